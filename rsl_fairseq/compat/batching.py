@@ -1,0 +1,29 @@
+"""Stop fairseq's batching from losing lines."""
+
+from typing import Any
+
+
+class LosslessBatches:
+    """Stands in for one task's `get_batch_iterator`.
+
+    fairseq drops the last batch unless its size is a multiple of 8. When decoding, it also
+    aborts on an over-long line, or leaves it out.
+    """
+
+    def __init__(self, task: Any) -> None:
+        self._get_batch_iterator = task.get_batch_iterator
+        self.keep_long_lines = False
+
+    @classmethod
+    def install(cls, task: Any) -> "LosslessBatches":
+        if not isinstance(task.get_batch_iterator, cls):
+            task.get_batch_iterator = cls(task)
+        return task.get_batch_iterator
+
+    def __call__(self, dataset: Any, **options: Any) -> Any:
+        options["required_batch_size_multiple"] = 1
+        if self.keep_long_lines:
+            options["max_positions"] = None
+            if options.get("max_tokens") and len(dataset):
+                options["max_tokens"] = max(options["max_tokens"], int(dataset.sizes.max()))
+        return self._get_batch_iterator(dataset, **options)

@@ -1,0 +1,51 @@
+"""Writing fairseq's memory-mapped datasets (`.bin` and `.idx`), without importing fairseq.
+
+The index is a header, each line's length as int32, and each line's byte offset as int64.
+"""
+
+import struct
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from rsl_fairseq.storage import published
+
+_HEADER = struct.Struct("<9sQBQ")  # magic, version, type of the ids, number of lines
+_MAGIC = b"MMIDIDX\0\0"
+_UINT16, _INT32 = 8, 4
+
+
+@contextmanager
+def indexed_writer(prefix: Path, vocabulary: int) -> Iterator[Callable[[Sequence[int]], None]]:
+    """Yield a function that appends one line of ids. It keeps 4 bytes a line in memory."""
+    letter, code = ("H", _UINT16) if vocabulary <= 2**16 else ("i", _INT32)
+    sizes = array("i")
+    with (
+        published(Path(f"{prefix}.idx")) as index_path,
+        published(Path(f"{prefix}.bin")) as data_path,
+        index_path.open("wb") as index,
+        data_path.open("wb") as data,
+    ):
+
+        def append(ids: Sequence[int]) -> None:
+            data.write(array(letter, ids))
+            sizes.append(len(ids))
+
+        yield append
+        offsets = np.cumsum(sizes, dtype=np.int64)
+        offsets -= np.asarray(sizes)
+        offsets *= array(letter).itemsize
+        index.writelines([_HEADER.pack(_MAGIC, 1, code, len(sizes)), sizes, offsets.data])
+
+
+def count_lines(prefix: Path) -> int:
+    with open(f"{prefix}.idx", "rb") as index:
+        return int(_HEADER.unpack(index.read(_HEADER.size))[-1])
+
+
+def shard_range(lines: int, index: int, count: int) -> range:
+    """The lines of part `index` of `count` nearly equal parts."""
+    return range(lines * index // count, lines * (index + 1) // count)

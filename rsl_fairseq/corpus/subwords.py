@@ -1,0 +1,120 @@
+"""SentencePiece and subword-nmt's BPE behind one interface."""
+
+import contextlib
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, Protocol
+
+from rsl_fairseq.errors import UserError
+
+SubwordsName = Literal["sentencepiece", "bpe"]
+
+
+class Subwords(Protocol):
+    def __init__(self, model: Path, symbols: Iterable[str]) -> None: ...
+
+    @staticmethod
+    def learn(lines: Iterable[str], size: int, model: Path) -> list[str]:
+        """Write the model, and return the symbols for the dictionary."""
+
+    def split(self, words: str) -> list[str]: ...
+
+    def join(self, pieces: list[str]) -> str: ...
+
+
+class SentencePiece:
+    """BPE that changes no character. One that it has not seen is spelled in bytes."""
+
+    def __init__(self, model: Path, symbols: Iterable[str] = ()) -> None:
+        from sentencepiece import SentencePieceProcessor
+
+        self._processor = SentencePieceProcessor(model_proto=model.read_bytes())
+
+    @staticmethod
+    def learn(lines: Iterable[str], size: int, model: Path) -> list[str]:
+        import sentencepiece
+
+        sentencepiece.set_random_generator_seed(1)
+        try:
+            with model.open("wb") as file:
+                sentencepiece.SentencePieceTrainer.train(
+                    sentence_iterator=iter(lines),
+                    model_writer=file,
+                    model_type="bpe",
+                    vocab_size=size + 256,
+                    hard_vocab_limit=False,
+                    byte_fallback=True,
+                    character_coverage=0.9999,
+                    normalization_rule_name="identity",
+                    input_sentence_size=10_000_000,
+                    bos_id=0,  # These four are fairseq's ids.
+                    pad_id=1,
+                    eos_id=2,
+                    unk_id=3,
+                    minloglevel=2,
+                )
+        except RuntimeError as error:
+            raise UserError(
+                f"SentencePiece cannot learn {size:,} subwords from the bitext. If it has more"
+                f" characters than that, raise text.size. SentencePiece says: {error}"
+            ) from None
+        processor = SentencePiece(model)._processor
+        return [processor.id_to_piece(index) for index in range(4, len(processor))]
+
+    def split(self, words: str) -> list[str]:
+        return list(self._processor.encode(words, out_type=str))
+
+    def join(self, pieces: list[str]) -> str:
+        return str(self._processor.decode(pieces))
+
+
+class BPE:
+    """subword-nmt. Text that looks like its `@@`, or like fairseq's `</s>`, is escaped."""
+
+    _ESCAPES = (("&", "&amp;"), ("<", "&lt;"), ("@@", "&at;&at;"))
+
+    def __init__(self, model: Path, symbols: Iterable[str] = ()) -> None:
+        from subword_nmt import apply_bpe
+
+        # Given the symbols, it undoes the merges whose results the dictionary lacks.
+        with model.open(encoding="utf-8") as codes:
+            self._bpe = apply_bpe.BPE(codes, vocab=set(symbols) or None)
+
+    @staticmethod
+    def learn(lines: Iterable[str], size: int, model: Path) -> list[str]:
+        from subword_nmt.learn_bpe import learn_bpe
+
+        words = Counter(word for line in lines for word in BPE._escape(line).split())
+        with model.open("w", encoding="utf-8") as codes, contextlib.redirect_stderr(io.StringIO()):
+            learn_bpe([f"{word} {n}" for word, n in words.items()], codes, size, is_dict=True)
+        if len(model.read_bytes().splitlines()) < 2:
+            raise UserError("The bitext is too small for BPE: no pair of characters occurs twice.")
+        segment = BPE(model)._bpe.segment_tokens
+        counts: Counter[str] = Counter()
+        for word, count in words.items():
+            counts.update(dict.fromkeys(segment([word]), count))
+        # Each character in both forms, so that any word of known characters can be spelled.
+        letters = sorted({letter for word in words for letter in word})
+        spelling = [letter + suffix for letter in letters for suffix in ("", "@@")]
+        return list(dict.fromkeys([symbol for symbol, _ in counts.most_common()] + spelling))
+
+    def split(self, words: str) -> list[str]:
+        return list(self._bpe.segment_tokens(self._escape(words).split()))
+
+    def join(self, pieces: list[str]) -> str:
+        words = re.sub(r"@@( |$)", "", " ".join(pieces))
+        for plain, escaped in reversed(self._ESCAPES):
+            words = words.replace(escaped, plain)
+        return words
+
+    @classmethod
+    def _escape(cls, words: str) -> str:
+        for plain, escaped in cls._ESCAPES:
+            words = words.replace(plain, escaped)
+        return words
+
+
+SUBWORDS: dict[SubwordsName, type[Subwords]] = {"sentencepiece": SentencePiece, "bpe": BPE}

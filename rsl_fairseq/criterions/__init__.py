@@ -1,0 +1,1 @@
+"""Adapters from fairseq's criterion interface to the objectives."""

@@ -1,0 +1,1 @@
+"""The training mixture of real and pseudo pairs."""

@@ -1,0 +1,40 @@
+"""Rows into a batch. fairseq's own collater would reorder the rows and drop their labels."""
+
+from typing import Any, NamedTuple
+
+import torch
+from fairseq.data.data_utils import collate_tokens
+from torch import Tensor
+
+
+class Row(NamedTuple):
+    id: int
+    source: Tensor  # ends in EOS, as the target does
+    target: Tensor
+    pseudo: bool = False
+    peer_score: float | None = None  # m(y), on the student's own output only
+
+
+def collate(rows: list[Row], pad: int, left_pad_source: bool = False) -> dict[str, Any]:
+    """fairseq's translation batch, and `pseudo` [B], `own_rows` [R] and `peer_scores` [R]."""
+    if not rows:
+        return {}
+    target = collate_tokens([row.target for row in rows], pad)
+    previous = target.roll(1, dims=1)
+    previous[:, 0] = rows[0].target[-1]
+    own = [index for index, row in enumerate(rows) if row.peer_score is not None]
+    return {
+        "id": torch.tensor([row.id for row in rows]),
+        "nsentences": len(rows),
+        "ntokens": sum(row.target.numel() for row in rows),
+        "net_input": {
+            "src_tokens": collate_tokens([row.source for row in rows], pad, None, left_pad_source),
+            "src_lengths": torch.tensor([row.source.numel() for row in rows]),
+            "prev_output_tokens": previous.masked_fill_(target == pad, pad),
+        },
+        "target": target,
+        "pseudo": torch.tensor([row.pseudo for row in rows]),
+        "own_rows": torch.tensor(own, dtype=torch.long),
+        # float64, because --fp16 halves every float32 in a batch.
+        "peer_scores": torch.tensor([rows[index].peer_score for index in own], dtype=torch.float64),
+    }

@@ -1,0 +1,1 @@
+"""Decoder state, search, scoring and reading order."""

@@ -1,0 +1,1 @@
+"""The architectures and their presets, as fairseq models."""

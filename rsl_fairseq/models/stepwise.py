@@ -1,0 +1,77 @@
+"""The interface that lets our search and fairseq's generator drive the same decoder."""
+
+from typing import Any, NamedTuple
+
+from fairseq.data import Dictionary
+from fairseq.models import FairseqIncrementalDecoder
+from torch import Tensor, nn
+
+from rsl_fairseq.decoding.state import DecoderState
+from rsl_fairseq.modules.attention import CrossAttention, Memory
+
+
+class Encoded(NamedTuple):
+    states: Tensor  # [B, S, D]
+    mask: Tensor  # [B, 1, 1, S], additive
+
+
+class StepwiseDecoder(FairseqIncrementalDecoder):
+    """A decoder with one method, `decode`, for both teacher forcing and search."""
+
+    output_projection: nn.Linear
+
+    def __init__(self, dictionary: Dictionary) -> None:
+        super().__init__(dictionary)
+        self.need_alignment = False
+
+    def decode(
+        self, tokens: Tensor, memories: list[Memory], state: DecoderState | None
+    ) -> tuple[Tensor, Tensor | None]:
+        """Features [B, T, D], and attention [B, T, S] if `need_alignment`.
+
+        Without a state, the second axis is time. With one, it is the beams of a single step.
+        """
+        raise NotImplementedError
+
+    def memorize(self, encoded: Encoded) -> list[Memory]:
+        layers = (layer for layer in self.modules() if isinstance(layer, CrossAttention))
+        return [layer.memorize(*encoded) for layer in layers]
+
+    def start(self, encoded: Encoded, beams: int) -> DecoderState:
+        # Room for a translation somewhat longer than its source; the state grows if it must.
+        capacity = beams * (encoded.states.size(1) * 3 // 2 + 8)
+        return DecoderState(self.memorize(encoded._replace(mask=encoded.mask.clone())), capacity)
+
+    def step(self, tokens: Tensor, state: DecoderState) -> tuple[Tensor, Tensor | None]:
+        """The newest token of each beam [B, K] -> logits [B, K, V], and attention."""
+        state.advance()
+        features, attention = self.decode(tokens, state.memories, state)
+        return self.output_projection(features), attention
+
+    def extract_features(
+        self, prev_output_tokens: Tensor, encoder_out: Encoded, **_: Any
+    ) -> tuple[Tensor, dict[str, Any]]:
+        features, attention = self.decode(prev_output_tokens, self.memorize(encoder_out), None)
+        return features, {"attn": attention}
+
+    def forward(
+        self,
+        prev_output_tokens: Tensor,
+        encoder_out: Encoded,
+        incremental_state: dict[str, Any] | None = None,
+        **_: Any,
+    ) -> tuple[Tensor, dict[str, Any]]:
+        if incremental_state is None:
+            features, extra = self.extract_features(prev_output_tokens, encoder_out)
+            return self.output_projection(features), extra
+        # fairseq's generator treats each beam as a sentence of its own.
+        if "state" not in incremental_state:
+            incremental_state["state"] = self.start(encoder_out, beams=1)
+        logits, attention = self.step(prev_output_tokens[:, -1:], incremental_state["state"])
+        return logits, {"attn": attention}
+
+    def reorder_incremental_state(self, incremental_state: dict[str, Any], order: Tensor) -> None:
+        incremental_state["state"].select_sentences(order)
+
+    def make_generation_fast_(self, need_attn: object = False, **_: Any) -> None:
+        self.need_alignment = bool(need_attn)

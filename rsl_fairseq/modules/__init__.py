@@ -1,0 +1,1 @@
+"""Layers of the architectures, in pure torch. Tensors are batch first."""

@@ -1,0 +1,35 @@
+"""Every registration with fairseq."""
+
+from functools import partial
+
+from fairseq.criterions import register_criterion
+from fairseq.models import register_model, register_model_architecture
+from fairseq.optim import register_optimizer
+from fairseq.tasks import register_task
+
+from rsl_fairseq.compat.safe_loading import allow_checkpoint_types
+from rsl_fairseq.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
+from rsl_fairseq.models.config import ModelConfig
+from rsl_fairseq.models.convs2s import ConvS2S
+from rsl_fairseq.models.dynamicconv import DynamicConvModel
+from rsl_fairseq.models.hybrid_rnmt import HybridRNMT
+from rsl_fairseq.models.presets import SIZES, apply_preset
+from rsl_fairseq.models.transformer import Transformer
+from rsl_fairseq.optimizers.fused_adam import FusedAdam, FusedAdamConfig
+from rsl_fairseq.tasks.translation import RSLTranslationConfig, RSLTranslationTask
+
+FAMILIES = {
+    "rsl_transformer": Transformer,
+    "rsl_dynamicconv": DynamicConvModel,
+    "rsl_hybrid_rnmt": HybridRNMT,
+    "rsl_convs2s": ConvS2S,
+}
+
+allow_checkpoint_types()
+register_task("rsl_translation", dataclass=RSLTranslationConfig)(RSLTranslationTask)
+register_criterion("reciprocal", dataclass=ReciprocalConfig)(ReciprocalCriterion)
+register_optimizer("rsl_adam", dataclass=FusedAdamConfig)(FusedAdam)
+for family, model in FAMILIES.items():
+    register_model(family, dataclass=ModelConfig)(model)
+    for size in SIZES:
+        register_model_architecture(family, f"{family}_{size}")(partial(apply_preset, family, size))
