@@ -1,0 +1,1 @@
+"""The schemas of experiment and machine files, and their loading."""

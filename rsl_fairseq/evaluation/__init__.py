@@ -1,0 +1,1 @@
+"""Scores, and the choice of the best model."""

@@ -1,0 +1,1 @@
+"""Work on trained models: loading, averaging, translating and scoring."""

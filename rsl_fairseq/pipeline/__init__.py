@@ -1,0 +1,1 @@
+"""The steps of a run, their shell commands, and their execution by Snakemake."""

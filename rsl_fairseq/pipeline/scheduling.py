@@ -1,0 +1,53 @@
+"""Handing pending steps to Snakemake, which runs them as cores and GPUs allow."""
+
+import contextlib
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from rsl_fairseq.config.machine import Machine
+from rsl_fairseq.pipeline import layout
+from rsl_fairseq.pipeline.run_folder import RunFolder
+from rsl_fairseq.pipeline.step import Step, command
+from rsl_fairseq.storage import write_json
+
+SNAKEFILE = Path(__file__).with_name("Snakefile")
+
+
+def schedule(run: RunFolder, steps: Sequence[Step], machine: Machine) -> None:
+    """Run all of `steps` that do not depend on one that fails.
+
+    Snakemake starts each time in an empty folder. So it has no lock to clear and no dates to
+    compare, and the run folder alone decides what is done.
+    """
+    from snakemake.cli import args_to_api, parse_args
+
+    work = run.path / layout.STATE / "snakemake"
+    shutil.rmtree(work, ignore_errors=True)
+    # With the key in its name, no flag is ever set by a job left over from other settings.
+    flags = {step.name: f"flags/{index}_{step.key}" for index, step in enumerate(steps)}
+    jobs = [
+        {
+            "rule": re.sub(r"\W", "_", f"step_{index}_{step.name}"),
+            "flag": flags[step.name],
+            "after": [flags[name] for name in step.after if name in flags],
+            "command": command(sys.executable, "-m", "rsl_fairseq", "step", "../..", step.name),
+            "threads": step.threads,
+            "gpus": step.gpus,
+        }
+        for index, step in enumerate(steps)
+    ]
+    write_json(work / "jobs.json", {"jobs": jobs})
+    arguments = [
+        *("--snakefile", str(SNAKEFILE), "--directory", str(work), "--config", "jobs=jobs.json"),
+        *("--cores", str(machine.cores), "--resources", f"gpu={machine.gpus}"),
+        *("--scheduler", "greedy", "--keep-going", "--nolock", "--nocolor", "--drop-metadata"),
+    ]
+    log = run.path / layout.log_file("snakemake")
+    log.parent.mkdir(exist_ok=True)
+    # In this process, so that a killed controller leaves no scheduler behind.
+    with log.open("a", encoding="utf-8") as file, contextlib.redirect_stderr(file):
+        parser, parsed = parse_args(arguments)
+        args_to_api(parsed, parser)
