@@ -4,7 +4,17 @@ import sys
 
 import typer
 
-from rsl_fairseq.cli import data_tools, model_tools, report, run, status, step, translate
+from rsl_fairseq.cli import (
+    corpus,
+    data_tools,
+    demo,
+    model_tools,
+    report,
+    run,
+    status,
+    step,
+    translate,
+)
 from rsl_fairseq.errors import UserError
 
 app = typer.Typer(
@@ -14,7 +24,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run.run, status.status, report.report, translate.translate):
+for command in (
+    demo.demo,
+    run.run,
+    status.status,
+    report.report,
+    translate.translate,
+    corpus.corpus,
+):
     app.command()(command)
 
 # What a run is made of. These are in the logs for reading, and are no stable interface.

@@ -18,7 +18,7 @@ class _Deferred(ModuleType):
 
 
 def import_fairseq() -> None:
-    """Only two metrics of a sentence classifier come from there. Later imports get the real ones."""
+    """fairseq uses them for classifiers' metrics alone. Later imports get the real modules."""
     names = [] if "sklearn" in sys.modules else ["sklearn", "sklearn.metrics", "scipy.stats"]
     deferred = {name: _Deferred(name) for name in names if name not in sys.modules}
     sys.modules.update(deferred)

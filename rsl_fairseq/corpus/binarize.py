@@ -18,7 +18,7 @@ def split_prefix(folder: Path, split: str, source: str, target: str, language: s
 def binarize(
     folder: Path, split: str, rows: Iterable[Sequence[str]], sides: int, max_length: int
 ) -> Counter[str]:
-    """Write sources (`sides` = 1) or pairs (2), and `SPLIT.json`, which counts what was left out."""
+    """Write sources (`sides` = 1) or pairs (2), and count what is left out in `SPLIT.json`."""
     text = TextPipeline(folder)
     languages = text.settings.source, text.settings.target
     codecs = (text.source, text.target)[:sides]

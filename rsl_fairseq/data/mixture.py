@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-
 from fairseq.data import FairseqDataset
 
 from rsl_fairseq.data.collater import Row, collate

@@ -53,7 +53,7 @@ class Controller:
                 if not log.exists():
                     log = folder.path / layout.log_file("snakemake")
                 raise UserError(
-                    f"The step {left[0].name} did not finish; see {log}. {len(left)} steps are left."
+                    f"The step {left[0].name} did not finish; see {log}."
                     " Finished work is kept, and the same command resumes."
                 )
 
