@@ -17,7 +17,7 @@ models:
   hybrid: {arch: rsl_hybrid_rnmt_micro}
   hybrid_r2l: {arch: rsl_hybrid_rnmt_micro, direction: r2l}
 training: {max_updates: 3000}
-rounds: {count: 1, training: {max_updates: 3000}}
+rounds: {count: 1, training: {max_updates: 2500}}
 methods:
   rsl:
   continued: {models: [transformer]}

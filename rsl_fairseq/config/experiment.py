@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from rsl_fairseq.config.fields import Count, File, Flags, Name, Section, as_list
-from rsl_fairseq.config.rounds import Kind, Method, Rounds
-from rsl_fairseq.config.training import Schedule, Training, base_schedule
+from rsl_fairseq.config.rounds import Kind, Method, Rounds, Tuning
+from rsl_fairseq.config.training import Schedule, Training, base_schedule, tuning_schedule
 from rsl_fairseq.corpus.subwords import SubwordsName
 from rsl_fairseq.corpus.tokenizers import TokenizerName
 
@@ -114,7 +114,7 @@ class Experiment(Section):
         return {str(name): {} for name in as_list(methods)}
 
     @model_validator(mode="after")
-    def _consistent(self) -> "Experiment":
+    def _well_named(self) -> "Experiment":
         for name in self.models:
             if name in _ROUND_ENTRIES:
                 raise ValueError(f"models.{name}: a run folder uses that name; choose another")
@@ -133,6 +133,29 @@ class Experiment(Section):
                 )
         return self
 
+    @model_validator(mode="after")
+    def _trainable(self) -> "Experiment":
+        for model in self.models:
+            self._check_schedule(f"training of {model}", self.schedule(model))
+        for method in self.methods if self.rounds.count else ():
+            for model in self.students(method):
+                self._check_schedule(
+                    f"{method} rounds of {model}", self.tuning_schedule(method, model)
+                )
+        return self
+
+    def _check_schedule(self, place: str, schedule: Schedule) -> None:
+        if schedule.tokens_per_update <= self.text.max_length:
+            raise ValueError(
+                f"{place}: tokens_per_update ({schedule.tokens_per_update}) must be above"
+                f" text.max_length ({self.text.max_length}), or long pairs would fit no batch"
+            )
+        if schedule.schedule == "linear" and schedule.warmup_updates >= schedule.max_updates:
+            raise ValueError(
+                f"{place}: warmup_updates ({schedule.warmup_updates}) must be below max_updates"
+                f" ({schedule.max_updates})"
+            )
+
     def kind(self, method: str) -> str:
         return self.methods[method].kind or method
 
@@ -143,6 +166,12 @@ class Experiment(Section):
     def schedule(self, model: str) -> Schedule:
         settings = self.models[model]
         return base_schedule(settings.arch.rpartition("_")[2], self.training, settings.training)
+
+    def tuning(self, method: str) -> Tuning:
+        return self.methods[method].within(self.rounds)
+
+    def tuning_schedule(self, method: str, model: str) -> Schedule:
+        return tuning_schedule(self.schedule(model), self.tuning(method).training)
 
     def model_seed(self, model: str) -> int:
         """From the name, so that copies of one architecture differ and the order is no matter."""

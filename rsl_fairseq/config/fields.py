@@ -4,11 +4,30 @@ import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _skip_empty_keys(cls, content: Any) -> Any:
+        """A key with nothing after it, as when its lines are commented out, has its default."""
+        if not isinstance(content, dict):
+            return content
+        known = cls.model_fields
+        return {
+            key: value for key, value in content.items() if value is not None or key not in known
+        }
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
@@ -24,7 +43,7 @@ def _split_flags(value: Any) -> Any:
 
 
 def as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    return value if isinstance(value, list) else [value]
 
 
 File = Annotated[Path, AfterValidator(_beside_config)]

@@ -17,7 +17,7 @@ Schema = TypeVar("Schema", bound=BaseModel)
 class _Loader(yaml.SafeLoader):
     """Leaves scalars as text for the schema to read: `no` is Norwegian, and `5e-4` a number."""
 
-    yaml_implicit_resolvers = {  # noqa: RUF012
+    yaml_implicit_resolvers = {
         first: [(tag, rule) for tag, rule in rules if tag.endswith((":null", ":merge"))]
         for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }

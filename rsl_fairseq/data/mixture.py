@@ -40,7 +40,7 @@ class Mixture(FairseqDataset):
         self.sources, self.targets, self.pseudo = sources, targets, pseudo
         self.real_per_pseudo, self.seed = real_per_pseudo, seed
         self.pad, self.left_pad_source = pad, left_pad_source
-        self.ranks = 1
+        self.batches_per_update = 1
         self.epoch = 0
         self.source_sizes = sources.sizes
         self.target_sizes = targets.sizes
@@ -118,13 +118,13 @@ class Mixture(FairseqDataset):
         return indices[fits], indices[~fits].tolist()
 
     def batch_by_size(self, indices: np.ndarray, **limits: Any) -> list[np.ndarray]:
-        """Give every rank equally many batches.
+        """Make an epoch a whole number of updates, so that ranks and `--update-freq` are alike.
 
-        fairseq fills a gap with a dummy batch, and then forgets the token count of the real
-        batches in that rank's update, which inflates the gradient under `--update-freq`.
+        fairseq would fill a gap with a dummy batch, and then forget the token count of the real
+        batches in that rank's update, which inflates the gradient.
         """
         batches = list(super().batch_by_size(indices, **limits))
-        while len(batches) % self.ranks and len(batches) < len(indices):
+        while len(batches) % self.batches_per_update and len(batches) < len(indices):
             largest = max(range(len(batches)), key=lambda index: len(batches[index]))
             batches[largest : largest + 1] = np.array_split(batches[largest], 2)
         return batches

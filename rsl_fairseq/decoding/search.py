@@ -12,8 +12,8 @@ from rsl_fairseq.decoding.candidates import Candidates, best_candidates, sampled
 from rsl_fairseq.decoding.state import DecoderState
 from rsl_fairseq.decoding.trace import Trace
 
-# Learning which sentences are done stalls a GPU, so there it is asked only this often.
-_GPU_STEPS_BETWEEN_CHECKS = 4
+# Learning which sentences are done stalls a GPU, so there it is asked less often.
+STEPS_BETWEEN_CHECKS = {"cpu": 1, "cuda": 4}
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Search:
         sentences = torch.arange(len(source), device=source.device)
         tokens = source.new_full((len(source), 1), self.eos)
         scores = torch.zeros(tokens.shape, device=source.device)
-        check_every = 1 if source.device.type == "cpu" else _GPU_STEPS_BETWEEN_CHECKS
+        check_every = STEPS_BETWEEN_CHECKS.get(source.device.type, 1)
         for step in range(limit + 1):
             candidates = self._candidates(self._log_probs(tokens, states, step, limit), scores)
             is_eos = candidates.tokens == self.eos

@@ -19,6 +19,10 @@ class Hardware:
     precision: str = "fp32"
     batch_tokens: int = 3000
 
+    @property
+    def dtype(self) -> torch.dtype:
+        return _TYPES[self.precision]
+
 
 def load_model(
     checkpoint: Path, dictionaries: Path, source: str, target: str, hardware: Hardware
@@ -36,4 +40,4 @@ def load_model(
     except (OSError, RuntimeError, ValueError) as error:
         raise UserError(f"{checkpoint} cannot be loaded: {error}") from error
     model.prepare_for_inference_(cfg)
-    return model.to(hardware.device, _TYPES[hardware.precision]), task
+    return model.to(hardware.device, hardware.dtype), task

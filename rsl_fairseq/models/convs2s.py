@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from rsl_fairseq.models.base import DirectedModel, Side
 from rsl_fairseq.models.config import ModelConfig, kernel_sizes
+from rsl_fairseq.modules.embedding import FIRST_POSITION
 
 
 class ConvDecoder(FConvDecoder):
@@ -22,7 +23,7 @@ class ConvDecoder(FConvDecoder):
             target.dictionary,
             embed_dim=width,
             out_embed_dim=width,
-            max_positions=cfg.max_target_positions,
+            max_positions=cfg.max_target_positions + FIRST_POSITION,
             convolutions=[(width, kernel) for kernel in kernels],
             dropout=cfg.dropout,
         )
@@ -62,7 +63,7 @@ class ConvS2S(DirectedModel):
         encoder = FConvEncoder(
             source.dictionary,
             embed_dim=width,
-            max_positions=cfg.max_source_positions,
+            max_positions=cfg.max_source_positions + FIRST_POSITION,
             convolutions=[(width, kernel) for kernel in kernels],
             dropout=cfg.dropout,
         )

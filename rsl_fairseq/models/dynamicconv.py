@@ -8,7 +8,7 @@ from rsl_fairseq.models.config import ModelConfig, kernel_sizes
 from rsl_fairseq.models.stacks import DecoderStack, EncoderStack
 from rsl_fairseq.modules.dynamic_conv import DynamicConv
 
-_USUAL_KERNELS = [3, 7, 15, 31]
+USUAL_KERNELS = [3, 7, 15, 31]
 
 
 class CentredConv(nn.Module):
@@ -45,8 +45,8 @@ class DynamicConvModel(DirectedModel):
     def build_parts(
         cls, cfg: ModelConfig, source: Side, target: Side
     ) -> tuple[EncoderStack, DecoderStack]:
-        encoder = kernel_sizes(cfg.encoder_kernel_size_list, cfg.encoder_layers, _USUAL_KERNELS)
-        decoder = kernel_sizes(cfg.decoder_kernel_size_list, cfg.decoder_layers, _USUAL_KERNELS)
+        encoder = kernel_sizes(cfg.encoder_kernel_size_list, cfg.encoder_layers, USUAL_KERNELS)
+        decoder = kernel_sizes(cfg.decoder_kernel_size_list, cfg.decoder_layers, USUAL_KERNELS)
         return (
             EncoderStack(cfg, source, (CentredConv(cfg, taps) for taps in encoder)),
             DecoderStack(cfg, target, (CausalConv(cfg, taps) for taps in decoder)),

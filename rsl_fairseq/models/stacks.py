@@ -14,6 +14,7 @@ from rsl_fairseq.modules.attention import CrossAttention, Memory, additive_mask
 from rsl_fairseq.modules.embedding import PositionalInput
 from rsl_fairseq.modules.linear import FeedForward
 from rsl_fairseq.modules.residual import Residual
+from rsl_fairseq.modules.reversal import source_positions
 
 
 class EncoderLayer(nn.Module):
@@ -37,13 +38,14 @@ class EncoderStack(FairseqEncoder):
 
     def __init__(self, cfg: ModelConfig, source: Side, mixers: Iterable[nn.Module]) -> None:
         super().__init__(source.dictionary)
+        self.from_the_end = str(cfg.direction) == "r2l"
         self.input = PositionalInput(source.table, cfg.dropout)
         self.layers = nn.ModuleList(EncoderLayer(cfg, mixer) for mixer in mixers)
         self.norm = _final_norm(cfg.encoder_embed_dim, cfg.encoder_normalize_before)
 
     def forward(self, src_tokens: Tensor, src_lengths: Tensor | None = None, **_: Any) -> Encoded:
         real = src_tokens.ne(self.dictionary.pad())
-        x = self.input(src_tokens, (real.cumsum(1) - 1).clamp_(min=0), src_tokens.size(1))
+        x = self.input(src_tokens, source_positions(real, self.from_the_end), src_tokens.size(1))
         mask = additive_mask(~real[:, None, None], x.dtype)
         for layer in self.layers:
             x = layer(x, mask)

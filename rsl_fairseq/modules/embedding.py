@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from rsl_fairseq.modules.dropout import Dropout
 
 # fairseq counts positions from 2. Doing the same keeps weights interchangeable with its models.
-_FIRST_POSITION = 2
+FIRST_POSITION = 2
 
 
 def embedding_table(size: int, width: int, pad: int) -> nn.Embedding:
@@ -22,7 +22,7 @@ def sinusoids(length: int, width: int) -> Tensor:
     """[length, width]: sines in the first half of each row, cosines in the second."""
     half = width // 2
     rates = torch.exp(torch.arange(half) * -(math.log(10000) / (half - 1)))
-    angles = torch.arange(_FIRST_POSITION, _FIRST_POSITION + length)[:, None] * rates
+    angles = torch.arange(FIRST_POSITION, FIRST_POSITION + length)[:, None] * rates
     return nn.functional.pad(torch.cat([angles.sin(), angles.cos()], dim=1), (0, width % 2))
 
 

@@ -14,7 +14,9 @@ class LSTMLayer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """[B, T, I] -> [B, T, D], from a zero state."""
-        return self.lstm(x)[0]
+        # Autocast would ask oneDNN for a bfloat16 LSTM, which many CPUs do not have.
+        with torch.autocast("cpu", enabled=False):
+            return self.lstm(x.to(next(self.parameters()).dtype))[0]
 
     def step(self, x: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         """[B, K, I] and a state [B, K, 2 * D] -> the output [B, K, D] and the next state."""

@@ -1,4 +1,4 @@
-"""Reversal of target subwords, for right-to-left models."""
+"""Reversal of target subwords and source positions, for right-to-left models."""
 
 import torch
 from torch import Tensor
@@ -25,3 +25,16 @@ def reorder_positions(x: Tensor, order: Tensor) -> Tensor:
     """[B, T, D] with `order` [B, T] -> [B, T, D]"""
     rows = order + torch.arange(len(x), device=x.device)[:, None] * x.size(1)
     return x.flatten(0, 1).index_select(0, rows.flatten()).view(x.shape)
+
+
+def source_positions(real: Tensor, from_the_end: bool) -> Tensor:
+    """The position [B, S] of each token where `real` holds. EOS always has the last one.
+
+    A right-to-left decoder starts near the source's last word. Counting from there gives that
+    word the same position in every sentence, as the first word has for a left-to-right one.
+    """
+    positions = (real.cumsum(1) - 1).clamp_(min=0)
+    if not from_the_end:
+        return positions
+    words = positions[:, -1:]
+    return torch.where(positions < words, words - 1 - positions, positions)

@@ -3,8 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from rsl_fairseq.config.rounds import Tuning
-from rsl_fairseq.config.training import closing_schedule, tuning_schedule
+from rsl_fairseq.config.training import closing_schedule
 from rsl_fairseq.pipeline import fairseq_commands as commands
 from rsl_fairseq.pipeline import layout
 from rsl_fairseq.pipeline.data_steps import indexed_files
@@ -25,7 +24,7 @@ class Round:
 
     def __post_init__(self) -> None:
         self.experiment = experiment = self.builder.experiment
-        self.tuning: Tuning = experiment.methods[self.method].within(experiment.rounds)
+        self.tuning = experiment.tuning(self.method)
         self.folder = layout.round_folder(self.method, self.number)
         self.stage = f"e_step_{self.number}"
         self.sources = self.inputs.train.rows + self.inputs.mono_source.rows
@@ -52,7 +51,7 @@ class Round:
         }
 
     def _tune(self, name: str, data_flags: list[str], needs: list[Step]) -> Trained:
-        schedule = tuning_schedule(self.experiment.schedule(name), self.tuning.training)
+        schedule = self.experiment.tuning_schedule(self.method, name)
         closing = int(schedule.max_updates * self.tuning.closing_share)
         paths = flags(
             pseudo_data=self.folder / "pseudo" if data_flags else None,

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any, Optional
+from typing import Any, List, Optional
 
 import numpy as np
 from fairseq.data import Dictionary, LanguagePairDataset
@@ -32,6 +32,7 @@ class RSLTranslationConfig(TranslationConfig):
     real_per_pseudo: float = flag(1.0, "real pairs in an epoch for each pseudo pair")
     shard: Optional[str] = flag(None, "decode only part I/N of the sources, with I from 0")
     seed: int = II("common.seed")
+    update_freq: List[int] = II("optimization.update_freq")
 
 
 class RSLTranslationTask(TranslationTask):
@@ -44,6 +45,8 @@ class RSLTranslationTask(TranslationTask):
         LosslessBatches.install(self)
         self.teachers = [name.strip() for name in cfg.teachers.split(",") if name.strip()]
         if str(cfg.own_outputs) == "drop":
+            if cfg.student is None:
+                raise ValueError("--own-outputs drop needs --student, to know whose to drop.")
             self.teachers = [name for name in self.teachers if name != cfg.student]
 
     def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **kw: Any) -> None:
@@ -68,7 +71,7 @@ class RSLTranslationTask(TranslationTask):
 
     def get_batch_iterator(self, dataset: Any, **options: Any) -> Any:
         if isinstance(dataset, Mixture):
-            dataset.ranks = options.get("num_shards", 1)
+            dataset.batches_per_update = options.get("num_shards", 1) * self.cfg.update_freq[-1]
         return super().get_batch_iterator(dataset, **options)
 
     def build_criterion(self, cfg: Any, *args: Any, **kwargs: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Speed measurements, each beside a peer in the same run."""

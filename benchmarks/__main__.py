@@ -1,0 +1,46 @@
+"""Usage: python -m benchmarks RUN, where RUN is a run of configs/multi30k_cpu.yaml."""
+
+import logging
+import warnings
+from pathlib import Path
+from typing import Annotated, Literal
+
+import torch
+import typer
+from tabulate import tabulate
+
+from benchmarks.decoding import decoding_rows
+from benchmarks.scoring import scoring_rows
+from benchmarks.training import loss_rows, training_rows
+from benchmarks.workloads import Workbench
+from rsl_fairseq.inference.loading import Hardware
+
+
+def main(
+    run: Path,
+    device: Literal["cpu", "cuda"] = "cpu",
+    precision: Literal["fp32", "fp16", "bf16"] = "fp32",
+    only: Annotated[list[str] | None, typer.Option(help="Tables to make; default all.")] = None,
+) -> None:
+    """Time ours, stock fairseq and CTranslate2 side by side, on one CPU thread or one GPU."""
+    torch.set_num_threads(1)
+    logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
+    bench = Workbench(run, Hardware(device, precision))
+    tables = {size: decoding_rows(bench, size) for size in ("micro", "tiny", "base")}
+    tables |= {
+        "scoring": scoring_rows(bench),
+        "training": training_rows(bench),
+        "loss": loss_rows(bench),
+    }
+    if unknown := set(only or ()) - set(tables):
+        raise typer.BadParameter(f"{unknown.pop()} is none of {', '.join(tables)}.")
+    for name in only or tables:
+        print(
+            tabulate(list(tables[name]), "keys", "pipe", disable_numparse=True),
+            end="\n\n",
+            flush=True,
+        )
+
+
+typer.run(main)

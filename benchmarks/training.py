@@ -1,0 +1,86 @@
+"""Training speed and the loss's memory, beside fairseq's Transformer, criterion and optimizer."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import torch
+from fairseq import options, tasks
+from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
+from fairseq.dataclass.utils import convert_namespace_to_omegaconf
+from fairseq.trainer import Trainer
+
+from benchmarks.measuring import measure
+from benchmarks.workloads import Workbench
+from rsl_fairseq.objectives.likelihood import projected_cross_entropy
+from rsl_fairseq.pipeline import layout
+
+_SHARED = "--max-tokens 1500 --lr 0.001 --dropout 0.2 --label-smoothing 0.1 --share-all-embeddings"
+_MICRO = "layers 2", "embed-dim 128", "ffn-embed-dim 256", "attention-heads 4", "normalize-before"
+_SIDES = {
+    "fairseq": "--arch transformer --criterion label_smoothed_cross_entropy --optimizer adam "
+    + " ".join(f"--{side}-{flag}" for side in ("encoder", "decoder") for flag in _MICRO),
+    "ours": "--arch rsl_transformer_micro --task rsl_translation --criterion reciprocal"
+    " --optimizer rsl_adam",
+}
+_TURNS, _UPDATES = 6, 10
+
+
+def training_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
+    """The two take turns, so that a drift in the machine's speed meets both."""
+    updates = {label: _updates(bench, flags) for label, flags in _SIDES.items()}
+    tokens, seconds = dict.fromkeys(updates, 0), dict.fromkeys(updates, 0.0)
+    for turn in range(_TURNS + 1):
+        for label, each in updates.items():
+            run = measure(partial(sum, islice(each, _UPDATES)), bench.hardware.device)
+            if turn:  # The first is a warm-up.
+                tokens[label] += run.result
+                seconds[label] += run.seconds
+    rates = {label: tokens[label] / seconds[label] for label in updates}
+    for label, rate in rates.items():
+        yield {"training, micro": label, "tokens a second": f"{rate / rates['fairseq']:.2f}x"}
+
+
+def _updates(bench: Workbench, flags: str) -> Iterator[int]:
+    """Makes an update, and yields its number of tokens."""
+    settings, hardware = bench.text.settings, bench.hardware
+    words = [str(bench.run / layout.DATA), "-s", settings.source, "-t", settings.target]
+    words += f"{_SHARED} {flags} --num-workers 0 --data-buffer-size 0".split()
+    words += ["--distributed-world-size", "1", *["--cpu"] * (hardware.device == "cpu")]
+    words += ["--fp16"] * (hardware.precision == "fp16")
+    args = options.parse_args_and_arch(options.get_training_parser(), words)
+    cfg = convert_namespace_to_omegaconf(args)
+    task = tasks.setup_task(cfg.task)
+    trainer = Trainer(cfg, task, task.build_model(cfg.model), task.build_criterion(cfg.criterion))
+    for batch in trainer.get_train_iterator(epoch=1).next_epoch_itr():
+        trainer.train_step([batch])
+        yield batch["ntokens"]
+
+
+def loss_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
+    """The output layer and the loss, forward and backward: 4,096 tokens, 512 x 32,000."""
+    device, dtype = bench.hardware.device, bench.hardware.dtype
+    features = torch.randn(4096, 512, device=device, dtype=dtype, requires_grad=True)
+    table = (torch.randn(32_000, 512, device=device, dtype=dtype) / 23).requires_grad_()
+    targets, ones = torch.randint(32_000, (4096,), device=device), torch.ones(4096, device=device)
+
+    def stock() -> torch.Tensor:
+        log_probs = (features @ table.T).log_softmax(-1, dtype=torch.float32)
+        return torch.autograd.grad(
+            label_smoothed_nll_loss(log_probs, targets, 0.1)[0], [features, table]
+        )[1]
+
+    def ours() -> torch.Tensor:
+        loss, _ = projected_cross_entropy(features, table, targets, ones, ones / 10)
+        return torch.autograd.grad(loss, [features, table])[1]
+
+    runs = {"fairseq": measure(stock, device), "ours": measure(ours, device)}
+    for label, run in runs.items():
+        wanted = runs["fairseq"].result
+        yield {
+            "loss, 32k vocabulary": label,
+            "speed": f"{runs['fairseq'].seconds / run.seconds:.2f}x",
+            "peak MB": round(run.megabytes),
+            "relative gradient difference": f"{(run.result - wanted).norm() / wanted.norm():.0e}",
+        }

@@ -1,0 +1,59 @@
+"""The models and sentences that are timed."""
+
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from fairseq.data import Dictionary
+from fairseq.tasks.translation import TranslationConfig, TranslationTask
+
+from rsl_fairseq.corpus.lines import read_lines
+from rsl_fairseq.corpus.text_pipeline import TextPipeline
+from rsl_fairseq.inference.loading import Hardware, load_model
+from rsl_fairseq.models.config import ModelConfig
+from rsl_fairseq.models.presets import apply_preset
+from rsl_fairseq.pipeline import layout
+from rsl_fairseq.plugin import FAMILIES
+
+# The names of the base models in configs/multi30k_cpu.yaml.
+MODELS = {
+    "transformer": "rsl_transformer",
+    "dynamicconv": "rsl_dynamicconv",
+    "hybrid": "rsl_hybrid_rnmt",
+}
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """A finished run of the Multi30k CPU recipe, and the device to measure on."""
+
+    run: Path
+    hardware: Hardware
+
+    @property
+    def text(self) -> TextPipeline:
+        return TextPipeline(self.run / layout.DATA)
+
+    def lines(self, side: str) -> list[str]:
+        return list(read_lines(self.run / layout.evaluation_file("dev", side)))
+
+    def sources(self) -> list[list[int]]:
+        return list(map(self.text.source.encode, self.lines("source")))
+
+    def trained(self, name: str) -> tuple[Any, Any]:
+        checkpoint, settings = self.run / "base" / name / layout.MODEL, self.text.settings
+        return load_model(
+            checkpoint, self.run / layout.DATA, settings.source, settings.target, self.hardware
+        )
+
+    def untrained(self, name: str, size: str, vocabulary: int) -> tuple[Any, Any]:
+        dictionary = Dictionary()
+        for index in range(vocabulary - len(dictionary)):
+            dictionary.add_symbol(f"w{index}")
+        task, args = TranslationTask(TranslationConfig(), dictionary, dictionary), Namespace()
+        apply_preset(MODELS[name], size, args)
+        torch.manual_seed(0)
+        model = FAMILIES[MODELS[name]].build_model(ModelConfig(**vars(args)), task)
+        return model.eval().to(self.hardware.device, self.hardware.dtype), task

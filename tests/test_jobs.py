@@ -1,0 +1,54 @@
+"""Scheduling, with shell commands in place of real steps."""
+
+import pytest
+
+from rsl_fairseq.config.machine import Machine
+from rsl_fairseq.pipeline.job import run_step
+from rsl_fairseq.pipeline.run_folder import RunFolder
+from rsl_fairseq.pipeline.scheduling import schedule
+from rsl_fairseq.pipeline.step import make_step
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(steps, machine):
+        folder = RunFolder(tmp_path)
+        folder.save_plan(steps)
+        schedule(folder, folder.pending(steps), machine)
+        return [step.name for step in folder.pending(steps)]
+
+    return run
+
+
+def step(name, script, after=(), gpus=0, key="key"):
+    return make_step(name, "base", key, [script], [name], after, gpus)
+
+
+def test_jobs_hold_gpus_of_their_own_among_the_inherited(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6,7")
+    # Each waits for the other, so both hold their GPUs at once.
+    script = (
+        "echo $CUDA_VISIBLE_DEVICES >{}; timeout 60 sh -c 'until [ -s {} ]; do sleep 0.1; done'"
+    )
+    steps = [step("a", script.format("a", "b"), gpus=2), step("b", script.format("b", "a"), gpus=1)]
+    assert run(steps, Machine(cores=2, gpus=3)) == []
+    first, second = ((tmp_path / name).read_text().strip().split(",") for name in "ab")
+    assert (len(first), sorted(first + second)) == (2, ["4", "6", "7"])
+
+
+def test_a_failure_stops_only_what_needs_it_and_deletes_nothing(run, tmp_path, capfd):
+    broken = step("broken", "touch broken; echo no space left; false")
+    steps = [broken, step("later", "touch later", [broken]), step("other", "touch other")]
+    assert run(steps, Machine(cores=1)) == ["broken", "later"]
+    assert (tmp_path / "broken").exists()
+    assert not run_step(RunFolder(tmp_path), broken)
+    message = capfd.readouterr().out
+    assert str(tmp_path / "logs/broken.log") in message and "no space left" in message
+
+
+def test_a_step_runs_again_for_a_new_key_or_a_missing_output_alone(run, tmp_path):
+    for key in ("old", "old", "new", "new"):
+        assert run([step("a", "echo x >>count; touch a", key=key)], Machine()) == []
+    (tmp_path / "a").unlink()
+    assert run([step("a", "echo x >>count; touch a", key="new")], Machine()) == []
+    assert (tmp_path / "count").read_text() == "x\n" * 3

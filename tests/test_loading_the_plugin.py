@@ -1,0 +1,47 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+from toys import USER_DIR
+
+LOAD = """
+from argparse import Namespace
+from fairseq import models, tasks, utils
+utils.import_user_module(Namespace(user_dir=sys.argv[1]))
+assert "rsl_dynamicconv_big" in models.ARCH_MODEL_REGISTRY
+assert "rsl_translation" in tasks.TASK_REGISTRY
+print(sys.modules["rsl_fairseq"].__file__)
+"""
+
+
+def python(code, *arguments, cwd):
+    command = [sys.executable, "-c", f"import sys\n{code}", *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def test_an_uninstalled_copy(tmp_path):
+    copy = shutil.copytree(USER_DIR, tmp_path / "checkout" / "rsl_fairseq")
+    assert python(LOAD, copy, cwd=tmp_path).startswith(str(copy))
+
+
+def test_imported_before_fairseq_and_given_by_another_path(tmp_path):
+    (tmp_path / "link").symlink_to(USER_DIR.parent)
+    found = python(f"import rsl_fairseq\n{LOAD}", tmp_path / "link" / "rsl_fairseq", cwd=tmp_path)
+    assert found.startswith(str(USER_DIR))
+
+
+@pytest.mark.parametrize("module", ["cli.main", "pipeline.controller"])
+def test_the_command_line_starts_without_torch(tmp_path, module):
+    code = f"import rsl_fairseq.{module}; print({{'torch', 'fairseq'}} & set(sys.modules))"
+    assert python(code, cwd=tmp_path) == "set()\n"
+
+
+def test_the_quick_import_leaves_scikit_learn_out_but_usable(tmp_path):
+    code = """
+from rsl_fairseq.compat.quick_import import import_fairseq
+import_fairseq()
+from fairseq.criterions.sentence_prediction import f1_score
+print("sklearn" in sys.modules, f1_score([1, 0], [1, 0]))
+"""
+    assert python(code, cwd=tmp_path) == "False 1.0\n"
