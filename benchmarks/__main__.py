@@ -9,7 +9,8 @@ import torch
 import typer
 from tabulate import tabulate
 
-from benchmarks.decoding import decoding_rows
+from benchmarks.decoding import decoding_rows, narrow_beam_rows
+from benchmarks.e_step import e_step_rows
 from benchmarks.scoring import scoring_rows
 from benchmarks.training import loss_rows, training_rows
 from benchmarks.workloads import Workbench
@@ -29,6 +30,8 @@ def main(
     bench = Workbench(run, Hardware(device, precision))
     tables = {size: decoding_rows(bench, size) for size in ("micro", "tiny", "base")}
     tables |= {
+        "inexact": narrow_beam_rows(bench),
+        "e_step": e_step_rows(bench),
         "scoring": scoring_rows(bench),
         "training": training_rows(bench),
         "loss": loss_rows(bench),

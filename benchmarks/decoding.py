@@ -7,6 +7,9 @@ from typing import Any
 from benchmarks.engines import Engine, Lines, ctranslate2_engine, fairseq_engine, generator_engine
 from benchmarks.measuring import Measurement, measure
 from benchmarks.workloads import MODELS, Workbench
+from rsl_fairseq.evaluation.metrics import Scorer
+from rsl_fairseq.pipeline import layout
+from rsl_fairseq.storage import read_json
 
 # For each size: every how-manyth dev sentence is used on a CPU, and the batch sizes tried there.
 _ON_A_CPU = {"micro": (1, (32, 128)), "tiny": (4, (32, 128)), "base": (16, (16, 64))}
@@ -58,3 +61,27 @@ def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
                 "peak MB": round(best.megabytes),
                 "same output": f"{sum(a == b for a, b in pairs)} of {len(sources)}",
             }
+
+
+def narrow_beam_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
+    """`rounds.beam: 3` beside the usual 5, on dev, at each model's calibrated length penalty."""
+    pairs = sorted(
+        zip(bench.sources(), bench.lines("target"), strict=True), key=lambda p: len(p[0])
+    )
+    sources, text = [source for source, _ in pairs], bench.text
+    scorer = Scorer([target for _, target in pairs], text.settings.target)
+    for name in MODELS:
+        model, task = bench.trained(name)
+        penalty = read_json(bench.run / "base" / name / layout.DECODING)["length_penalty"]
+        engines = (generator_engine(model, task, bench.hardware, beam, penalty) for beam in (5, 3))
+        works = (partial(translate_all, engine, sources, 128, trained=True) for engine in engines)
+        wide, narrow = (measure(work, bench.hardware.device) for work in works)
+        before, after = (
+            scorer.bleu(list(map(text.target.decode, x.result))) for x in (wide, narrow)
+        )
+        yield {
+            "model": name,
+            "speed of beam 3": f"{wide.seconds / narrow.seconds:.2f}x",
+            "dev BLEU, beam 5": f"{before:.2f}",
+            "change": f"{after - before:+.2f}",
+        }

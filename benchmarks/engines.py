@@ -20,9 +20,11 @@ Engine = Callable[[Lines, int, int], Lines]
 BEAM = 5
 
 
-def generator_engine(model: Any, task: Any, hardware: Hardware, beam: int = BEAM) -> Engine:
+def generator_engine(
+    model: Any, task: Any, hardware: Hardware, beam: int = BEAM, lenpen: float = 1.0
+) -> Engine:
     def translate(sources: Lines, shortest: int, longest: int) -> Lines:
-        options = Namespace(beam=beam, min_len=shortest, max_len_b=longest)
+        options = Namespace(beam=beam, lenpen=lenpen, min_len=shortest, max_len_b=longest)
         # Padded on the left, as by fairseq's commands.
         tokens = pad_lines([line[::-1] for line in sources], PAD).flip(1).to(hardware.device)
         sample = {"net_input": {"src_tokens": tokens, "src_lengths": tokens.ne(PAD).sum(1)}}

@@ -52,3 +52,13 @@ def test_a_step_runs_again_for_a_new_key_or_a_missing_output_alone(run, tmp_path
     (tmp_path / "a").unlink()
     assert run([step("a", "echo x >>count; touch a", key="new")], Machine()) == []
     assert (tmp_path / "count").read_text() == "x\n" * 3
+
+
+def test_a_step_waits_for_one_behind_a_finished_step(run, tmp_path):
+    first = step("first", "sleep 2; echo new >first")
+    second = step("second", "touch second", [first])
+    (tmp_path / "first").write_text("stale")
+    (tmp_path / "second").touch()
+    RunFolder(tmp_path).mark_done(second, 0)
+    assert run([first, second, step("third", "cp first third", [second])], Machine(cores=2)) == []
+    assert (tmp_path / "third").read_text() == "new\n"

@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 import torch
 from fairseq.models import ARCH_MODEL_REGISTRY
@@ -94,6 +96,11 @@ def test_equals_fairseqs_own_architecture(family, size):
     assert_close(
         token_scores(stock_twin(model), sources, targets), token_scores(model, sources, targets)
     )
+
+
+def test_a_model_can_be_copied():
+    model = make_model("rsl_hybrid_rnmt")
+    assert_close(copy.deepcopy(model).state_dict(), model.state_dict())
 
 
 def test_weights_of_the_other_direction_are_refused():

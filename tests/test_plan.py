@@ -48,6 +48,7 @@ def fairseq_commands(step):
         ({"data__mono_source": []}, RSL | SELF),
         ({"data__dev": pair("test")}, RSL | SELF),
         ({"decoding__length_penalty": 0.6}, RSL | SELF),
+        ({"rounds__beam": 3}, RSL | SELF),
         ({"rounds__real_per_pseudo": 2}, RSL | SELF),
         ({"rounds__own_outputs": "drop"}, RSL),
         ({"models__three": {"arch": "rsl_convs2s_micro"}}, RSL),
@@ -134,3 +135,8 @@ def test_every_stage_can_run_without_those_after_it(tmp_path):
         pending = [step for step in pending if step.name not in done]
     assert stages == ["prepare", "base", "e_step_1", "m_step_1", "e_step_2", "m_step_2", "evaluate"]
     assert not pending
+
+
+def test_keys_are_those_that_stored_runs_have(tmp_path):
+    """The last step's key depends on all others. If it changes, users' runs train again."""
+    assert plan(tmp_path, rounds__own_outputs="reverse_kl")["results"].key == "63a9a8a9b8420f3f"

@@ -80,6 +80,18 @@ def test_looking_for_finished_sentences_rarely_as_on_a_gpu_changes_nothing(monke
     assert_same_search(task, [model], sources=random_lines(24, size=12), max_len_b=30)
 
 
+def test_a_batch_that_exhausts_memory_is_split(monkeypatch):
+    task, whole_search = make_task(), search.Search._search
+
+    def search_in_little_memory(self, source, limit):
+        if len(source) > 5:
+            raise torch.cuda.OutOfMemoryError
+        return whole_search(self, source, limit)
+
+    monkeypatch.setattr(search.Search, "_search", search_in_little_memory)
+    assert_same_search(task, [make_model("rsl_transformer", task=task)])
+
+
 @pytest.mark.parametrize("size", [3, 50, 211, 2000, 2003])
 def test_grouped_top_k_equals_top_k(size):
     log_probs, scores = torch.randn(30, 5, size), torch.randn(30, 5)

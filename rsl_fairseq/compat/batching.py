@@ -20,6 +20,10 @@ class LosslessBatches:
             task.get_batch_iterator = cls(task)
         return task.get_batch_iterator
 
+    def __deepcopy__(self, _: object) -> "LosslessBatches":
+        """A copy of a model, as `--store-ema` makes, must not copy the task."""
+        return self
+
     def __call__(self, dataset: Any, **options: Any) -> Any:
         options["required_batch_size_multiple"] = 1
         if self.keep_long_lines:

@@ -16,7 +16,7 @@ class Machine(Section):
     gpus_per_training: Count = 1
     threads_per_job: Count = 1
     precision: Literal["fp32", "fp16", "bf16"] = "fp32"
-    train_batch_tokens: int = Field(4096, ge=512)
+    train_batch_tokens: int = Field(4096, ge=1024)
     decode_batch_tokens: int = Field(3000, ge=512)
 
     @model_validator(mode="after")

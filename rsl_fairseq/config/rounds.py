@@ -29,6 +29,7 @@ class Tuning(Section):
 class Rounds(Tuning):
     count: int = Field(1, ge=0)
     pseudo_labels: Literal["beam", "sampling"] = "beam"
+    beam: Count | None = None
     shard_lines: Count = 250_000
 
 

@@ -53,9 +53,21 @@ class Search:
         limit = min(int(options.max_len_a * source.size(1) + options.max_len_b), self.longest)
         if options.min_len > limit:
             raise ValueError(f"--min-len {options.min_len} is above the length limit of {limit}.")
-        with torch.inference_mode():
-            trace = self._search(source, limit)
-        return trace.hypotheses(self.eos, 0.0 if options.unnormalized else options.lenpen)
+        penalty = 0.0 if options.unnormalized else options.lenpen
+        results: list[list[dict[str, Any]]] = []
+        size = len(source)
+        while len(results) < len(source):
+            try:
+                with torch.inference_mode():
+                    trace = self._search(source[len(results) :][:size], limit)
+            except torch.cuda.OutOfMemoryError:
+                # The state grows with the translations, whose lengths no batch size can foresee.
+                if size == 1:
+                    raise
+                size = (size + 1) // 2
+            else:
+                results += trace.hypotheses(self.eos, penalty)
+        return results
 
     def _search(self, source: Tensor, limit: int) -> Trace:
         states = [model.decoder.start(model.encoder(source), self.beams) for model in self.models]

@@ -47,7 +47,7 @@ class DirectedModel(FairseqEncoderDecoderModel):
         if not cfg.share_all_embeddings:
             source = Side(task.source_dictionary, cfg.encoder_embed_dim)
         encoder, decoder = cls.build_parts(cfg, source, target)
-        decoder.output_projection = nn.Linear(*target.table.weight.shape[::-1], bias=False)
+        decoder.output_projection = nn.Linear(cfg.decoder_embed_dim, len(target.dictionary), False)
         if cfg.share_all_embeddings or cfg.share_decoder_input_output_embed:
             decoder.output_projection.weight = target.table.weight
         else:
@@ -86,7 +86,8 @@ class DirectedModel(FairseqEncoderDecoderModel):
         return self.decoder.output_projection(features), extra
 
     def extract_features(self, *args: Any, **kwargs: Any) -> tuple[Tensor, dict[str, Any]]:
-        return self.forward(*args, **kwargs | {"features_only": True})
+        kwargs["features_only"] = True
+        return self.forward(*args, **kwargs)
 
     def max_positions(self) -> tuple[int, int]:
         return self.cfg.max_source_positions, self.cfg.max_target_positions

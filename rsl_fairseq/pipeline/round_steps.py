@@ -107,7 +107,7 @@ class Round:
             seed = self.experiment.model_seed(teacher.name) + 1000 * teacher.round + index
             settings += flags(sampling=True, beam=1, seed=seed)
         else:
-            settings += flags(beam=decoding.beam)
+            settings += flags(beam=self.experiment.rounds.beam or decoding.beam)
         generate = command(
             *commands.fairseq("fairseq-generate", self.experiment),
             *flags(path=teacher.folder / layout.MODEL, gen_subset=layout.UNLABELLED),

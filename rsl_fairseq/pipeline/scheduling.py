@@ -28,11 +28,12 @@ def schedule(run: RunFolder, steps: Sequence[Step], machine: Machine) -> None:
     shutil.rmtree(work, ignore_errors=True)
     # With the key in its name, no flag is ever set by a job left over from other settings.
     flags = {step.name: f"flags/{index}_{step.key}" for index, step in enumerate(steps)}
+    waits = _nearest_pending(run.plan(), set(flags))
     jobs = [
         {
             "rule": re.sub(r"\W", "_", f"step_{index}_{step.name}"),
             "flag": flags[step.name],
-            "after": [flags[name] for name in step.after if name in flags],
+            "after": [flags[name] for name in waits[step.name]],
             "command": command(sys.executable, "-m", "rsl_fairseq", "step", "../..", step.name),
             "threads": step.threads,
             "gpus": step.gpus,
@@ -51,3 +52,12 @@ def schedule(run: RunFolder, steps: Sequence[Step], machine: Machine) -> None:
     with log.open("a", encoding="utf-8") as file, contextlib.redirect_stderr(file):
         parser, parsed = parse_args(arguments)
         args_to_api(parsed, parser)
+
+
+def _nearest_pending(plan: Sequence[Step], pending: set[str]) -> dict[str, list[str]]:
+    """What each step must wait for. It may read the files of a step behind a finished one."""
+    waits: dict[str, list[str]] = {}
+    for step in plan:
+        names = ([name] if name in pending else waits[name] for name in step.after)
+        waits[step.name] = sorted(set().union(*names))
+    return waits
