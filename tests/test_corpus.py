@@ -54,6 +54,7 @@ def test_blank_lines_inside_keep_their_place(tmp_path):
         (b"a\nb\nc\n", r"t has 2 lines but .*s has 3"),
         (b"a\n", r"t has 2 lines but .*s has 1"),
         (b"a\nb\n\nd\n", r"t has 2 lines but .*s has 4"),
+        (b"a\rb\r", r"s has carriage returns but no line feed"),
         (b"a\nb\xe4\n", r"s, line 2, byte 2: this is not UTF-8"),
         ("a\nb\n".encode("utf-16-le"), r"s, line 1: there is a NUL byte"),
     ],

@@ -54,6 +54,8 @@ def run(tmp_path_factory):
     for side in ("en", "de"):
         test = folder / f"synthetic.test.{side}"
         test.write_text(test.read_text().replace("\n", "\n\n", 1))
+    mono = folder / "synthetic.mono.en"
+    mono.write_text("\n" + mono.read_text())
     run = folder / "run"
     arguments = [config, "--out", run, "--machine", SCRIPTS.parent / "configs/machines/cpu.yaml"]
     call(SCRIPTS / "prepare.sh", *arguments)
@@ -72,7 +74,7 @@ def run(tmp_path_factory):
 
     call(SCRIPTS / "e_step.sh", *arguments)
     assert (run / "rsl/round_1/scores/one.npy").exists() and not (run / "rsl/round_1/one").exists()
-    assert "self_training" in call(SCRIPTS / "evaluate.sh", *arguments)
+    assert "Left out of unlabelled: 1 empty" in call(SCRIPTS / "evaluate.sh", *arguments)
     return run
 
 
@@ -102,7 +104,8 @@ def test_results_are_sacrebleus_scores_of_the_stored_translations(run):
 
 def test_peer_scores_belong_to_their_lines(run):
     files = (run.parent / f"synthetic.{name}.en" for name in ("train", "mono"))
-    sources = [TextPipeline(run / "data").source.encode(x) for f in files for x in read_lines(f)]
+    encode = TextPipeline(run / "data").source.encode
+    sources = [encode(line) for path in files for line in read_lines(path) if line]
     stored = MMapIndexedDataset(str(run / "rsl/round_1/pseudo/one"))
     targets = [stored[line].tolist() for line in range(len(stored))]
     peer, _ = load_model(run / "base/two/model.pt", run / "data", "en", "de", Hardware())

@@ -20,3 +20,10 @@ def report(run: Annotated[Path, typer.Argument(help="The run folder.")]) -> None
     if not folder.is_done(folder.plan()[-1]):
         raise UserError(f"{run} has no results for its present config yet. See `rsl status`.")
     print(results_table(read_json(run / layout.RESULTS)))
+    for split in ("train", layout.UNLABELLED):
+        counts = read_json(run / layout.DATA / f"{split}.json")
+        if counts["empty"] or counts["too_long"]:
+            print(
+                f"Left out of {split}: {counts['empty']:,} empty lines, and"
+                f" {counts['too_long']:,} longer than text.max_length."
+            )

@@ -30,6 +30,11 @@ def decode_lines(stream: Iterable[bytes], name: str) -> Iterator[str]:
                 f"{name}, line {number:,}: there is a NUL byte, as in UTF-16 or binary data."
                 " Convert the file to UTF-8 text, for example with iconv."
             )
+        if number == 1 and not text.endswith("\n") and "\r" in text.strip():
+            raise UserError(
+                f"{name} has carriage returns but no line feed, so it would be one line."
+                " Convert its line ends, for example with: tr '\\r' '\\n'"
+            )
         yield tidy(text)
 
 
