@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from rsl_fairseq.compat import products
 from rsl_fairseq.modules import attention
 from rsl_fairseq.modules.dropout import Dropout
 from rsl_fairseq.modules.dynamic_conv import DynamicConv
@@ -64,3 +65,21 @@ def test_source_positions_from_either_end():
     real = torch.tensor([[0, 1, 1, 1, 1], [1, 1, 1, 0, 0]]).bool()
     assert source_positions(real, from_the_end=False)[real].tolist() == [0, 1, 2, 3, 0, 1, 2]
     assert source_positions(real, from_the_end=True)[real].tolist() == [2, 1, 0, 3, 1, 0, 2]
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
+@pytest.mark.parametrize("shape", [(1, 5), (37, 5), (3, 43, 70), (256, 9)])
+@pytest.mark.parametrize("biased", [False, True])
+def test_onednn_products_equal_torchs(monkeypatch, shape, biased):
+    monkeypatch.setattr(products, "USE_ONEDNN", True)
+    monkeypatch.setattr(products, "_LEAST_WORK", 0)
+    inputs = [torch.randn(shape), torch.randn(11, shape[-1]), *[torch.randn(11)] * biased]
+    inputs = [x.requires_grad_() for x in inputs]
+    ours, plain = products.project(*inputs), torch.nn.functional.linear(*inputs)
+    slope = torch.randn_like(plain)
+    gradients = (torch.autograd.grad(each, inputs, slope) for each in (ours, plain))
+    assert_close(*gradients, rtol=1e-4, atol=1e-4)
+    with torch.no_grad():
+        assert_close([ours, products.project(*inputs)], [plain, plain], rtol=1e-4, atol=1e-4)
+        a, b = inputs[0].flatten(0, -2), slope.flatten(0, -2)
+        assert_close(products.summed_outer(a, b), a.T @ b, rtol=1e-4, atol=1e-4)

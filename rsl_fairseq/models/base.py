@@ -9,6 +9,7 @@ from fairseq.models import FairseqEncoderDecoderModel
 from torch import Tensor, nn
 
 from rsl_fairseq.compat.batching import LosslessBatches
+from rsl_fairseq.compat.products import Linear
 from rsl_fairseq.decoding.generators import GeneratorFactory
 from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.modules.embedding import embedding_table
@@ -47,7 +48,7 @@ class DirectedModel(FairseqEncoderDecoderModel):
         if not cfg.share_all_embeddings:
             source = Side(task.source_dictionary, cfg.encoder_embed_dim)
         encoder, decoder = cls.build_parts(cfg, source, target)
-        decoder.output_projection = nn.Linear(cfg.decoder_embed_dim, len(target.dictionary), False)
+        decoder.output_projection = Linear(cfg.decoder_embed_dim, len(target.dictionary), False)
         if cfg.share_all_embeddings or cfg.share_decoder_input_output_embed:
             decoder.output_projection.weight = target.table.weight
         else:

@@ -2,12 +2,13 @@
 
 from torch import Tensor, nn
 
+from rsl_fairseq.compat.products import Linear
 from rsl_fairseq.modules.dropout import Dropout
 
 
-def linear(inputs: int, outputs: int, bias: bool = True, parts: int = 1) -> nn.Linear:
+def linear(inputs: int, outputs: int, bias: bool = True, parts: int = 1) -> Linear:
     """A Xavier-initialised layer. `parts` > 1 fuses that many attention projections."""
-    layer = nn.Linear(inputs, outputs * parts, bias=bias)
+    layer = Linear(inputs, outputs * parts, bias=bias)
     for part in layer.weight.detach().chunk(parts):
         nn.init.xavier_uniform_(part, gain=1.0 if parts == 1 else 2**-0.5)
     if bias:
@@ -18,9 +19,9 @@ def linear(inputs: int, outputs: int, bias: bool = True, parts: int = 1) -> nn.L
 class FeedForward(nn.Module):
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__()
-        self.expand = nn.Linear(width, hidden)
+        self.expand = Linear(width, hidden)
         self.dropout = Dropout(dropout)
-        self.contract = nn.Linear(hidden, width)
+        self.contract = Linear(hidden, width)
 
     def forward(self, x: Tensor) -> Tensor:
         # Flat, because an in-place ReLU on a view would make autograd copy it.

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from rsl_fairseq.compat.products import project
+
 
 class LSTMLayer(nn.Module):
     def __init__(self, inputs: int, width: int) -> None:
@@ -22,10 +24,10 @@ class LSTMLayer(nn.Module):
         """[B, K, I] and a state [B, K, 2 * D] -> the output [B, K, D] and the next state."""
         input_weight, hidden_weight, input_bias, hidden_bias = self.lstm.parameters()
         width = self.lstm.hidden_size
-        gates = nn.functional.linear(x.flatten(0, 1), input_weight, input_bias + hidden_bias)
+        gates = project(x.flatten(0, 1), input_weight, input_bias + hidden_bias)
         if state is not None:
             hidden, old_cell = state.flatten(0, 1).chunk(2, dim=1)
-            gates.addmm_(hidden, hidden_weight.T)
+            gates += project(hidden, hidden_weight)
         # tanh(x) = 2 sigmoid(2x) - 1, so one pass over contiguous memory serves all four gates.
         gates[:, 2 * width : 3 * width].mul_(2)
         admit, keep, candidate, emit = gates.sigmoid_().chunk(4, dim=1)

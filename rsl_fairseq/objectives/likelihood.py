@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from rsl_fairseq.compat.products import project, summed_outer
+
 
 def _chunk_rows(features: Tensor) -> int:
     return 256 if features.device.type == "cpu" else 1024
@@ -48,7 +50,7 @@ def target_log_probs(features: Tensor, output_weight: Tensor, targets: Tensor) -
     rows = _chunk_rows(features)
     return torch.cat(
         [
-            _log_softmax(chunk @ output_weight.T).gather(1, wanted[:, None])[:, 0]
+            _log_softmax(project(chunk, output_weight)).gather(1, wanted[:, None])[:, 0]
             for chunk, wanted in zip(features.split(rows), targets.split(rows), strict=True)
         ]
     )
@@ -71,10 +73,10 @@ class _ProjectedCrossEntropy(torch.autograd.Function):
         weights, smoothing = weights.to(exact), smoothing.to(exact)
         losses, nll = torch.empty_like(weights), torch.empty_like(weights)
         feature_gradient = torch.zeros_like(features, dtype=exact)
-        weight_gradient = torch.zeros_like(output_weight, dtype=exact)
+        weight_gradient = output_weight.new_zeros(output_weight.shape[::-1], dtype=exact)
         for start in range(0, len(features), _chunk_rows(features)):
             rows = slice(start, start + _chunk_rows(features))
-            log_probs = _log_softmax(features[rows] @ output_weight.T)
+            log_probs = _log_softmax(project(features[rows], output_weight))
             losses[rows], nll[rows] = _smoothed(log_probs, targets[rows], smoothing[rows])
             if not need_gradient:
                 continue
@@ -83,13 +85,10 @@ class _ProjectedCrossEntropy(torch.autograd.Function):
             error = log_probs.exp_().sub_(share)
             error.scatter_add_(1, targets[rows, None], smoothing[rows, None] + share - 1)
             error = error.to(features.dtype)
-            feature_gradient[rows] = (error @ output_weight) * weights[rows, None]
+            feature_gradient[rows] = project(error, output_weight.T) * weights[rows, None]
             weighted = (features[rows] * weights[rows, None]).to(features.dtype)
-            if features.dtype == exact:
-                weight_gradient.addmm_(error.T, weighted)
-            else:
-                weight_gradient += error.T @ weighted
-        ctx.save_for_backward(feature_gradient, weight_gradient)
+            weight_gradient += summed_outer(weighted, error)
+        ctx.save_for_backward(feature_gradient, weight_gradient.T)
         ctx.mark_non_differentiable(nll)
         return (losses * weights).sum(), nll
 
