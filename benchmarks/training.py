@@ -13,7 +13,7 @@ from fairseq.trainer import Trainer
 
 from benchmarks.measuring import measure
 from benchmarks.workloads import Workbench
-from rsl_fairseq.objectives.likelihood import projected_cross_entropy
+from rsl_fairseq.objectives.likelihood import Labels, likelihood_loss
 from rsl_fairseq.pipeline import layout
 
 _SHARED = "--max-tokens 1500 --lr 0.001 --dropout 0.2 --label-smoothing 0.1 --share-all-embeddings"
@@ -72,7 +72,7 @@ def loss_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
         )[1]
 
     def ours() -> torch.Tensor:
-        loss, _ = projected_cross_entropy(features, table, targets, ones, ones / 10)
+        loss, _ = likelihood_loss(features[None], table, Labels(targets, ones, ones / 10))
         return torch.autograd.grad(loss, [features, table])[1]
 
     runs = {"fairseq": measure(stock, device), "ours": measure(ours, device)}

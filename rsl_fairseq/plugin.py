@@ -8,6 +8,8 @@ from fairseq.optim import register_optimizer
 from fairseq.tasks import register_task
 
 from rsl_fairseq.compat.safe_loading import allow_checkpoint_types
+from rsl_fairseq.criterions.consistency import ConsistencyConfig, ConsistencyCriterion
+from rsl_fairseq.criterions.multi_agent import MultiAgentConfig, MultiAgentCriterion
 from rsl_fairseq.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
 from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.models.convs2s import ConvS2S
@@ -16,7 +18,8 @@ from rsl_fairseq.models.hybrid_rnmt import HybridRNMT
 from rsl_fairseq.models.presets import SIZES, apply_preset
 from rsl_fairseq.models.transformer import Transformer
 from rsl_fairseq.optimizers.fused_adam import FusedAdam, FusedAdamConfig
-from rsl_fairseq.tasks.translation import RSLTranslationConfig, RSLTranslationTask
+from rsl_fairseq.tasks.config import RSLTranslationConfig
+from rsl_fairseq.tasks.translation import RSLTranslationTask
 
 FAMILIES = {
     "rsl_transformer": Transformer,
@@ -28,6 +31,8 @@ FAMILIES = {
 allow_checkpoint_types()
 register_task("rsl_translation", dataclass=RSLTranslationConfig)(RSLTranslationTask)
 register_criterion("reciprocal", dataclass=ReciprocalConfig)(ReciprocalCriterion)
+register_criterion("consistency", dataclass=ConsistencyConfig)(ConsistencyCriterion)
+register_criterion("multi_agent", dataclass=MultiAgentConfig)(MultiAgentCriterion)
 register_optimizer("rsl_adam", dataclass=FusedAdamConfig)(FusedAdam)
 for family, model in FAMILIES.items():
     register_model(family, dataclass=ModelConfig)(model)

@@ -6,7 +6,7 @@ from toys import make_batch, make_model, make_task, random_lines
 
 from benchmarks.stock import stock_twin
 from rsl_fairseq.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
-from rsl_fairseq.objectives.likelihood import cross_entropy, projected_cross_entropy
+from rsl_fairseq.objectives.likelihood import Labels, likelihood_loss
 from rsl_fairseq.objectives.reverse_kl import robust_reverse_kl
 from rsl_fairseq.plugin import FAMILIES
 
@@ -22,9 +22,12 @@ def loss_and_gradients(criterion, model, batch=BATCH):
 def test_chunks_give_the_plain_loss_and_gradients(tokens):
     features = torch.randn(tokens, 8, dtype=torch.float64, requires_grad=True)
     table = torch.randn(11, 8, dtype=torch.float64, requires_grad=True)
-    labels = torch.randint(11, (tokens,)), torch.randn(tokens), torch.rand(tokens)
-    plain = cross_entropy(features @ table.T, *labels)
-    chunked = projected_cross_entropy(features, table, *labels)
+    labels = Labels(torch.randint(11, (tokens,)), torch.randn(tokens), torch.rand(tokens).double())
+    log_probs = (features @ table.T).log_softmax(1)
+    right = torch.nn.functional.one_hot(labels.targets, 11).bool()
+    wanted = torch.where(right, 1 - labels.smoothing[:, None], labels.smoothing[:, None] / 10)
+    plain = -((wanted * log_probs).sum(1) * labels.weights).sum(), -log_probs[right][None]
+    chunked = likelihood_loss(features[None], table, labels)
     assert_close(chunked, plain)
     assert_close(
         *(torch.autograd.grad(3 * each[0], [features, table]) for each in (chunked, plain))

@@ -7,7 +7,8 @@ from toys import make_task, random_lines, write_indexed
 
 from rsl_fairseq.corpus.dictionary import EOS, PAD
 from rsl_fairseq.data.shard import Shard
-from rsl_fairseq.tasks.translation import RSLTranslationConfig, RSLTranslationTask
+from rsl_fairseq.tasks.config import RSLTranslationConfig
+from rsl_fairseq.tasks.translation import RSLTranslationTask
 
 REAL, SOURCES = 40, 300
 TEACHERS = {"a": [4, EOS], "b": [5, 5, EOS], "c": [6, 6, 6, EOS]}

@@ -12,11 +12,7 @@ from fairseq.dataclass import ChoiceEnum, FairseqDataclass
 from torch import Tensor
 
 from rsl_fairseq.compat.flags import flag
-from rsl_fairseq.objectives.likelihood import (
-    cross_entropy,
-    projected_cross_entropy,
-    target_log_probs,
-)
+from rsl_fairseq.objectives.likelihood import Labels, likelihood_loss, target_log_probs
 from rsl_fairseq.objectives.reverse_kl import exact_reverse_kl, robust_reverse_kl
 
 Form = ChoiceEnum(["robust", "exact"])
@@ -40,6 +36,9 @@ class ReciprocalCriterion(FairseqCriterion):
     One of k teachers is drawn for each source, so weighting pseudo rows by k, and own rows by a
     further k - 1, gives the sum over peers in Eq. 5.
     """
+
+    ce_weight = 1.0
+    logged: tuple[str, ...] = ("reverse_kl",)
 
     def __init__(self, cfg: ReciprocalConfig, task: Any) -> None:
         super().__init__(task)
@@ -66,72 +65,78 @@ class ReciprocalCriterion(FairseqCriterion):
             weights[own] = -self.pseudo_weight * self.beta * slope
             smoothing[own] = 0
 
-        outputs, output_weight, rows, targets = self._run(model, sample["net_input"], target)
-        if output_weight is None:
-            loss, nll = cross_entropy(outputs, targets, weights[rows], smoothing[rows])
-        else:
-            loss, nll = projected_cross_entropy(
-                outputs, output_weight, targets, weights[rows], smoothing[rows]
-            )
+        tokens = self._real_tokens(target)
+        rows = tokens // target.size(1)
+        labels = Labels(target.flatten()[tokens], weights[rows], smoothing[rows])
+        loss, figures = self.token_loss(model, sample, tokens, labels)
+        nll = figures[0]
 
         own_loss = loss.new_zeros(())
         if len(own):
             # Give own rows the value of their true loss. The gradient is already right.
             stand_in = torch.zeros_like(weights).index_add_(0, rows, nll * weights[rows])[own].sum()
             own_loss = (self.pseudo_weight * self.beta * reverse_kl.sum()).to(loss.dtype)
-            loss = loss + (own_loss - stand_in.to(loss.dtype))
+            loss = loss + self.ce_weight * (own_loss - stand_in.to(loss.dtype))
         # Signed weights can sum to zero, so the gradient is divided by the plain token count.
-        tokens = sample["ntokens"]
+        size = sample["ntokens"]
         log = {"loss": loss.detach(), "nll_loss": nll.sum(), "reverse_kl": own_loss}
-        counts = {"ntokens": tokens, "nsentences": len(target), "sample_size": tokens}
-        return loss, tokens, log | counts
+        counts = {"ntokens": size, "nsentences": len(target), "sample_size": size}
+        return loss, size, log | counts | {"kl": figures[1:].sum()}
 
-    def _run(
-        self, model: Any, net_input: dict[str, Tensor], target: Tensor
-    ) -> tuple[Tensor, Tensor | None, Tensor, Tensor]:
-        """For the N real tokens: features [N, D], the output weight, their rows and targets.
+    def token_loss(
+        self, model: Any, sample: dict[str, Any], tokens: Tensor, labels: Labels
+    ) -> tuple[Tensor, Tensor]:
+        """The summed loss, and [F, N] figures: negative log-likelihood, then any divergence."""
+        return likelihood_loss(*self.run(model, sample["net_input"], tokens), labels)
 
-        A model that is not ours gives logits [N, V] and no weight.
+    def run(
+        self, model: Any, net_input: dict[str, Tensor], tokens: Tensor, branches: int = 1
+    ) -> tuple[Tensor, Tensor | None]:
+        """The features [K, N, D] at `tokens` in each of K stacked batches, and the output weight.
+
+        A model that is not ours gives logits [K, N, V] and no weight.
         """
         request = {"features_only": True} if hasattr(model, "direction") else {}
         if self.bf16_autocast:
-            with torch.autocast(target.device.type, torch.bfloat16):
+            with torch.autocast(tokens.device.type, torch.bfloat16):
                 outputs, extra = model(**net_input, **request)
             outputs = outputs.bfloat16()
         else:
             outputs, extra = model(**net_input, **request)
-        real = target.flatten().ne(self.padding_idx).nonzero()[:, 0]
         output_weight = extra["output_weight"].to(outputs.dtype) if request else None
-        outputs = outputs.flatten(0, 1).index_select(0, real)
-        return outputs, output_weight, real // target.size(1), target.flatten()[real]
+        starts = torch.arange(branches, device=tokens.device) * outputs[..., 0].numel() // branches
+        chosen = outputs.flatten(0, 1).index_select(0, (starts[:, None] + tokens).flatten())
+        return chosen.unflatten(0, (branches, -1)), output_weight
+
+    def _real_tokens(self, target: Tensor) -> Tensor:
+        """[N]: where the flattened target is not padding."""
+        return target.flatten().ne(self.padding_idx).nonzero()[:, 0]
 
     @torch.no_grad()
     def _reverse_kl(self, model: Any, sample: dict[str, Any]) -> tuple[Tensor, Tensor]:
         """The loss and its slope on own rows. Dropout is off, as it was for the peers."""
         own, peers = sample["own_rows"], sample["peer_scores"]
         net_input = {name: value[own] for name, value in sample["net_input"].items()}
-        training = model.training
+        target, training = sample["target"][own], model.training
+        tokens = self._real_tokens(target)
         model.eval()
-        outputs, output_weight, rows, targets = self._run(model, net_input, sample["target"][own])
+        outputs, output_weight = self.run(model, net_input, tokens)
         model.train(training)
-        if output_weight is None:
-            ones = torch.ones_like(targets)
-            token_scores = -cross_entropy(outputs, targets, ones, 0 * ones)[1]
-        else:
-            token_scores = target_log_probs(outputs, output_weight, targets)
-        log_prob = torch.zeros_like(peers).index_add_(0, rows, token_scores.to(peers.dtype))
+        scores = target_log_probs(outputs[0], output_weight, target.flatten()[tokens])
+        log_prob = torch.zeros_like(peers)
+        log_prob.index_add_(0, tokens // target.size(1), scores.to(peers.dtype))
         if self.exact:
             return exact_reverse_kl(log_prob, peers)
-        lengths = sample["target"][own].ne(self.padding_idx).sum(1)
-        return robust_reverse_kl(log_prob, peers, lengths, self.clip)
+        return robust_reverse_kl(log_prob, peers, target.ne(self.padding_idx).sum(1), self.clip)
 
     @classmethod
     def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:
         """Log in bits for each token, as fairseq's criterions do."""
         LabelSmoothedCrossEntropyCriterion.reduce_metrics(logging_outputs)
         tokens = sum(log.get("ntokens", 0) for log in logging_outputs)
-        reverse_kl = sum(log.get("reverse_kl", 0) for log in logging_outputs)
-        metrics.log_scalar("reverse_kl", reverse_kl / tokens / math.log(2), tokens, round=4)
+        for name in cls.logged:
+            total = sum(log.get(name, 0) for log in logging_outputs)
+            metrics.log_scalar(name, total / tokens / math.log(2), tokens, round=4)
 
     @staticmethod
     def logging_outputs_can_be_summed() -> bool:

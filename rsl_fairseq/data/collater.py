@@ -13,22 +13,37 @@ class Row(NamedTuple):
     target: Tensor
     pseudo: bool = False
     peer_score: float | None = None  # m(y), on the student's own output only
+    paraphrases: tuple[Tensor | None, ...] = ()  # mu of them; None where one was rejected
 
 
 def collate(rows: list[Row], pad: int, left_pad_source: bool = False) -> dict[str, Any]:
-    """fairseq's translation batch, and `pseudo` [B], `own_rows` [R] and `peer_scores` [R]."""
+    """fairseq's translation batch, and `pseudo` [B], `own_rows` [R] and `peer_scores` [R].
+
+    If the rows have paraphrases, also `paraphrases` [mu * B, S] and `kept` [mu, B].
+    """
     if not rows:
         return {}
     target = collate_tokens([row.target for row in rows], pad)
     previous = target.roll(1, dims=1)
     previous[:, 0] = rows[0].target[-1]
     own = [index for index, row in enumerate(rows) if row.peer_score is not None]
-    return {
+    by_number = list(zip(*(row.paraphrases for row in rows), strict=True))
+    lines = [row.source for row in rows]
+    lines += [
+        row.source if each is None else each
+        for some in by_number
+        for row, each in zip(rows, some, strict=True)
+    ]
+    sources, more = collate_tokens(lines, pad, None, left_pad_source), {}
+    if by_number:
+        kept = torch.tensor([[each is not None for each in some] for some in by_number])
+        more = {"paraphrases": sources[len(rows) :], "kept": kept}
+    return more | {
         "id": torch.tensor([row.id for row in rows]),
         "nsentences": len(rows),
         "ntokens": sum(row.target.numel() for row in rows),
         "net_input": {
-            "src_tokens": collate_tokens([row.source for row in rows], pad, None, left_pad_source),
+            "src_tokens": sources[: len(rows)],
             "src_lengths": torch.tensor([row.source.numel() for row in rows]),
             "prev_output_tokens": previous.masked_fill_(target == pad, pad),
         },

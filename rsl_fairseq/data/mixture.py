@@ -1,52 +1,41 @@
-"""Real pairs and the teachers' translations, as one dataset."""
+"""Real pairs and synthetic ones, as one dataset."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import accumulate
+from random import Random
 from typing import Any
 
 import numpy as np
 from fairseq.data import FairseqDataset
 
 from rsl_fairseq.data.collater import Row, collate
-
-
-@dataclass(frozen=True)
-class Pseudo:
-    """M sources, each stored once, and every teacher's translation of each."""
-
-    sources: Any  # a fairseq indexed dataset, as each teacher's translations are
-    translations: Sequence[Any]
-    own: int | None = None  # the teacher whose rows take the reverse-KL term
-    peer_scores: np.ndarray | None = None  # [M] float64: m(y) of that teacher's translations
+from rsl_fairseq.data.paraphrases import Paraphraser
+from rsl_fairseq.data.parts import Pairs, PseudoPairs
 
 
 class Mixture(FairseqDataset):
-    """An epoch has each pseudo source once, with one teacher drawn for it, among real pairs.
+    """An epoch has each synthetic pair once, among real pairs.
 
-    Ids below N are the real pairs, and N + i is pseudo source i. All draws depend on
+    `parts[0]` holds the real pairs, and ids run on through the others. All draws depend on
     (seed, epoch) alone, so a resumed run and every rank see the same data.
     """
 
     def __init__(
         self,
-        sources: Any,
-        targets: Any,
-        pseudo: Pseudo | None,
-        real_per_pseudo: float,
+        parts: Sequence[Pairs],
+        real_per_pseudo: float | None,
+        paraphraser: Paraphraser | None,
         seed: int,
         pad: int,
         left_pad_source: bool = False,
     ) -> None:
-        self.sources, self.targets, self.pseudo = sources, targets, pseudo
-        self.real_per_pseudo, self.seed = real_per_pseudo, seed
-        self.pad, self.left_pad_source = pad, left_pad_source
+        self.parts, self.real_per_pseudo, self.paraphraser = parts, real_per_pseudo, paraphraser
+        self.seed, self.pad, self.left_pad_source = seed, pad, left_pad_source
+        self.starts = list(accumulate(map(len, parts), initial=0))
+        self.source_sizes = np.concatenate([part.sources.sizes[: len(part)] for part in parts])
         self.batches_per_update = 1
         self.epoch = 0
-        self.source_sizes = sources.sizes
-        self.target_sizes = targets.sizes
-        if pseudo is not None:
-            self.source_sizes = np.concatenate([sources.sizes, pseudo.sources.sizes])
-            self.target_sizes = np.resize(targets.sizes, len(self.source_sizes))
         self.set_epoch(1)
 
     @property
@@ -54,43 +43,44 @@ class Mixture(FairseqDataset):
         return False
 
     def set_epoch(self, epoch: int) -> None:
-        if epoch == self.epoch:
-            return
-        self.epoch = epoch
-        if self.pseudo is not None:
-            draws = np.random.default_rng([self.seed, epoch, 0])
-            count = len(self.pseudo.translations)
-            self.teachers = draws.integers(count, size=len(self.pseudo.sources), dtype=np.uint8)
-            sizes = self.target_sizes[len(self.sources) :]
-            for teacher, translations in enumerate(self.pseudo.translations):
-                np.copyto(sizes, translations.sizes, where=self.teachers == teacher)
+        if epoch != self.epoch:
+            self.epoch, draws = epoch, np.random.default_rng([self.seed, epoch, 0])
+            self.target_sizes = np.concatenate([part.draw(draws) for part in self.parts])
 
     def __len__(self) -> int:
         return len(self.source_sizes)
 
     def __getitem__(self, index: int) -> Row:
         index = int(index)
-        line = index - len(self.sources)
-        if self.pseudo is None or line < 0:
-            return Row(index, self.sources[index], self.targets[index])
-        teacher = self.teachers[line]
-        peer_score = None
-        if teacher == self.pseudo.own and self.pseudo.peer_scores is not None:
-            peer_score = float(self.pseudo.peer_scores[line])
-        target = self.pseudo.translations[teacher][line]
-        return Row(index, self.pseudo.sources[line], target, pseudo=True, peer_score=peer_score)
+        number = bisect_right(self.starts, index) - 1
+        part, line = self.parts[number], index - self.starts[number]
+        target, peer_score = part.target(line)
+        row = Row(index, part.sources[line], target, isinstance(part, PseudoPairs), peer_score)
+        if part.edit_source or self.paraphraser:
+            draws = Random(f"{self.seed} {self.epoch} {index}")
+            if self.paraphraser:
+                row = self.paraphraser(row, part, line, draws)
+            if part.edit_source and peer_score is None:
+                row = row._replace(source=part.edit_source(row.source, draws))
+        return row
 
     def collater(self, samples: list[Row]) -> dict[str, Any]:
         return collate(samples, self.pad, self.left_pad_source)
 
     def ordered_indices(self) -> np.ndarray:
-        draws = np.random.default_rng([self.seed, self.epoch, 1])
-        real = len(self.sources)
-        indices = np.arange(len(self))
-        if self.pseudo is not None:
-            repeats, extra = divmod(round(self.real_per_pseudo * len(self.pseudo.sources)), real)
-            some = draws.choice(real, extra, replace=False)
-            indices = np.concatenate([np.tile(indices[:real], repeats), some, indices[real:]])
+        draws, real = np.random.default_rng([self.seed, self.epoch, 1]), self.starts[1]
+        usable = np.minimum(self.source_sizes[real:], self.target_sizes[real:]) > 1
+        wanted = real
+        if self.real_per_pseudo is not None and usable.any():
+            wanted = round(self.real_per_pseudo * int(usable.sum()))
+        repeats, extra = divmod(wanted, real)
+        indices = np.concatenate(
+            [
+                np.tile(np.arange(real), repeats),
+                draws.choice(real, extra, replace=False),
+                np.flatnonzero(usable) + real,
+            ]
+        )
         draws.shuffle(indices)
         # A batch's budget is spent on its longer side, so rows of equal cost belong together.
         source, target = self.source_sizes[indices], self.target_sizes[indices]

@@ -25,6 +25,8 @@ class DirectedModel(FairseqEncoderDecoderModel):
     `extract_features`, and an `output_projection` without a bias.
     """
 
+    shares_layers = False
+
     def __init__(self, cfg: ModelConfig, encoder: Any, decoder: Any) -> None:
         super().__init__(encoder, decoder)
         self.cfg = cfg
@@ -43,6 +45,8 @@ class DirectedModel(FairseqEncoderDecoderModel):
     @classmethod
     def build_model(cls, cfg: ModelConfig, task: Any) -> "DirectedModel":
         _check_settings(cfg, task)
+        if cfg.distinct_layers and not cls.shares_layers:
+            raise ValueError("--distinct-layers is an option of rsl_transformer alone.")
         target = Side(task.target_dictionary, cfg.decoder_embed_dim)
         source = target
         if not cfg.share_all_embeddings:

@@ -8,6 +8,7 @@ from fairseq.dataclass import ChoiceEnum, FairseqDataclass
 from rsl_fairseq.compat.flags import flag
 
 Direction = ChoiceEnum(["l2r", "r2l"])
+Sharing = ChoiceEnum(["sequence", "cycle", "cycle_rev"])
 Search = ChoiceEnum(["fast", "fairseq"])
 
 
@@ -27,6 +28,9 @@ class ModelConfig(FairseqDataclass):
     decoder_ffn_embed_dim: int = flag(2048, "decoder feed-forward width (Transformer, DynamicConv)")
     decoder_attention_heads: int = flag(8, "decoder heads (ConvS2S has none)")
     decoder_normalize_before: bool = flag(False, "layer norm before each decoder sublayer")
+
+    distinct_layers: int = flag(0, "Transformer: share weights, so that a stack has this many")
+    layer_sharing: Sharing = flag("cycle", "the order of those layers")  # type: ignore[valid-type]
 
     dropout: float = flag(0.1, "dropout on embeddings and sublayer outputs")
     attention_dropout: float = flag(0.0, "dropout on attention weights")

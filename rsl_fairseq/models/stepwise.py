@@ -34,8 +34,8 @@ class StepwiseDecoder(FairseqIncrementalDecoder):
         raise NotImplementedError
 
     def memorize(self, encoded: Encoded) -> list[Memory]:
-        layers = (layer for layer in self.modules() if isinstance(layer, CrossAttention))
-        return [layer.memorize(*encoded) for layer in layers]
+        layers = (layer for _, layer in self.named_modules(remove_duplicate=False))
+        return [layer.memorize(*encoded) for layer in layers if isinstance(layer, CrossAttention)]
 
     def start(self, encoded: Encoded, beams: int) -> DecoderState:
         # Room for a translation somewhat longer than its source; the state grows if it must.

@@ -31,9 +31,28 @@ def transformer_encoder(cfg: ModelConfig, source: Side) -> EncoderStack:
 
 
 class Transformer(DirectedModel):
+    shares_layers = True
+
     @classmethod
     def build_parts(
         cls, cfg: ModelConfig, source: Side, target: Side
     ) -> tuple[EncoderStack, DecoderStack]:
         mixers = (CausalAttention(cfg) for _ in range(cfg.decoder_layers))
-        return transformer_encoder(cfg, source), DecoderStack(cfg, target, mixers)
+        stacks = transformer_encoder(cfg, source), DecoderStack(cfg, target, mixers)
+        for stack in stacks if cfg.distinct_layers else ():
+            order = sharing_order(len(stack.layers), cfg.distinct_layers, str(cfg.layer_sharing))
+            stack.layers = nn.ModuleList(stack.layers[index] for index in order)
+        return stacks
+
+
+def sharing_order(depth: int, distinct: int, strategy: str) -> list[int]:
+    """Whose weights each layer has (Takase and Kiyono 2021).
+
+    For 6 layers of 3: `sequence` is 0 0 1 1 2 2, `cycle` 0 1 2 0 1 2, and `cycle_rev` 0 1 2 2 1 0.
+    """
+    if not 0 < distinct <= depth or depth % distinct:
+        raise ValueError(f"--distinct-layers {distinct} does not divide a stack of {depth} layers.")
+    order = [index % distinct for index in range(depth)]
+    if strategy == "cycle_rev" and distinct < depth:
+        order[-distinct:] = reversed(order[-distinct:])
+    return sorted(order) if strategy == "sequence" else order

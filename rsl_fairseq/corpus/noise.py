@@ -1,0 +1,27 @@
+"""Random changes to a sentence. A word may be text, or the ids of its subwords."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import TypeVar
+
+Word = TypeVar("Word")
+
+
+def drop_words(words: Sequence[Word], rate: float, draws: Random) -> list[Word]:
+    """Each word goes with probability `rate`, but one always stays."""
+    return [word for word in words if draws.random() >= rate] or draws.sample(words, bool(words))
+
+
+def swap_words(words: Sequence[Word], draws: Random) -> list[Word]:
+    """One word changes places with the next."""
+    if len(words) < 2:
+        return list(words)
+    at = draws.randrange(len(words) - 1)
+    return [*words[:at], words[at + 1], words[at], *words[at + 2 :]]
+
+
+def noise_words(words: Sequence[Word], filler: Word, draws: Random) -> list[Word]:
+    """Edunov et al. 2018: drop a tenth, blank a tenth, and move none more than three places."""
+    kept = [filler if draws.random() < 0.1 else word for word in drop_words(words, 0.1, draws)]
+    places = [at + 4 * draws.random() for at in range(len(kept))]
+    return [kept[at] for at in sorted(range(len(kept)), key=places.__getitem__)]

@@ -1,0 +1,68 @@
+"""The kinds of pairs in the training mixture. Lines are fairseq's indexed datasets."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+Edit = Callable[[Tensor, Random], Tensor]
+_LINES_AT_ONCE = 100_000
+
+
+@dataclass
+class Pairs:
+    """Real pairs, or back-translated ones. A pair with an empty side is never used."""
+
+    sources: Any
+    targets: Any
+    paraphrases: Any = None  # mu lines for each source, of which rejected ones are empty
+    edit_source: Edit | None = None
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def draw(self, draws: np.random.Generator) -> np.ndarray:
+        """Begin an epoch, and return the sizes of its targets."""
+        return self.targets.sizes
+
+    def target(self, line: int) -> tuple[Tensor, float | None]:
+        """And m(y), if that row takes the reverse-KL term."""
+        return self.targets[line], None
+
+
+@dataclass
+class PseudoPairs(Pairs):
+    """M sources, each stored once. `targets` holds each teacher's translations of them.
+
+    An epoch draws one teacher for each source, among those whose translation is not empty.
+    """
+
+    limit: int | None = None  # Only so many sources are used.
+    own: int | None = None  # the teacher whose rows take the reverse-KL term
+    peer_scores: np.ndarray | None = None  # [M] float64: m(y) of that teacher's translations
+    merits: Sequence[np.ndarray] = ()  # [M] for each teacher: the logit of drawing it
+
+    def __len__(self) -> int:
+        return len(self.sources.sizes[: self.limit])
+
+    def draw(self, draws: np.random.Generator) -> np.ndarray:
+        self.teachers = np.empty(len(self), np.uint8)
+        drawn = np.empty(len(self), np.int32)
+        for start in range(0, len(self), _LINES_AT_ONCE):
+            lines = slice(start, min(start + _LINES_AT_ONCE, len(self)))
+            sizes = np.stack([teacher.sizes[lines] for teacher in self.targets])
+            logits = draws.gumbel(size=sizes.shape)  # The largest is then a draw by softmax.
+            if len(self.merits):
+                logits += np.stack([merit[lines] for merit in self.merits])
+            self.teachers[lines] = chosen = np.where(sizes > 1, logits, -np.inf).argmax(0)
+            drawn[lines] = np.take_along_axis(sizes, chosen[None], 0)[0]
+        return drawn
+
+    def target(self, line: int) -> tuple[Tensor, float | None]:
+        teacher, score = self.teachers[line], None
+        if teacher == self.own and self.peer_scores is not None:
+            score = float(self.peer_scores[line])
+        return self.targets[teacher][line], score
