@@ -9,13 +9,13 @@ import torch
 from fairseq.data import Dictionary
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
-from rsl_fairseq.corpus.lines import read_lines
 from rsl_fairseq.corpus.text_pipeline import TextPipeline
 from rsl_fairseq.inference.loading import Hardware, load_model
 from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.models.presets import apply_preset
 from rsl_fairseq.pipeline import layout
 from rsl_fairseq.plugin import FAMILIES
+from rsl_fairseq.readers.lines import read_lines
 
 # The names of the base models in configs/multi30k_cpu.yaml.
 MODELS = {

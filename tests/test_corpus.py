@@ -9,13 +9,13 @@ from fairseq.data.indexed_dataset import MMapIndexedDataset
 
 from rsl_fairseq.corpus.binarize import binarize
 from rsl_fairseq.corpus.indexed import count_lines, indexed_writer
-from rsl_fairseq.corpus.lines import read_lines, read_pairs
 from rsl_fairseq.corpus.pseudo import join_shards
 from rsl_fairseq.corpus.text_pipeline import TextPipeline, TextSettings, learn_text_pipeline
 from rsl_fairseq.demo.files import write_corpus
 from rsl_fairseq.demo.grammar import noun_phrase
 from rsl_fairseq.demo.lexicon import BEINGS
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.readers.lines import read_lines, read_pairs
 from rsl_fairseq.storage import published, read_json
 
 AWKWARD = ["x@@ y @@ @@@ @", "</s> <pad> <unk> <s>", "a &amp; b & &lt; &at;", "你好，世界 ok"]

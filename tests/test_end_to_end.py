@@ -16,11 +16,11 @@ from experiments import write_config
 from fairseq.data.indexed_dataset import MMapIndexedDataset
 from toys import NARROW, token_scores
 
-from rsl_fairseq.corpus.lines import read_lines
 from rsl_fairseq.corpus.text_pipeline import TextPipeline
 from rsl_fairseq.inference.loading import Hardware, load_model
 from rsl_fairseq.pipeline.locks import try_lock
 from rsl_fairseq.pipeline.run_folder import RunFolder
+from rsl_fairseq.readers.lines import read_lines
 
 SCRIPTS = Path(__file__).parent.parent / "scripts"
 RSL = [sys.executable, "-m", "rsl_fairseq"]

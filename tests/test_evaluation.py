@@ -3,11 +3,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rsl_fairseq.corpus.lines import read_lines
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.evaluation.calibration import Hypothesis, best_texts, choose_penalty
 from rsl_fairseq.evaluation.metrics import Scorer
 from rsl_fairseq.inference.peer_scores import mean_of_peers
+from rsl_fairseq.readers.lines import read_lines
 
 WMT22 = Path(__file__).parents[2] / "shared/data/wmt22"
 

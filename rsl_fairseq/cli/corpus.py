@@ -6,17 +6,37 @@ from typing import Annotated
 
 import typer
 
-from rsl_fairseq.corpus.lines import read_pairs
+from rsl_fairseq.cli import options
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.readers.corpus import Format
 
 
 def corpus(
-    source: Annotated[Path, typer.Argument(help="Source text, one sentence a line.")],
-    target: Annotated[Path, typer.Argument(help="Its translation, line by line.")],
     langs: Annotated[str, typer.Option(help="The two languages, such as en-de.")],
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="A file for each side, or one with both.")
+    ] = None,
+    sacrebleu: Annotated[str, typer.Option(help="Instead of files, a test set's name.")] = "",
+    format: Annotated[Format | None, typer.Option(help="By default from the file's name.")] = None,
+    columns: options.Columns = "",
+    header: options.Header = False,
+    encoding: options.Encoding = "utf-8",
+    tokenized: options.Tokenized = False,
 ) -> None:
     """Print the pairs as a run reads them, before any filter: source TAB target."""
+    from rsl_fairseq.config.data import Pair
+    from rsl_fairseq.config.loading import validate
+
+    if bool(files) == bool(sacrebleu) or len(files or ()) > 2:
+        raise UserError("Give one or two files, or else --sacrebleu.")
+    reading = {"format": format, "header": header, "encoding": encoding, "tokenized": tokenized}
+    entry = options.pair_entry(files, columns, **reading) if files else {"sacrebleu": sacrebleu}
+    text = validate(Pair, entry, Path(), "The command").corpus(options.language_pair(langs))
     # A first pass, so that nothing is printed from files that do not align.
-    empty = sum(not all(pair) for pair in read_pairs(source, target))
-    pairs = filter(all, read_pairs(source, target))
+    empty = sum(not all(row[:2]) for row in text.rows())
+    pairs = (row[:2] for row in text.rows() if all(row[:2]))
     sys.stdout.buffer.writelines(("\t".join(pair) + "\n").encode() for pair in pairs)
-    print(f"{empty:,} {langs} pairs with an empty side were left out.", file=sys.stderr)
+    for message in filter(
+        None, [text.warning(), f"{empty:,} pairs with an empty side were left out."]
+    ):
+        print(message, file=sys.stderr)

@@ -1,21 +1,17 @@
 """The entry point of `rsl`."""
 
+import importlib
 import sys
 
 import typer
 
-from rsl_fairseq.cli import (
-    corpus,
-    data_tools,
-    demo,
-    model_tools,
-    report,
-    run,
-    status,
-    step,
-    translate,
-)
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.tools import ending, labels, models, text
+
+_COMMANDS = (
+    *("demo", "init", "check", "run", "plan", "status", "report"),
+    *("translate", "export", "corpus", "augment", "doctor"),
+)
 
 app = typer.Typer(
     help="Reciprocal-Supervised Learning: one strong translation model from several diverse ones.",
@@ -24,21 +20,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    demo.demo,
-    run.run,
-    status.status,
-    report.report,
-    translate.translate,
-    corpus.corpus,
-):
-    app.command()(command)
-
-# What a run is made of. These are in the logs for reading, and are no stable interface.
-app.command(hidden=True)(step.step)
+# `step` and `tool` are what a run is made of. They are in the logs, but no stable interface.
+for name in (*_COMMANDS, "step"):
+    module = importlib.import_module(f"rsl_fairseq.cli.{name}")
+    app.command(hidden=name == "step")(getattr(module, name))
 tools = typer.Typer(help="The commands of a run's steps. They work inside a run folder.")
-tools.add_typer(data_tools.app)
-tools.add_typer(model_tools.app)
+for group in (text, labels, models, ending):
+    tools.add_typer(group.app)
 app.add_typer(tools, name="tool", hidden=True)
 
 

@@ -1,39 +1,27 @@
 """`rsl translate`"""
 
-import sys
-from itertools import islice
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rsl_fairseq.errors import UserError
-
-_LINES_AT_ONCE = 2000
+from rsl_fairseq.cli import options
+from rsl_fairseq.cli.streams import input_batches, write_output
 
 
 def translate(
-    model_dir: Annotated[Path, typer.Argument(help="A model folder, such as RUN/best.")],
-    cpu: Annotated[bool, typer.Option("--cpu", help="Use no GPU, even if there is one.")] = False,
+    model_dir: options.ModelDir,
+    nbest: Annotated[
+        int, typer.Option(min=1, help="So many translations on each line, with tabs between.")
+    ] = 1,
+    scores: Annotated[bool, typer.Option("--scores", help="Put its score after each.")] = False,
+    cpu: options.Cpu = False,
 ) -> None:
     """Translate raw text from standard input, one line out for each line in."""
-    from rsl_fairseq.pipeline import layout
+    from rsl_fairseq.inference.translator import Translator
 
-    for name in (layout.MODEL, layout.DECODING, "text.json"):
-        if not (model_dir / name).is_file():
-            raise UserError(f"{model_dir} has no {name}. Give a model folder, such as RUN/best.")
-
-    import torch
-
-    from rsl_fairseq.corpus.lines import decode_lines
-    from rsl_fairseq.inference.loading import Hardware
-    from rsl_fairseq.inference.translator import DecodingSettings, Translator
-    from rsl_fairseq.storage import read_json
-
-    settings = DecodingSettings(**read_json(model_dir / layout.DECODING))
-    hardware = Hardware("cuda" if torch.cuda.is_available() and not cpu else "cpu")
-    translator = Translator(model_dir / layout.MODEL, model_dir, settings, hardware)
-    lines = decode_lines(sys.stdin.buffer, "standard input")
-    while batch := list(islice(lines, 1 if sys.stdin.isatty() else _LINES_AT_ONCE)):
-        sys.stdout.buffer.writelines(f"{line}\n".encode() for line in translator.translate(batch))
-        sys.stdout.buffer.flush()
+    translator = Translator(model_dir, "cpu" if cpu else None)
+    for batch in input_batches():
+        write_output(
+            "\t".join(f"{x.text}\t{x.score:.4f}" if scores else x.text for x in row) if line else ""
+            for line, row in zip(batch, translator.nbest(batch, nbest), strict=True)
+        )

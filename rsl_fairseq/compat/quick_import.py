@@ -19,6 +19,8 @@ class _Deferred(ModuleType):
 
 def import_fairseq() -> None:
     """fairseq uses them for classifiers' metrics alone. Later imports get the real modules."""
+    if "fairseq" in sys.modules:
+        return
     names = [] if "sklearn" in sys.modules else ["sklearn", "sklearn.metrics", "scipy.stats"]
     deferred = {name: _Deferred(name) for name in names if name not in sys.modules}
     sys.modules.update(deferred)

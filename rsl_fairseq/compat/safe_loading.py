@@ -9,7 +9,7 @@ import torch
 def allow_checkpoint_types() -> None:
     """Allow the inert types in a checkpoint: old-style settings, and `--eval-bleu`'s counts."""
     if not hasattr(torch.serialization, "add_safe_globals"):
-        return  # Older versions of torch restrict nothing.
+        return  # The plugin may be loaded beside an old torch, which restricts nothing.
     rebuild_array = np.empty(0).__reduce__()[0]
     dtypes = [type(np.dtype(name)) for name in ("int64", "float64")]
     allowed: list = [argparse.Namespace, np.ndarray, np.dtype, rebuild_array, *dtypes]

@@ -1,5 +1,6 @@
 """Field types that the schemas share."""
 
+import codecs
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +17,11 @@ from pydantic import (
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    """A field's docstring is its entry in the reference."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -29,10 +34,46 @@ class Section(BaseModel):
             key: value for key, value in content.items() if value is not None or key not in known
         }
 
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True)
+
+
+class Switch(Section):
+    """A section that is on when it is given, and that `true` or `false` can stand for."""
+
+    enabled: bool = True
+    """`false` turns off what a level above has turned on."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _yes_or_no(cls, content: Any) -> Any:
+        if isinstance(content, str | bool):
+            return {"enabled": content}
+        return {"enabled": True} | content if isinstance(content, dict) else content
+
+
+def merged(*levels: dict[str, Any]) -> dict[str, Any]:
+    """Later levels win, key by key, also inside sections."""
+    result: dict[str, Any] = {}
+    for level in levels:
+        for key, value in level.items():
+            nested = isinstance(value, dict) and isinstance(result.get(key), dict)
+            result[key] = merged(result[key], value) if nested else value
+    return result
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
     return (folder / path.expanduser()).resolve()
+
+
+def _folder_or_name(name: str, info: ValidationInfo) -> str:
+    folder = _beside_config(Path(name), info)
+    return str(folder) if info.context and folder.is_dir() else name
 
 
 def _split_flags(value: Any) -> Any:
@@ -42,12 +83,19 @@ def _split_flags(value: Any) -> Any:
     return value
 
 
-def as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f"{name} is no text encoding; try cp1252, utf-16 or gb18030") from None
+    return codecs.lookup(name).name
 
 
 File = Annotated[Path, AfterValidator(_beside_config)]
+Pretrained = Annotated[str, Field(min_length=1), AfterValidator(_folder_or_name)]
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
 Flags = Annotated[str, BeforeValidator(_split_flags)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=80)]
+Names = Annotated[list[Name], BeforeValidator(as_list)]
 Count = Annotated[int, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]

@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from rsl_fairseq.errors import UserError
 
 Schema = TypeVar("Schema", bound=BaseModel)
+_MOST_BYTES, _MOST_VALUES = 2**18, 50_000
 
 
 class _Loader(yaml.SafeLoader):
@@ -21,6 +22,20 @@ class _Loader(yaml.SafeLoader):
         first: [(tag, rule) for tag, rule in rules if tag.endswith((":null", ":merge"))]
         for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Aliases can make a small file stand for billions of values."""
+        waiting = [node]
+        for _ in range(_MOST_VALUES):
+            if not waiting:
+                return super().construct_document(node)
+            if isinstance(part := waiting.pop(), yaml.MappingNode):
+                waiting += (value for _, value in part.value)
+            elif isinstance(part, yaml.SequenceNode):
+                waiting += part.value
+            if len(waiting) > _MOST_VALUES:
+                break
+        raise yaml.YAMLError(f"with its aliases it has over {_MOST_VALUES:,} values")
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -35,18 +50,29 @@ class _Loader(yaml.SafeLoader):
 
 def load(schema: type[Schema], path: Path) -> Schema:
     """Paths in the file are relative to the file."""
+    return validate(schema, read_yaml(path) or {}, path.absolute().parent, str(path))
+
+
+def read_yaml(path: Path) -> Any:
     try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise UserError(f"{path} is no config: it has over {_MOST_BYTES:,} bytes.")
         with path.open("rb") as file:
-            content = yaml.load(file, _Loader)
+            return yaml.load(file, _Loader)
+    except RecursionError:
+        raise UserError(f"{path} is nested too deeply, or contains itself.") from None
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from None
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {error}") from None
+
+
+def validate(schema: type[Schema], content: Any, folder: Path, name: str) -> Schema:
     try:
-        return schema.model_validate(content or {}, context={"folder": path.absolute().parent})
+        return schema.model_validate(content, context={"folder": folder})
     except ValidationError as error:
         problems = "".join(f"\n  {_describe(schema, each)}" for each in error.errors())
-        raise UserError(f"{path} has errors:{problems}") from None
+        raise UserError(f"{name} has errors:{problems}") from None
 
 
 def _describe(schema: type[BaseModel], error: ErrorDetails) -> str:
@@ -68,12 +94,12 @@ def _describe(schema: type[BaseModel], error: ErrorDetails) -> str:
 def _keys_at(schema: type[BaseModel], place: tuple[int | str, ...]) -> list[str]:
     for key in place:
         if key in schema.model_fields:  # Other parts of a place are names and list positions.
-            schema = next(_sections(schema.model_fields[str(key)].annotation), schema)
+            schema = next(sections(schema.model_fields[str(key)].annotation), schema)
     return list(schema.model_fields)
 
 
-def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
+def sections(annotation: Any) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for part in get_args(annotation):
-        yield from _sections(part)
+        yield from sections(part)

@@ -1,13 +1,14 @@
 """The settings of one training, and their defaults for each model size."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
-from rsl_fairseq.config.fields import Count, Flags, Section, Share
+from rsl_fairseq.config.consistency import Consistency
+from rsl_fairseq.config.fields import Count, Flags, Section, Share, Switch, merged
 
 # For each size: tokens per update, the peak learning rate, and updates.
-_BY_SIZE = {
+BY_SIZE = {
     "micro": (1500, 0.006, 3000),
     "tiny": (4096, 0.005, 12_000),
     "iwslt": (4096, 0.0005, 50_000),
@@ -16,27 +17,48 @@ _BY_SIZE = {
 }
 
 
+class BackTranslation(Switch):
+    search: Literal["beam", "sampling", "noised_beam"] = "beam"
+    """How the reverse model's output is made. The noise is drawn anew each epoch."""
+    tag: bool = False
+    """Start each synthetic source with a token of its own."""
+
+
 class Training(Section):
     """As written in a config. What is left out comes from the level above, or from the size."""
 
     max_updates: Count | None = None
+    """By default from the size."""
     tokens_per_update: Count | None = None
+    """With padding, as `--max-tokens` counts. `--update-freq` is derived. By default from the
+    size."""
     learning_rate: float | None = Field(None, gt=0)
+    """The peak. By default from the size, and two thirds of that in a round."""
     warmup_updates: int | None = Field(None, ge=0)
-    schedule: Literal["linear", "inverse_sqrt"] | None = None
+    """By default an eighth of the updates, at most 4,000."""
+    schedule: Literal["linear", "inverse_sqrt"] = "linear"
+    """`linear` decays to zero."""
     dropout: Share | None = None
-    label_smoothing: Share | None = None
-    weight_decay: float | None = Field(None, ge=0)
-    clip_norm: float | None = Field(None, ge=0)
+    """By default the architecture's."""
+    label_smoothing: Share = 0.1
+    """Not applied to the rows of Eq. 4."""
+    weight_decay: float = Field(0.0, ge=0)
+    """The optimizer is AdamW with betas 0.9 and 0.98."""
+    clip_norm: float = Field(1.0, ge=0)
+    """0 for none."""
     checkpoint_every: Count | None = None
-    average: Count | None = None
-    flags: Flags | None = None
+    """By default a twentieth of the updates, from 10 to 2,000."""
+    average: Count = 3
+    """The last so many checkpoints make `model.pt`."""
+    flags: Flags = ""
+    """More flags for `fairseq-train`."""
+    consistency: Consistency = Consistency.model_validate(False)
+    """Add the consistency term, on real and pseudo pairs."""
+    back_translation: BackTranslation = BackTranslation.model_validate(False)
+    """Add `data.mono_target`, with sources by the reverse model."""
 
-    def given(self) -> dict[str, object]:
-        return self.model_dump(exclude_none=True)
 
-
-class Schedule(Section):
+class Schedule(Training):
     """A `Training` with everything decided."""
 
     max_updates: int
@@ -44,13 +66,6 @@ class Schedule(Section):
     learning_rate: float
     warmup_updates: int
     checkpoint_every: int
-    schedule: Literal["linear", "inverse_sqrt"] = "linear"
-    dropout: float | None = None  # the preset's
-    label_smoothing: float = 0.1
-    weight_decay: float = 0.0
-    clip_norm: float = 1.0
-    average: int = 3
-    flags: str = ""
 
     def rate_after(self, updates: int) -> float:
         """The learning rate that this schedule gives once `updates` are done."""
@@ -63,7 +78,7 @@ class Schedule(Section):
 
 
 def base_schedule(size: str, *levels: Training) -> Schedule:
-    tokens, rate, updates = _BY_SIZE[size]
+    tokens, rate, updates = BY_SIZE[size]
     return _decide(
         {"tokens_per_update": tokens, "learning_rate": rate, "max_updates": updates}, levels
     )
@@ -81,13 +96,13 @@ def closing_schedule(tuning: Schedule, updates: int) -> Schedule:
     """The last `updates` of a round: from the rate that the round has reached, down to zero."""
     rate = tuning.rate_after(tuning.max_updates - updates)
     changes = {"max_updates": updates, "learning_rate": float(f"{rate:.3g}"), "schedule": "linear"}
-    return tuning.model_copy(update=changes | {"warmup_updates": updates // 10})
+    more = {"warmup_updates": updates // 10, "back_translation": Training().back_translation}
+    return tuning.model_copy(update=changes | more)
 
 
-def _decide(settings: dict[str, object], levels: tuple[Training, ...]) -> Schedule:
-    for level in levels:
-        settings = settings | level.given()
-    updates = int(str(settings["max_updates"]))
+def _decide(settings: dict[str, Any], levels: tuple[Training, ...]) -> Schedule:
+    settings = merged(settings, *(level.given() for level in levels))
+    updates = settings["max_updates"]
     derived = {
         "warmup_updates": min(updates // 8, 4000),
         "checkpoint_every": min(max(updates // 20, 10), 2000),

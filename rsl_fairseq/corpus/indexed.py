@@ -1,4 +1,4 @@
-"""Writing fairseq's memory-mapped datasets (`.bin` and `.idx`), without importing fairseq.
+"""fairseq's memory-mapped datasets (`.bin` and `.idx`), without importing fairseq.
 
 The index is a header, each line's length as int32, and each line's byte offset as int64.
 """
@@ -49,3 +49,13 @@ def count_lines(prefix: Path) -> int:
 def shard_range(lines: int, index: int, count: int) -> range:
     """The lines of part `index` of `count` nearly equal parts."""
     return range(lines * index // count, lines * (index + 1) // count)
+
+
+def read_indexed(prefix: Path) -> Iterator[list[int]]:
+    """Each line's ids, in order."""
+    with open(f"{prefix}.idx", "rb") as index, open(f"{prefix}.bin", "rb") as data:
+        _, _, code, count = _HEADER.unpack(index.read(_HEADER.size))
+        letter = "H" if code == _UINT16 else "i"
+        width = array(letter).itemsize
+        for size in array("i", index.read(4 * count)):
+            yield array(letter, data.read(size * width)).tolist()

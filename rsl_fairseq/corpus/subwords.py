@@ -49,7 +49,6 @@ class SentencePiece:
                     byte_fallback=True,
                     character_coverage=0.9999,
                     normalization_rule_name="identity",
-                    input_sentence_size=10_000_000,
                     bos_id=0,  # These four are fairseq's ids.
                     pad_id=1,
                     eos_id=2,
@@ -75,19 +74,27 @@ class BPE:
     """subword-nmt. Text that looks like its `@@`, or like fairseq's `</s>`, is escaped."""
 
     _ESCAPES = (("&", "&amp;"), ("<", "&lt;"), ("@@", "&at;&at;"))
+    # A dictionary that was made elsewhere may have the rest of Moses's escapes.
+    _MORE = (
+        *((">", "&gt;"), ("'", "&apos;"), ('"', "&quot;")),
+        *(("|", "&#124;"), ("[", "&#91;"), ("]", "&#93;")),
+    )
 
     def __init__(self, model: Path, symbols: Iterable[str] = ()) -> None:
         from subword_nmt import apply_bpe
 
+        symbols = set(symbols)
+        moses = any(symbol.startswith(("&apos;", "&quot;")) for symbol in symbols)
+        self._escapes = (*self._ESCAPES, *(self._MORE if moses else ()))
         # Given the symbols, it undoes the merges whose results the dictionary lacks.
         with model.open(encoding="utf-8") as codes:
-            self._bpe = apply_bpe.BPE(codes, vocab=set(symbols) or None)
+            self._bpe = apply_bpe.BPE(codes, vocab=symbols or None)
 
     @staticmethod
     def learn(lines: Iterable[str], size: int, model: Path) -> list[str]:
         from subword_nmt.learn_bpe import learn_bpe
 
-        words = Counter(word for line in lines for word in BPE._escape(line).split())
+        words = Counter(word for line in lines for word in _escaped(line, BPE._ESCAPES).split())
         with model.open("w", encoding="utf-8") as codes, contextlib.redirect_stderr(io.StringIO()):
             learn_bpe([f"{word} {n}" for word, n in words.items()], codes, size, is_dict=True)
         if len(model.read_bytes().splitlines()) < 2:
@@ -102,19 +109,19 @@ class BPE:
         return list(dict.fromkeys([symbol for symbol, _ in counts.most_common()] + spelling))
 
     def split(self, words: str) -> list[str]:
-        return list(self._bpe.segment_tokens(self._escape(words).split()))
+        return list(self._bpe.segment_tokens(_escaped(words, self._escapes).split()))
 
     def join(self, pieces: list[str]) -> str:
         words = re.sub(r"@@( |$)", "", " ".join(pieces))
-        for plain, escaped in reversed(self._ESCAPES):
+        for plain, escaped in reversed(self._escapes):
             words = words.replace(escaped, plain)
         return words
 
-    @classmethod
-    def _escape(cls, words: str) -> str:
-        for plain, escaped in cls._ESCAPES:
-            words = words.replace(plain, escaped)
-        return words
+
+def _escaped(words: str, escapes: Iterable[tuple[str, str]]) -> str:
+    for plain, escaped in escapes:
+        words = words.replace(plain, escaped)
+    return words
 
 
 SUBWORDS: dict[SubwordsName, type[Subwords]] = {"sentencepiece": SentencePiece, "bpe": BPE}

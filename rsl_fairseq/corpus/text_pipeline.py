@@ -1,14 +1,17 @@
 """Raw text to ids and back, from the files that a run and a model folder both hold."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+import shutil
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from rsl_fairseq.corpus.dictionary import Dictionary, write_dictionary
-from rsl_fairseq.corpus.lines import read_pairs, tidy
+from rsl_fairseq.corpus.dictionary import Dictionary
 from rsl_fairseq.corpus.subwords import SUBWORDS, SubwordsName
-from rsl_fairseq.corpus.tokenizers import TokenizerName, make_tokenizer
+from rsl_fairseq.corpus.tokenizers import Diacritics, Tokenizer, TokenizerName, make_tokenizer
+from rsl_fairseq.readers.lines import tidy
 from rsl_fairseq.storage import published, read_json, write_json
+
+SETTINGS = "text.json"
 
 
 @dataclass(frozen=True)
@@ -20,66 +23,68 @@ class TextSettings:
     source_tokenizer: TokenizerName
     target_tokenizer: TokenizerName
     subwords: SubwordsName
+    romanian_diacritics: Diacritics = "keep"
+
+    @classmethod
+    def load(cls, folder: Path) -> "TextSettings":
+        return cls(**read_json(folder / SETTINGS))
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / SETTINGS, asdict(self))
+
+    def reversed(self) -> "TextSettings":
+        return replace(
+            self,
+            source=self.target,
+            target=self.source,
+            source_tokenizer=self.target_tokenizer,
+            target_tokenizer=self.source_tokenizer,
+        )
+
+    def tokenizer(self, language: str, split_dashes: bool = False) -> Tokenizer:
+        name = self.source_tokenizer if language == self.source else self.target_tokenizer
+        return make_tokenizer(name, language, self.romanian_diacritics, split_dashes)
 
 
 class Codec:
     """One language's tokenizer, subwords and dictionary."""
 
-    def __init__(
-        self, folder: Path, language: str, tokenizer: TokenizerName, subwords: SubwordsName
-    ) -> None:
-        dictionary, model = _language_files(folder, language)
+    def __init__(self, folder: Path, language: str, settings: TextSettings) -> None:
+        dictionary, model = language_files(folder, language)
         self.dictionary = Dictionary(dictionary)
-        self._tokenizer = make_tokenizer(tokenizer, language)
-        self._subwords = SUBWORDS[subwords](model, self.dictionary.symbols)
+        # Only the dictionary of a model that was trained elsewhere can have that symbol.
+        self.tokenizer = settings.tokenizer(language, "@-@" in self.dictionary.symbols)
+        self._subwords = SUBWORDS[settings.subwords](model, self.dictionary.symbols)
+
+    def pieces(self, text: str) -> list[str]:
+        return self._subwords.split(self.tokenizer.split(text))
 
     def encode(self, text: str) -> list[int]:
-        return self.dictionary.ids(self._subwords.split(self._tokenizer.split(text)))
+        return self.dictionary.ids(self.pieces(text))
 
     def decode(self, ids: Iterable[int]) -> str:
         # A model can spell a line feed in bytes, and that must not become a line of its own.
-        return tidy(self._tokenizer.join(self._subwords.join(self.dictionary.pieces(ids))))
+        return tidy(self.tokenizer.join(self._subwords.join(self.dictionary.pieces(ids))))
 
 
 class TextPipeline:
-    def __init__(self, folder: Path) -> None:
-        self.settings = s = TextSettings(**read_json(folder / "text.json"))
-        self.source = Codec(folder, s.source, s.source_tokenizer, s.subwords)
-        self.target = Codec(folder, s.target, s.target_tokenizer, s.subwords)
+    def __init__(self, folder: Path, reverse: bool = False) -> None:
+        settings = TextSettings.load(folder)
+        self.folder, self.settings = folder, settings.reversed() if reverse else settings
+        self.source = Codec(folder, self.settings.source, self.settings)
+        self.target = Codec(folder, self.settings.target, self.settings)
+
+    def copy_to(self, folder: Path) -> None:
+        for language in (self.settings.source, self.settings.target):
+            for file in language_files(self.folder, language):
+                with published(folder / file.name) as draft:
+                    shutil.copyfile(file, draft)
+        self.settings.save(folder)
 
 
 def text_files(folder: Path, source: str, target: str) -> list[Path]:
-    return [
-        folder / "text.json",
-        *_language_files(folder, source),
-        *_language_files(folder, target),
-    ]
+    return [folder / SETTINGS, *language_files(folder, source), *language_files(folder, target)]
 
 
-def learn_text_pipeline(
-    folder: Path,
-    settings: TextSettings,
-    bitext: Sequence[tuple[Path, Path]],
-    size: int,
-    joint: bool,
-) -> None:
-    """Learn from the bitext alone, so that new monolingual text leaves the base models valid."""
-    languages = settings.source, settings.target
-    names = settings.source_tokenizer, settings.target_tokenizer
-    tokenizers = [make_tokenizer(*each) for each in zip(names, languages, strict=True)]
-    for sides in [(0, 1)] if joint else [(0,), (1,)]:
-        pairs = (pair for files in bitext for pair in read_pairs(*files) if all(pair))
-        lines = (tokenizers[side].split(pair[side]) for pair in pairs for side in sides)
-        _, model = _language_files(folder, languages[sides[0]])
-        with published(model) as draft:
-            symbols = SUBWORDS[settings.subwords].learn(lines, size, draft)
-        for side in sides:
-            dictionary, copy = _language_files(folder, languages[side])
-            write_dictionary(dictionary, symbols)
-            with published(copy) as draft:
-                draft.write_bytes(model.read_bytes())
-    write_json(folder / "text.json", asdict(settings))
-
-
-def _language_files(folder: Path, language: str) -> tuple[Path, Path]:
+def language_files(folder: Path, language: str) -> tuple[Path, Path]:
     return folder / f"dict.{language}.txt", folder / f"subwords.{language}"

@@ -17,9 +17,16 @@ class Hypothesis(NamedTuple):
     log_prob: float  # nats
     length: int  # subwords, with EOS
 
+    def score(self, penalty: float) -> float:
+        return float(self.log_prob / self.length**penalty)
+
+
+def rank(row: Sequence[Hypothesis], penalty: float) -> list[Hypothesis]:
+    return sorted(row, key=lambda hypothesis: -hypothesis.score(penalty))
+
 
 def best_texts(hypotheses: Sequence[Sequence[Hypothesis]], penalty: float) -> list[str]:
-    return [max(row, key=lambda h: h.log_prob / h.length**penalty).text for row in hypotheses]
+    return [rank(row, penalty)[0].text for row in hypotheses]
 
 
 def choose_penalty(hypotheses: Sequence[Sequence[Hypothesis]], scorer: Scorer) -> float:

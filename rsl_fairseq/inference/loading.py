@@ -1,43 +1,70 @@
-"""Loading a checkpoint for inference."""
+"""Loading a checkpoint for inference, without letting it run code.
 
-from dataclasses import dataclass
+fairseq's own loader builds whatever model a checkpoint names, and some of its models pass their
+settings to `eval`. Here the file gives plain numbers and weights to one of our architectures.
+"""
+
+from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from rsl_fairseq.compat.quick_import import import_fairseq
-from rsl_fairseq.compat.user_dir import load_plugin
+from rsl_fairseq.corpus.text_pipeline import TextSettings, language_files
 from rsl_fairseq.errors import UserError
-
-_TYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
-
-
-@dataclass(frozen=True)
-class Hardware:
-    device: str = "cpu"
-    precision: str = "fp32"
-    batch_tokens: int = 3000
-
-    @property
-    def dtype(self) -> torch.dtype:
-        return _TYPES[self.precision]
+from rsl_fairseq.inference.checkpoints import read_checkpoint
+from rsl_fairseq.inference.hardware import Hardware
 
 
-def load_model(
-    checkpoint: Path, dictionaries: Path, source: str, target: str, hardware: Hardware
-) -> tuple[Any, Any]:
-    """The model, and a task that can build its generator."""
+def load_task(folder: Path) -> Any:
+    """A task with the dictionaries of the text pipeline in `folder`."""
+    text = TextSettings.load(folder)
+    return dictionary_task(*(language_files(folder, x)[0] for x in (text.source, text.target)))
+
+
+def dictionary_task(*files: Path) -> Any:
     import_fairseq()
-    load_plugin()
-    from fairseq import checkpoint_utils
     from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
-    files = (str(dictionaries / f"dict.{language}.txt") for language in (source, target))
-    task = TranslationTask(TranslationConfig(), *map(TranslationTask.load_dictionary, files))
     try:
-        (model,), cfg = checkpoint_utils.load_model_ensemble([str(checkpoint)], task=task)
-    except (OSError, RuntimeError, ValueError) as error:
+        dictionaries = [TranslationTask.load_dictionary(str(file)) for file in files]
+    except (RuntimeError, ValueError) as error:
+        raise UserError(
+            f"{' or '.join(map(str, files))} is no fairseq dictionary: {error}"
+        ) from None
+    return TranslationTask(TranslationConfig(), *dictionaries)
+
+
+def model_settings(state: Mapping[str, Any]) -> dict[str, Any]:
+    """Flat, whichever way fairseq stored them."""
+    stored = state.get("args") or (state.get("cfg") or {}).get("model") or {}
+    settings = dict(stored if isinstance(stored, Mapping) else vars(stored))
+    for side in ("encoder", "decoder"):
+        if isinstance(nested := settings.get(side), Mapping):
+            settings |= {f"{side}_{name}": value for name, value in nested.items()}
+    return settings
+
+
+def load_model(checkpoint: Path, task: Any, hardware: Hardware) -> Any:
+    from rsl_fairseq.models.config import ModelConfig
+    from rsl_fairseq.plugin import FAMILIES
+
+    state = read_checkpoint(checkpoint)
+    settings = model_settings(state)
+    name = str(settings.get("_name") or settings.get("arch"))
+    family = next((each for each in FAMILIES if name.startswith(each)), None)
+    if family is None:
+        raise UserError(
+            f"{checkpoint} is not of an rsl_fairseq architecture. To use a fairseq Transformer,"
+            " give it to a run as a model's `checkpoint`."
+        )
+    known = {
+        each.name: settings[each.name] for each in fields(ModelConfig) if each.name in settings
+    }
+    try:
+        model = FAMILIES[family].build_model(ModelConfig(**known), task)
+        model.load_state_dict(state["model"])
+    except (KeyError, RuntimeError, TypeError, ValueError) as error:
         raise UserError(f"{checkpoint} cannot be loaded: {error}") from error
-    model.prepare_for_inference_(cfg)
-    return model.to(hardware.device, hardware.dtype), task
+    model.make_generation_fast_()
+    return model.to(hardware.device, hardware.dtype)

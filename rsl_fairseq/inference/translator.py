@@ -1,96 +1,48 @@
-"""Raw text to raw text with one model."""
+"""The Python interface to a model folder."""
 
-import math
-from argparse import Namespace
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
-from rsl_fairseq.corpus.dictionary import EOS, PAD
-from rsl_fairseq.corpus.text_pipeline import TextPipeline
-from rsl_fairseq.decoding.scoring import pad_lines
-from rsl_fairseq.evaluation.calibration import Hypothesis, best_texts
-from rsl_fairseq.inference.loading import Hardware, load_model
-
-# A longer line is translated in parts, since models are not trained on such lengths.
-_LONGEST_PART = 500
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.inference.model_folder import DecodingSettings
+from rsl_fairseq.readers.lines import tidy
 
 
-@dataclass(frozen=True)
-class DecodingSettings:
-    """The content of `decoding.json`."""
-
-    beam: int
-    length_penalty: float
-    max_length_ratio: float
-    extra_length: int
+class Translation(NamedTuple):
+    text: str
+    score: float  # log-probability in nats, over the length to the power of the length penalty
 
 
 class Translator:
-    def __init__(
-        self, checkpoint: Path, text_folder: Path, settings: DecodingSettings, hardware: Hardware
-    ) -> None:
-        self.settings, self.hardware = settings, hardware
-        self.text = TextPipeline(text_folder)
-        languages = self.text.settings.source, self.text.settings.target
-        self.model, task = load_model(checkpoint, text_folder, *languages, hardware)
-        options = Namespace(
-            beam=settings.beam,
-            max_len_a=settings.max_length_ratio,
-            max_len_b=settings.extra_length,
-            unnormalized=True,
-        )
-        self.generator = task.build_generator([self.model], options)
+    """Raw text to raw text with a model folder, such as `RUN/best`.
 
-    def translate(self, lines: Sequence[str]) -> list[str]:
-        return best_texts(self.hypotheses(lines), self.settings.length_penalty)
+    `device` is a torch device; by default a GPU if there is one. A bad folder raises `UserError`.
+    """
 
-    def hypotheses(self, lines: Sequence[str]) -> list[list[Hypothesis]]:
-        """The finished hypotheses of each line. A line that was split has one."""
-        longest = min(_LONGEST_PART, self.model.max_positions()[0] - 1)
-        parts = [self._split(line, longest) for line in lines]
-        found = iter(self._search([part for line in parts for part in line]))
-        results = []
-        for line in parts:
-            rows = [next(found) for _ in line]
-            if len(rows) != 1:
-                texts = best_texts(rows, self.settings.length_penalty)
-                rows = [[Hypothesis(" ".join(filter(None, texts)), 0.0, 1)]]
-            results.append(rows[0])
-        return results
+    def __init__(self, model_dir: str | PathLike[str], device: str | None = None) -> None:
+        self._settings = DecodingSettings.load(Path(model_dir))
+        from rsl_fairseq.inference.text_search import TextSearch
 
-    def _split(self, line: str, longest: int) -> list[list[int]]:
-        """Parts of at most `longest` subwords, cut between words wherever there are any."""
-        ids = self.text.source.encode(line)
-        if len(ids) - 1 <= longest:
-            return [ids] if len(ids) > 1 else []
-        words = line.split()
-        if len(words) == 1:
-            return [[*ids[:-1][at : at + longest], EOS] for at in range(0, len(ids) - 1, longest)]
-        half = math.ceil(len(words) / 2)
-        halves = (" ".join(words[:half]), " ".join(words[half:]))
-        return [part for text in halves for part in self._split(text, longest)]
+        hardware = Hardware(device) if device else Hardware.best()
+        self._search = TextSearch(Path(model_dir), self._settings, hardware)
 
-    def _search(self, sources: Sequence[list[int]]) -> list[list[Hypothesis]]:
-        results: list[list[Hypothesis]] = [[] for _ in sources]
-        for batch in self._batches(sources):
-            tokens = pad_lines([sources[index] for index in batch], PAD).to(self.hardware.device)
-            sample = {"net_input": {"src_tokens": tokens, "src_lengths": tokens.ne(PAD).sum(1)}}
-            for index, row in zip(
-                batch, self.generator.generate([self.model], sample), strict=True
-            ):
-                for each in row:
-                    ids = each["tokens"].tolist()
-                    text = self.text.target.decode(ids)
-                    results[index].append(Hypothesis(text, float(each["score"]), len(ids)))
-        return results
+    def translate(self, lines: Iterable[str]) -> list[str]:
+        """One translation for each line, in order. A blank line stays blank."""
+        return [row[0].text for row in self.nbest(lines, 1)]
 
-    def _batches(self, sources: Sequence[list[int]]) -> Iterator[list[int]]:
-        batch: list[int] = []
-        for index in sorted(range(len(sources)), key=lambda index: len(sources[index])):
-            if batch and (len(batch) + 1) * len(sources[index]) > self.hardware.batch_tokens:
-                yield batch
-                batch = []
-            batch.append(index)
-        if batch:
-            yield batch
+    def nbest(self, lines: Iterable[str], count: int) -> list[list[Translation]]:
+        """Up to `count` for each line, best first. A blank or over-long line has one."""
+        if isinstance(lines, str):
+            raise TypeError("Give a list of lines, not one string.")
+        if count < 1:
+            raise UserError(f"The number of translations must be at least 1, not {count}.")
+        self._search.settings = replace(self._settings, beam=max(count, self._settings.beam))
+        penalty = self._settings.length_penalty
+        return [
+            [Translation(each.text, each.score(penalty)) for each in row[:count]]
+            for row in self._search.ranked(list(map(tidy, lines)))
+        ]

@@ -1,15 +1,18 @@
 """`rsl run`: check everything, find what is left to do, and have it done."""
 
-import sys
+import shutil
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import yaml
 
-from rsl_fairseq.config.experiment import RUN_ENTRIES, Experiment
+from rsl_fairseq.config.coherence import RUN_ENTRIES
+from rsl_fairseq.config.experiment import Experiment
 from rsl_fairseq.config.loading import load
 from rsl_fairseq.config.machine import Machine, visible_gpus
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.pipeline import layout
+from rsl_fairseq.pipeline import layout, slurm
 from rsl_fairseq.pipeline.environment import describe_environment
 from rsl_fairseq.pipeline.inputs import inspect_inputs
 from rsl_fairseq.pipeline.locks import try_lock
@@ -17,7 +20,11 @@ from rsl_fairseq.pipeline.plan import make_plan, steps_until
 from rsl_fairseq.pipeline.run_folder import RunFolder
 from rsl_fairseq.pipeline.scheduling import schedule
 from rsl_fairseq.pipeline.step import Step
+from rsl_fairseq.pipeline.stopping import worthwhile_rounds
 from rsl_fairseq.storage import write_json, write_lines
+
+Watcher = Callable[[RunFolder], AbstractContextManager[object]]
+_FULL = 50 * 2**20  # bytes left
 
 
 class Controller:
@@ -27,35 +34,59 @@ class Controller:
         self.config, self.machine, self.folder = config, machine, RunFolder(out)
         self.experiment = load(Experiment, config)
         self._check_folder()
-        self.steps = make_plan(self.experiment, machine, inspect_inputs(self.experiment.data))
-        if self.experiment.data.mono_target:
-            print("Note: none of these methods uses data.mono_target.", file=sys.stderr)
+        self.inputs = inspect_inputs(self.experiment)
+        self._plan()
 
     def pending(self, until: str = "evaluate") -> list[Step]:
-        return steps_until(until, self.experiment.rounds.count, self.folder.pending(self.steps))
+        pending = self.folder.pending(self.steps)
+        return steps_until(until, self.experiment.rounds.count, self.steps, pending)
 
-    def run(self, until: str = "evaluate") -> None:
-        folder, pending = self.folder, self.pending(until)
-        if self.machine.gpus and self.machine.gpus > (visible := len(visible_gpus())):
+    def run(self, until: str = "evaluate", watch: Watcher = nullcontext) -> None:
+        self._check_machine()
+        with try_lock(self.folder.lock_file("controller")) as lock:
+            if lock is None:
+                raise UserError(f"Another `rsl run` is at work in {self.folder.path}.")
+            self._record()
+            wanted, rounds = {step.name for step in self.pending(until)}, self.experiment.rounds
+            # Whether a round is wanted may depend on the one before it.
+            gates = range(1, rounds.count) if rounds.min_gain is not None else ()
+            with watch(self.folder):
+                for gate in (*(f"m_step_{number}" for number in gates), "evaluate"):
+                    self._execute([step for step in self.pending(gate) if step.name in wanted])
+                    self._plan()
+                    self.folder.save_plan(self.steps)
+
+    def _plan(self) -> None:
+        def plan(rounds: int) -> list[Step]:
+            return make_plan(self.experiment, self.machine, self.inputs, rounds)
+
+        self.steps = plan(count := self.experiment.rounds.count)
+        if (fewer := worthwhile_rounds(self.experiment, self.folder, self.steps)) < count:
+            self.steps = plan(fewer)
+
+    def _execute(self, steps: list[Step]) -> None:
+        folder = self.folder
+        if steps:
+            write_json(folder.path / layout.ENVIRONMENT, describe_environment(self.machine))
+            schedule(folder, steps, self.machine)
+        if left := folder.pending(steps):
+            log = folder.path / layout.log_file(left[0].name)
+            if not log.exists():
+                log = folder.path / layout.log_file("snakemake")
+            full = " The disk is full." * (shutil.disk_usage(folder.path).free < _FULL)
+            raise UserError(
+                f"The step {left[0].name} did not finish; see {log}.{full}"
+                " Finished work is kept, and the same command resumes."
+            )
+
+    def _check_machine(self) -> None:
+        if self.machine.slurm:
+            slurm.check_available()
+        elif self.machine.gpus and self.machine.gpus > (visible := len(visible_gpus())):
             raise UserError(
                 f"The machine file asks for {self.machine.gpus} GPUs, but {visible} are visible."
                 " Lower `gpus`, or check CUDA_VISIBLE_DEVICES and nvidia-smi."
             )
-        with try_lock(folder.lock_file("controller")) as lock:
-            if lock is None:
-                raise UserError(f"Another `rsl run` is at work in {folder.path}.")
-            self._record()
-            if pending:
-                write_json(folder.path / layout.ENVIRONMENT, describe_environment(self.machine))
-                schedule(folder, pending, self.machine)
-            if left := folder.pending(pending):
-                log = folder.path / layout.log_file(left[0].name)
-                if not log.exists():
-                    log = folder.path / layout.log_file("snakemake")
-                raise UserError(
-                    f"The step {left[0].name} did not finish; see {log}."
-                    " Finished work is kept, and the same command resumes."
-                )
 
     def _check_folder(self) -> None:
         path = self.folder.path

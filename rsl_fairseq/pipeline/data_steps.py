@@ -1,93 +1,114 @@
 """The steps of the stage `prepare`."""
 
+import json
 import math
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import asdict
 
-from rsl_fairseq.config.experiment import Experiment, Pair
-from rsl_fairseq.corpus.binarize import split_prefix
+from rsl_fairseq.corpus.languages import primary
 from rsl_fairseq.corpus.text_pipeline import text_files
-from rsl_fairseq.pipeline.inputs import Content, Inputs
-from rsl_fairseq.pipeline.layout import DATA, UNLABELLED, evaluation_file
-from rsl_fairseq.pipeline.step import Step, flags, make_key, make_step, tool
+from rsl_fairseq.pipeline import layout
+from rsl_fairseq.pipeline.inputs import SIDES, digest_of
+from rsl_fairseq.pipeline.layout import DATA, TEXT, UNLABELLED
+from rsl_fairseq.pipeline.planner import Planner
+from rsl_fairseq.pipeline.step import flags, tool
+from rsl_fairseq.readers.corpus import Corpus
 
 
-@dataclass(frozen=True)
-class Prepared:
-    vocabulary: Step
-    train: Step
-    valid: Step
-    unlabelled: Step
-    sets: dict[str, Step]
+def prepare(planner: Planner) -> None:
+    for name, content in planner.inputs.sets.items():
+        output = layout.evaluation_file(name)
+        script = tool("copy-set", _spelled(content.corpora[0]), output)
+        planner.add(f"data/sets/{name}", "prepare", script, [output], flags(text=content.digest))
+    used = ["train", "mono_source", *["mono_target"] * bool(planner.experiment.data.mono_target)]
+    for name in used:
+        _clean(planner, name)
+    _vocabulary(planner)
+    source, target = planner.experiment.pair
+    _binarize(planner, "train", "train", source, target)
+    _binarize(planner, "valid", "dev", source, target)
+    _binarize(planner, UNLABELLED, "mono_source", source)
+    if "mono_target" in used:
+        _binarize(planner, "mono_target", "mono_target", target)
 
-    def steps(self) -> list[Step]:
-        return [self.vocabulary, self.train, self.valid, self.unlabelled, *self.sets.values()]
+
+def _clean(planner: Planner, name: str) -> None:
+    experiment, content = planner.experiment, planner.inputs.training[name]
+    sets = list(planner.inputs.sets) if experiment.cleaning.held_out else []
+    outputs = [TEXT / f"{name}.{experiment.pair[side]}" for side in SIDES[name]]
+    words = [word for corpus in content.corpora for word in ("--corpus", _spelled(corpus))]
+    words += [word for each in sets for word in ("--set", each)]
+    planner.add(
+        TEXT / name,
+        "prepare",
+        tool("clean", name, *outputs, *words, deduplicate=experiment.cleaning.duplicates),
+        [*outputs, layout.counts_file(TEXT / name)],
+        _content(planner, name) + flags(**dict(sorted(content.counts.items()))),
+        after=[planner.data(f"sets/{each}") for each in sets],
+    )
 
 
-def indexed_files(prefix: Path) -> list[str]:
-    return [f"{prefix}.bin", f"{prefix}.idx"]
+def _content(planner: Planner, name: str) -> list[str]:
+    """What decides the cleaned text. Later steps depend on this, and not on what was removed."""
+    deduplicate = planner.experiment.cleaning.duplicates
+    return flags(**{name: planner.inputs.training[name].digest}, deduplicate=deduplicate)
 
 
-def prepare(experiment: Experiment, inputs: Inputs) -> Prepared:
-    data, text = experiment.data, experiment.text
-    source, target = experiment.languages.source, experiment.languages.target
+def _vocabulary(planner: Planner) -> None:
+    text, (source, target) = planner.experiment.text, planner.experiment.pair
     settings = flags(
         source=source,
         target=target,
         source_tokenizer=text.tokenizer(text.source_tokenizer, source),
         target_tokenizer=text.tokenizer(text.target_tokenizer, target),
         subwords=text.subwords,
-        size=text.size or _vocabulary_size(experiment, inputs.train.rows),
-        joint=text.joint,
+        romanian_diacritics=text.romanian_diacritics,
     )
-    vocabulary = make_step(
-        "data/vocabulary",
+    if text.existing:
+        files = text.existing.files()
+        script, content = tool("vocabulary", *files, *settings), flags(files=digest_of(*files))
+    else:
+        size = text.size or _vocabulary_size(source, target, planner.inputs.training["train"].rows)
+        settings += flags(size=size, joint=text.joint)
+        script = tool("vocabulary", *settings, workers=planner.machine.cores)
+        content = _content(planner, "train")
+    planner.add(
+        DATA / "vocabulary",
         "prepare",
-        make_key([settings, inputs.train.digest]),
-        [tool("vocabulary", DATA, *_files(data.train), *settings)],
+        script,
         text_files(DATA, source, target),
-    )
-
-    def binarize(split: str, words: list[object], content: list[Content], *sides: str) -> Step:
-        prefixes = (split_prefix(DATA, split, source, target, side) for side in sides)
-        return make_step(
-            f"data/{split}",
-            "prepare",
-            make_key([split, text.max_length, [each.digest for each in content]], [vocabulary]),
-            [tool(*map(str, words), folder=DATA, split=split, max_length=text.max_length)],
-            [file for prefix in prefixes for file in indexed_files(prefix)],
-            after=[vocabulary],
-        )
-
-    def evaluation_set(name: str, pair: Pair) -> Step:
-        outputs = [evaluation_file(name, side) for side in ("source", "target")]
-        script = [tool("copy-set", *_files([pair]), *outputs)]
-        key = make_key(inputs.sets[name].digest)
-        return make_step(f"data/sets/{name}", "prepare", key, script, outputs)
-
-    sources = [pair.source for pair in data.train] + data.mono_source
-    return Prepared(
-        vocabulary,
-        binarize("train", ["binarize-pairs", *_files(data.train)], [inputs.train], source, target),
-        binarize(
-            "valid", ["binarize-pairs", *_files([data.dev])], [inputs.sets["dev"]], source, target
-        ),
-        binarize(
-            UNLABELLED, ["binarize-sources", *sources], [inputs.train, inputs.mono_source], source
-        ),
-        {
-            name: evaluation_set(name, pair)
-            for name, pair in ({"dev": data.dev} | data.test).items()
-        },
+        settings + content,
+        after=[planner.data("text/train")],
+        uses="cores",
     )
 
 
-def _files(pairs: list[Pair]) -> list[Path]:
-    return [path for pair in pairs for path in (pair.source, pair.target)]
+def _binarize(planner: Planner, split: str, name: str, *languages: str) -> None:
+    experiment, needs = planner.experiment, [planner.data("vocabulary")]
+    ratio = experiment.cleaning.max_ratio if split == "train" else None
+    settings = flags(max_length=experiment.text.max_length, max_ratio=ratio)
+    if name == "dev":
+        needs.append(planner.data("sets/dev"))
+    if split == UNLABELLED:
+        needs.append(planner.data("train"))
+    prefixes = (layout.split_prefix(split, experiment.pair, language) for language in languages)
+    outputs = [file for prefix in prefixes for file in layout.indexed_files(prefix)]
+    planner.add(
+        DATA / split,
+        "prepare",
+        tool("binarize", split, name, *languages, *settings, workers=planner.machine.cores),
+        [*outputs, layout.counts_file(DATA / split)],
+        settings + ([] if name == "dev" else _content(planner, name)),
+        needs,
+        after=[] if name == "dev" else [planner.data(f"text/{name}")],
+        uses="core" if name == "dev" else "cores",
+    )
 
 
-def _vocabulary_size(experiment: Experiment, pairs: int) -> int:
+def _spelled(corpus: Corpus) -> str:
+    return json.dumps({key: value for key, value in asdict(corpus).items() if value}, default=str)
+
+
+def _vocabulary_size(source: str, target: str, pairs: int) -> int:
     """2,000 for 10,000 pairs, 9,000 for 200,000, and 32,000 from 2.6 million on."""
-    languages = experiment.languages.source, experiment.languages.target
-    many_characters = any(name.lower()[:2] in ("zh", "cm", "ja", "jp", "ko") for name in languages)
+    many_characters = {primary(source), primary(target)} & {"zh", "ja", "ko"}
     return min(max(round(math.sqrt(pairs) / 2) * 40, 8000 if many_characters else 1000), 32_000)

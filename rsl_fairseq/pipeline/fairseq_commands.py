@@ -6,9 +6,10 @@ belong in a step's key.
 
 import math
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
-from rsl_fairseq.config.experiment import Experiment
+from rsl_fairseq.config.experiment import Model
 from rsl_fairseq.config.machine import Machine
 from rsl_fairseq.config.training import Schedule
 from rsl_fairseq.pipeline.layout import DATA
@@ -19,30 +20,28 @@ EXTRA_LENGTH = 10  # A translation has at most max_length_ratio * source + this 
 _NEVER = 10**6  # epochs
 
 
-def fairseq(program: str, experiment: Experiment) -> list[str]:
-    languages = experiment.languages
+def fairseq(program: str, pair: tuple[str, str]) -> list[str]:
     common = flags(
         user_dir=USER_DIR,
         task="rsl_translation",
-        source_lang=languages.source,
-        target_lang=languages.target,
+        source_lang=pair[0],
+        target_lang=pair[1],
         log_format="simple",
     )
     return [program, str(DATA), *common]
 
 
 def training_flags(
-    experiment: Experiment, name: str, schedule: Schedule, seed: int, stop: int
+    model: Model, joint: bool, schedule: Schedule, seed: int, stop: int, data: Sequence[str] = ()
 ) -> list[str]:
-    """Train the model `name` along `schedule` until update `stop`."""
-    model, linear = experiment.models[name], schedule.schedule == "linear"
+    """Train `model` along `schedule` until update `stop`. `data` may name another criterion."""
+    linear, term = schedule.schedule == "linear", schedule.consistency
     ours = flags(
-        arch=model.arch,
+        arch="rsl_transformer" if model.checkpoint else model.arch,
         direction=model.direction,
-        share_all_embeddings=experiment.text.joint,
-        share_decoder_input_output_embed=not experiment.text.joint,
+        share_all_embeddings=joint and not model.checkpoint,
+        share_decoder_input_output_embed=not joint and not model.checkpoint,
         dropout=schedule.dropout,
-        criterion="reciprocal",
         label_smoothing=schedule.label_smoothing,
         optimizer="rsl_adam",
         adam_betas="0.9,0.98",
@@ -60,7 +59,17 @@ def training_flags(
         validate_interval=_NEVER,
         no_epoch_checkpoints=True,
     )
-    return ours + shlex.split(model.flags) + shlex.split(schedule.flags)
+    if term.enabled and not term.supervised:
+        rest = round(1 - term.ce_weight, 12)
+        ours += flags(
+            criterion="consistency",
+            ce_weight=term.ce_weight,
+            kl_weight=rest if term.kl_weight is None else term.kl_weight,
+            symmetric_kl=term.symmetric,
+        )
+    elif "--criterion" not in data:
+        ours += flags(criterion="reciprocal")
+    return [*ours, *data, *shlex.split(model.flags), *shlex.split(schedule.flags)]
 
 
 def training_ranks(machine: Machine, tokens_per_update: int) -> int:

@@ -13,19 +13,25 @@ def try_lock(path: Path) -> Iterator[IO[str] | None]:
     """Yield the locked file, or None if another process holds it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            yield None
-        else:
-            yield file
+        for _ in range(3):  # `is_locked` holds it for a moment.
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                time.sleep(0.02)
+            else:
+                yield file
+                return
+        yield None
 
 
 def is_locked(path: Path) -> bool:
-    if not path.exists():
-        return False
-    with try_lock(path) as file:
-        return file is None
+    """Asks for a shared lock, so that two who ask do not see each other."""
+    try:
+        with path.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (BlockingIOError, FileNotFoundError) as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 @contextmanager

@@ -1,29 +1,43 @@
-"""The steps that make one model: training, calibration on dev, and translating the test sets."""
+"""The steps that make a model: training or importing it, and calibrating it on dev."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rsl_fairseq.config.experiment import Experiment
-from rsl_fairseq.config.machine import Machine
+from rsl_fairseq.config.experiment import Model
 from rsl_fairseq.config.training import Schedule
+from rsl_fairseq.corpus.text_pipeline import text_files
 from rsl_fairseq.pipeline import fairseq_commands as commands
 from rsl_fairseq.pipeline import layout
-from rsl_fairseq.pipeline.data_steps import Prepared
-from rsl_fairseq.pipeline.step import Step, command, flags, make_key, make_step, tool
+from rsl_fairseq.pipeline.inputs import digest_of
+from rsl_fairseq.pipeline.planner import Planner
+from rsl_fairseq.pipeline.step import Step, command, flags, make_key, tool
 
 
 @dataclass(frozen=True)
 class Trained:
-    method: str
-    round: int
-    name: str
-    train: Step
+    """Something that translates: a model, one of its checkpoints, or an ensemble."""
+
+    folder: Path
+    weights: Step
     calibrate: Step
 
     @property
-    def folder(self) -> Path:
-        return layout.round_folder(self.method, self.round) / self.name
+    def checkpoint(self) -> Path:
+        return self.folder / layout.MODEL
+
+
+@dataclass(frozen=True)
+class Diet:
+    """What a training is given besides the bitext."""
+
+    flags: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)  # Where data lies is no part of a key.
+    needs: list[Step] = field(default_factory=list)
+
+    def __add__(self, other: "Diet") -> "Diet":
+        return Diet(self.flags + other.flags, self.paths + other.paths, self.needs + other.needs)
 
 
 @dataclass(frozen=True)
@@ -32,110 +46,103 @@ class Phase:
 
     schedule: Schedule
     stop: int
-    data_flags: list[str] = field(default_factory=list)
-    path_flags: list[str] = field(default_factory=list)  # Where data lies is no part of a key.
+    diet: Diet = field(default_factory=Diet)
 
 
-@dataclass(frozen=True)
-class ModelSteps:
-    experiment: Experiment
-    machine: Machine
-    data: Prepared
-
-    def trained(
-        self,
-        method: str,
-        number: int,
-        name: str,
-        phases: Sequence[Phase],
-        start: Trained | None = None,
-        needs: Sequence[Step] = (),
-    ) -> Trained:
-        folder = layout.round_folder(method, number) / name
-        stage = f"m_step_{number}" if number else "base"
-        needs = [self.data.train, *([start.train] if start else []), *needs]
-        weights = start.folder / layout.MODEL if start else None
-        key, script = make_key(None, needs), []
-        for index, phase in enumerate(phases):
-            # Methods share seeds, so that they differ by their data alone.
-            seed = self.experiment.model_seed(name) + 1000 * number + index
-            schedule = phase.schedule
-            settings = phase.data_flags + commands.training_flags(
-                self.experiment, name, schedule, seed, phase.stop
-            )
-            # A changed setting gives a new folder, and so never resumes a stale checkpoint.
-            key = make_key([key, settings, schedule.tokens_per_update])
-            checkpoints = folder / "checkpoints" / key
-            train = command(
-                *commands.fairseq("fairseq-train", self.experiment),
-                *phase.path_flags,
-                *settings,
-                *commands.training_hardware(self.machine, schedule.tokens_per_update),
-                *flags(save_dir=checkpoints, finetune_from_model=weights),
-            )
-            # fairseq-train would add an update to a training that is finished.
-            script += [
-                f"updates=$({tool('resume', checkpoints)})",
-                f'[ "$updates" -ge {phase.stop} ] || {train}',
-            ]
-            weights = checkpoints / "checkpoint_last.pt"
-        script.append(tool("average", checkpoints, folder / layout.MODEL, last=schedule.average))
-        ranks = commands.training_ranks(self.machine, schedule.tokens_per_update)
-        step = make_step(
-            f"{folder}/train",
-            stage,
-            key,
-            script,
-            [folder / layout.MODEL],
-            after=[*needs, self.data.valid],  # The validation loss is only logged.
-            gpus=ranks if self.machine.gpus else 0,
-            threads=max(ranks, self.machine.threads_per_job),
+def train(
+    planner: Planner,
+    folder: Path,
+    stage: str,
+    model: Model,
+    seed: int,
+    phases: Sequence[Phase],
+    start: Trained | None = None,
+) -> Trained:
+    experiment, machine = planner.experiment, planner.machine
+    pair = experiment.pair[::-1] if folder == layout.REVERSE else experiment.pair
+    needs = [planner.data("train"), *([start.weights] if start else [])]
+    needs += [step for phase in phases for step in phase.diet.needs]
+    architecture = ""
+    if model.checkpoint:  # Its sizes are known only once it has been opened.
+        base = layout.round_folder("base", 0) / folder.name
+        architecture = f" $({command('cat', base / layout.ARCHITECTURE)})"
+        needs.append(planner.steps[f"{base}/import"])
+    weights = start.checkpoint if start else None
+    settings, script, folders = flags(languages="-".join(pair)), [], {}
+    for index, phase in enumerate(phases):
+        schedule, tokens = phase.schedule, phase.schedule.tokens_per_update
+        words = commands.training_flags(
+            model, experiment.text.joint, schedule, seed + index, phase.stop, phase.diet.flags
         )
-        return Trained(method, number, name, step, self._calibrate(folder, stage, step))
+        settings += [*words, *flags(tokens_per_update=tokens)]
+        # A changed setting gives a new folder, and so never resumes a stale checkpoint.
+        checkpoints = folder / "checkpoints" / make_key(settings, [step.key for step in needs])
+        program = command(*commands.fairseq("fairseq-train", pair), *phase.diet.paths, *words)
+        rest = commands.training_hardware(machine, tokens) + flags(
+            save_dir=checkpoints,
+            finetune_from_model=weights,
+            log_file=checkpoints / layout.TRAINING_LOG,
+            log_interval=min(max(phase.stop // 50, 1), 100),
+            tensorboard_logdir=layout.LOGS / "tensorboard" / folder / checkpoints.name,
+        )
+        # fairseq-train would add an update to a training that is finished.
+        script += [
+            f"updates=$({tool('resume', checkpoints)})",
+            f'[ "$updates" -ge {phase.stop} ] || {program}{architecture} {command(*rest)}',
+        ]
+        weights, folders[str(checkpoints)] = checkpoints / "checkpoint_last.pt", phase.stop
+    script.append(tool("average", folder / layout.MODEL, *folders, last=schedule.average))
+    step = planner.add(
+        folder / "train",
+        stage,
+        "\n".join(script),
+        [folder / layout.MODEL],
+        settings,
+        needs,
+        after=[planner.data("valid")],  # The validation loss is only logged.
+        uses=commands.training_ranks(machine, tokens),
+        phases=folders,
+    )
+    return calibrated(planner, folder, stage, [folder / layout.MODEL], [step])
 
-    def on_one_device(
-        self,
-        name: str,
-        stage: str,
-        settings: object,
-        script: str,
-        outputs: Sequence[Path],
-        needs: Sequence[Step],
-    ) -> Step:
-        key, gpus = make_key(settings, needs), min(self.machine.gpus, 1)
-        return make_step(
-            name, stage, key, [script], outputs, needs, gpus, self.machine.threads_per_job
-        )
 
-    def translate_tests(self, models: Sequence[Trained]) -> Step:
-        """One process for all the models of a round, since starting one costs seconds."""
-        names = list(self.experiment.data.test)
-        sets = [word for name in names for word in ("--set", name)]
-        folders = [model.folder for model in models]
-        return self.on_one_device(
-            f"{folders[0].parent}/test",
-            "evaluate",
-            [names, folders],
-            tool("translate-sets", *folders, *sets, *commands.tool_hardware(self.machine)),
-            [layout.translation_file(folder, name) for folder in folders for name in names],
-            [*(model.calibrate for model in models), *(self.data.sets[name] for name in names)],
-        )
+def imported(planner: Planner, folder: Path, checkpoint: Path) -> Trained:
+    step = planner.add(
+        folder / "import",
+        "base",
+        tool("import", checkpoint, folder),
+        [folder / layout.MODEL, folder / layout.ARCHITECTURE],
+        flags(checkpoint=digest_of(checkpoint)),
+        [planner.data("vocabulary")],
+    )
+    return calibrated(planner, folder, "base", [folder / layout.MODEL], [step])
 
-    def _calibrate(self, folder: Path, stage: str, train: Step) -> Step:
-        decoding = self.experiment.decoding
-        fixed = decoding.length_penalty
-        settings = flags(
-            beam=decoding.beam,
-            length_penalty=None if fixed == "calibrate" else fixed,
-            max_length_ratio=decoding.max_length_ratio,
-            extra_length=commands.EXTRA_LENGTH,
-        )
-        files = [folder / layout.DECODING, folder / layout.LENGTH_PENALTY]
-        return self.on_one_device(
-            f"{folder}/calibrate",
-            stage,
-            settings,
-            tool("calibrate", folder, *settings, *commands.tool_hardware(self.machine)),
-            [*files, layout.translation_file(folder, "dev")],
-            [train, self.data.sets["dev"]],
-        )
+
+def calibrated(
+    planner: Planner, folder: Path, stage: str, checkpoints: Sequence[Path], makers: Sequence[Step]
+) -> Trained:
+    """Make `folder` a model folder that decodes with `checkpoints`."""
+    decoding = planner.experiment.decoding
+    settings = flags(
+        beam=decoding.beam,
+        length_penalty=None if decoding.length_penalty == "calibrate" else decoding.length_penalty,
+        max_length_ratio=decoding.max_length_ratio,
+        extra_length=commands.EXTRA_LENGTH,
+        reverse=folder == layout.REVERSE,
+    )
+    members = (os.path.relpath(checkpoint, folder) for checkpoint in checkpoints)
+    outputs = [folder / name for name in ("decoding.json", layout.LENGTH_PENALTY, layout.DEV_SCORE)]
+    outputs += [
+        layout.translation_file(folder, "dev"),
+        *text_files(folder, *planner.experiment.pair),
+    ]
+    step = planner.add(
+        folder / "calibrate",
+        stage,
+        tool("calibrate", folder, *members, *settings, *commands.tool_hardware(planner.machine)),
+        outputs,
+        settings,
+        [*makers, planner.data("sets/dev")],
+        uses="device",
+    )
+    return Trained(folder, makers[0], step)

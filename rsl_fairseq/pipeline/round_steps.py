@@ -1,149 +1,135 @@
 """The steps of one co-EM round of one method."""
 
-import math
 from dataclasses import dataclass
 
 from rsl_fairseq.config.training import closing_schedule
 from rsl_fairseq.pipeline import fairseq_commands as commands
 from rsl_fairseq.pipeline import layout
-from rsl_fairseq.pipeline.data_steps import indexed_files
-from rsl_fairseq.pipeline.inputs import Inputs
-from rsl_fairseq.pipeline.model_steps import ModelSteps, Phase, Trained
-from rsl_fairseq.pipeline.step import Step, command, flags, make_key, make_step, tool
+from rsl_fairseq.pipeline.augment_steps import augmentation
+from rsl_fairseq.pipeline.label_steps import shard_count, translations
+from rsl_fairseq.pipeline.model_steps import Diet, Phase, Trained, train
+from rsl_fairseq.pipeline.planner import Planner
+from rsl_fairseq.pipeline.step import Step, flags, tool
 
 
 @dataclass
 class Round:
     """`models` is the newest version of each model, before this round."""
 
-    builder: ModelSteps
-    inputs: Inputs
+    planner: Planner
     method: str
     number: int
     models: dict[str, Trained]
 
     def __post_init__(self) -> None:
-        self.experiment = experiment = self.builder.experiment
-        self.tuning = experiment.tuning(self.method)
+        self.experiment = self.planner.experiment
+        self.tuning, self.kind = (
+            self.experiment.tuning(self.method),
+            self.experiment.kind(self.method),
+        )
         self.folder = layout.round_folder(self.method, self.number)
         self.stage = f"e_step_{self.number}"
-        self.sources = self.inputs.train.rows + self.inputs.mono_source.rows
-        self.shards = math.ceil(self.sources / experiment.rounds.shard_lines)
-        self.steps: list[Step] = []
 
-    def build(self) -> dict[str, Trained]:
-        """Fill `steps` with the E-step, and return the students of the M-step."""
-        kind, students = self.experiment.kind(self.method), self.experiment.students(self.method)
-        if kind == "continued":
-            return {name: self._tune(name, [], []) for name in students}
-        if kind == "self_training":
-            return {
-                name: self._tune(name, self._mixture([name]), [self._pseudo(name)])
-                for name in students
-            }
-        teachers = sorted(self.models)
-        needs = [self._pseudo(name) for name in teachers]
-        if self.tuning.own_outputs == "reverse_kl":
-            needs.append(self._peer_scores(teachers, list(needs)))
-        return {
-            name: self._tune(name, self._mixture(teachers) + self._own_outputs(name), needs)
-            for name in students
-        }
+    def students(self) -> dict[str, Trained]:
+        diets = {name: self._pseudo_pairs(name) for name in self.experiment.students(self.method)}
+        return {name: self._tune(name, diet) for name, diet in diets.items()}
 
-    def _tune(self, name: str, data_flags: list[str], needs: list[Step]) -> Trained:
-        schedule = self.experiment.tuning_schedule(self.method, name)
-        closing = int(schedule.max_updates * self.tuning.closing_share)
-        paths = flags(
-            pseudo_data=self.folder / "pseudo" if data_flags else None,
-            peer_scores=self.folder / "scores" / f"{name}.npy"
-            if "reverse_kl" in data_flags
-            else None,
-        )
-        phases = [Phase(schedule, schedule.max_updates - closing, data_flags, paths)]
+    def _tune(self, name: str, diet: Diet) -> Trained:
+        experiment, tuning, model = self.experiment, self.tuning, self.experiment.models[name]
+        schedule = experiment.tuning_schedule(self.method, name)
+        splits = ["train", *[layout.UNLABELLED] * bool(diet.needs)]
+        if diet.needs or schedule.back_translation.enabled:
+            diet += Diet(flags(real_per_pseudo=tuning.real_per_pseudo))
+        diet += augmentation(self.planner, schedule, splits)
+        closing = 0 if tuning.from_scratch else int(schedule.max_updates * tuning.closing_share)
+        phases = [Phase(schedule, schedule.max_updates - closing, diet)]
         if closing:
-            phases.append(Phase(closing_schedule(schedule, closing), closing))
-        return self.builder.trained(
-            self.method, self.number, name, phases, self.models[name], needs
+            last = closing_schedule(schedule, closing)
+            phases.append(Phase(last, closing, augmentation(self.planner, last, ["train"])))
+        # Methods share seeds, so that they differ by their data alone.
+        seed = experiment.model_seed(name, model) + (
+            0 if tuning.from_scratch else 1000 * self.number
         )
+        start = None if tuning.from_scratch else self.models[name]
+        stage = f"m_step_{self.number}"
+        return train(self.planner, self.folder / name, stage, model, seed, phases, start)
 
-    def _mixture(self, teachers: list[str]) -> list[str]:
-        ratio = self.tuning.real_per_pseudo
-        return flags(
-            teachers=",".join(teachers),
-            real_per_pseudo=round(self.inputs.train.rows / self.sources, 6)
-            if ratio is None
-            else ratio,
+    def _pseudo_pairs(self, student: str) -> Diet:
+        if not (teachers := self.experiment.teachers(self.method, student)):
+            return Diet()
+        tuning, needs, names = self.tuning, [], []
+        for teacher in teachers:
+            # No model's name has an @.
+            ranked = [teacher, *(f"{teacher}@{rank}" for rank in range(2, tuning.top_k + 1))]
+            prefixes = [self.folder / "pseudo" / name for name in ranked]
+            search = tuning.pseudo_labels, tuning.beam, tuning.length_penalty
+            needs += translations(self.planner, self.models[teacher], self.stage, prefixes, *search)
+            names += ranked
+        diet = Diet(
+            flags(
+                teachers=",".join(names),
+                mono_lines=tuning.mono_lines,
+                source_noise=tuning.source_noise,
+            ),
+            flags(pseudo_data=self.folder / "pseudo"),
+            needs,
         )
+        if self.kind.teachers == "direction":
+            agents = [self.models[name] for name in teachers]
+            return diet + Diet(
+                flags(criterion="multi_agent", agent_share=tuning.agent_share),
+                flags(agents=":".join(str(agent.checkpoint) for agent in agents)),
+                [agent.weights for agent in agents],
+            )
+        if self.kind.teachers == "all" and len(names) > 1:
+            diet += self._consensus(names, needs)
+        if self.kind.teachers == "all" and student in teachers:
+            diet += self._own_outputs(student, teachers, needs)
+        return diet
 
-    def _own_outputs(self, name: str) -> list[str]:
-        words = flags(student=name, own_outputs=self.tuning.own_outputs)
-        if self.tuning.own_outputs == "reverse_kl":
-            settings = self.tuning.reverse_kl
-            words += flags(
+    def _consensus(self, names: list[str], pseudo: list[Step]) -> Diet:
+        if (kind := self.tuning.consensus) == "none":
+            return Diet()
+        output = self.folder / "scores" / "@consensus.npy"
+        settings = flags(
+            teachers=",".join(names), kind=kind, temperature=self.tuning.consensus_temperature
+        )
+        script = tool("consensus", self.folder / "pseudo", output, *settings)
+        needs = [*pseudo, *([self._peer_scores(names, pseudo)] if kind == "peers" else [])]
+        step = self.planner.add(
+            self.folder / "scores/@consensus", self.stage, script, [output], settings, needs
+        )
+        return Diet([], flags(teacher_logits=output), [step])
+
+    def _own_outputs(self, student: str, teachers: list[str], pseudo: list[Step]) -> Diet:
+        diet = Diet(flags(student=student, own_outputs=self.tuning.own_outputs))
+        if self.tuning.own_outputs != "reverse_kl":
+            return diet
+        settings = self.tuning.reverse_kl
+        return diet + Diet(
+            flags(
                 reverse_kl_form=settings.form,
                 reverse_kl_weight=settings.weight,
                 reverse_kl_clip=settings.clip,
-            )
-        return words
-
-    def _pseudo(self, name: str) -> Step:
-        shards = [self._translate(self.models[name], index) for index in range(self.shards)]
-        prefix = self.folder / "pseudo" / name
-        script = [tool("join-pseudo", prefix, *(shard.outputs[0] for shard in shards))]
-        key, outputs = make_key("pseudo", shards), [*indexed_files(prefix), f"{prefix}.txt"]
-        step = make_step(str(prefix), self.stage, key, script, outputs, shards)
-        self.steps += [*shards, step]
-        return step
-
-    def _translate(self, teacher: Trained, index: int) -> Step:
-        """A shard's translations lie with the teacher, so all methods that use it share them."""
-        decoding, folder = self.experiment.decoding, teacher.folder / "e_step" / f"shard_{index}"
-        settings = flags(
-            shard=f"{index}/{self.shards}",
-            max_len_a=decoding.max_length_ratio,
-            max_len_b=commands.EXTRA_LENGTH,
-        )
-        if self.experiment.rounds.pseudo_labels == "sampling":
-            seed = self.experiment.model_seed(teacher.name) + 1000 * teacher.round + index
-            settings += flags(sampling=True, beam=1, seed=seed)
-        else:
-            settings += flags(beam=self.experiment.rounds.beam or decoding.beam)
-        generate = command(
-            *commands.fairseq("fairseq-generate", self.experiment),
-            *flags(path=teacher.folder / layout.MODEL, gen_subset=layout.UNLABELLED),
-            *settings,
-            *commands.decoding_hardware(self.builder.machine),
-            *flags(results_path=folder),
-        )
-        penalty = command("cat", teacher.folder / layout.LENGTH_PENALTY)
-        return self.builder.on_one_device(
-            str(folder),
-            f"e_step_{teacher.round + 1}",
-            settings,
-            f'{generate} --lenpen="$({penalty})"',
-            [folder / f"generate-{layout.UNLABELLED}.txt"],
-            [teacher.calibrate, self.builder.data.unlabelled],
+            ),
+            flags(peer_scores=self.folder / "scores" / f"{student}.npy"),
+            [self._peer_scores(teachers, pseudo)],
         )
 
     def _peer_scores(self, teachers: list[str], pseudo: list[Step]) -> Step:
-        folder, names = self.folder / "scores", ",".join(teachers)
-        hardware = commands.tool_hardware(self.builder.machine)
-        parts = []
+        planner, folder, names = self.planner, self.folder / "scores", ",".join(teachers)
+        shards, parts = shard_count(planner, layout.UNLABELLED), []
         for scorer in teachers:
             model = self.models[scorer]
-            for index in range(self.shards):
-                output, shard = layout.score_part(folder, scorer, index), f"{index}/{self.shards}"
-                settings = flags(scorer=scorer, teachers=names, shard=shard)
-                files = model.folder / layout.MODEL, self.folder / "pseudo", output
-                script = tool("score", *files, *settings, *hardware)
-                name = str(output.with_suffix(""))
+            for index in range(shards):
+                output = layout.score_part(folder, scorer, index)
+                settings = flags(scorer=scorer, teachers=names, shard=f"{index}/{shards}")
+                files = model.checkpoint, self.folder / "pseudo", output
+                script = tool("score", *files, *settings, *commands.tool_hardware(planner.machine))
+                name, needs = output.with_suffix(""), [model.weights, *pseudo]
                 parts.append(
-                    self.builder.on_one_device(
-                        name, self.stage, settings, script, [output], [model.train, *pseudo]
-                    )
+                    planner.add(name, self.stage, script, [output], settings, needs, uses="device")
                 )
-        script = tool("join-scores", folder, teachers=names, shards=self.shards)
+        script = tool("join-scores", folder, teachers=names, shards=shards)
         outputs = [folder / f"{name}.npy" for name in teachers]
-        step = make_step(str(folder), self.stage, make_key(names, parts), [script], outputs, parts)
-        self.steps += [*parts, step]
-        return step
+        return planner.add(folder, self.stage, script, outputs, flags(teachers=names), parts)

@@ -4,11 +4,12 @@ import contextlib
 import re
 import shutil
 import sys
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
 from rsl_fairseq.config.machine import Machine
-from rsl_fairseq.pipeline import layout
+from rsl_fairseq.pipeline import layout, slurm
 from rsl_fairseq.pipeline.run_folder import RunFolder
 from rsl_fairseq.pipeline.step import Step, command
 from rsl_fairseq.storage import write_json
@@ -24,27 +25,30 @@ def schedule(run: RunFolder, steps: Sequence[Step], machine: Machine) -> None:
     """
     from snakemake.cli import args_to_api, parse_args
 
-    work = run.path / layout.STATE / "snakemake"
-    shutil.rmtree(work, ignore_errors=True)
-    # With the key in its name, no flag is ever set by a job left over from other settings.
-    flags = {step.name: f"flags/{index}_{step.key}" for index, step in enumerate(steps)}
+    starts = run.path / layout.STATE / "snakemake"
+    if not machine.slurm:  # There, a job of an earlier start may still be in the queue.
+        shutil.rmtree(starts, ignore_errors=True)
+    work = starts / uuid.uuid4().hex[:12]
+    flags = {step.name: f"flags/{index}" for index, step in enumerate(steps)}
     waits = _nearest_pending(run.plan(), set(flags))
+    rsl_step = sys.executable, "-m", "rsl_fairseq", "step", *["--allocated"] * bool(machine.slurm)
     jobs = [
         {
             "rule": re.sub(r"\W", "_", f"step_{index}_{step.name}"),
             "flag": flags[step.name],
             "after": [flags[name] for name in waits[step.name]],
-            "command": command(sys.executable, "-m", "rsl_fairseq", "step", "../..", step.name),
+            "command": command(*rsl_step, "../../..", step.name, step.key),
             "threads": step.threads,
-            "gpus": step.gpus,
+            "resources": {"gpus_held": step.gpus} | slurm.resources(machine, step),
         }
         for index, step in enumerate(steps)
     ]
     write_json(work / "jobs.json", {"jobs": jobs})
     arguments = [
         *("--snakefile", str(SNAKEFILE), "--directory", str(work), "--config", "jobs=jobs.json"),
-        *("--cores", str(machine.cores), "--resources", f"gpu={machine.gpus}"),
+        *("--resources", f"gpus_held={machine.gpus}"),
         *("--scheduler", "greedy", "--keep-going", "--nolock", "--nocolor", "--drop-metadata"),
+        *(slurm.arguments(machine.slurm) if machine.slurm else ("--cores", str(machine.cores))),
     ]
     log = run.path / layout.log_file("snakemake")
     log.parent.mkdir(exist_ok=True)

@@ -2,41 +2,34 @@
 
 import hashlib
 import json
+import re
 import shlex
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
 class Step:
     name: str  # such as base/transformer/train
     stage: str
-    key: str  # a hash of the settings and the content that the results depend on
     script: str
     outputs: list[str]
-    after: list[str]  # the names of the steps that must finish first
+    settings: list[str] = field(default_factory=list)  # all that decides its results, but `needs`
+    needs: dict[str, str] = field(
+        default_factory=dict
+    )  # the key of each step whose results it uses
+    after: list[str] = field(default_factory=list)  # those, and any other that must finish first
     gpus: int = 0
     threads: int = 1
+    phases: dict[str, int] = field(default_factory=dict)  # a training's folders, and their updates
+
+    @property
+    def key(self) -> str:
+        return make_key(self.settings, list(self.needs.values()))
 
 
-def make_key(settings: object, needs: Iterable[Step] = ()) -> str:
-    content = json.dumps([settings, [step.key for step in needs]], sort_keys=True, default=str)
-    return hashlib.sha256(content.encode()).hexdigest()[:16]
-
-
-def make_step(
-    name: str,
-    stage: str,
-    key: str,
-    lines: Iterable[str],
-    outputs: Iterable[Path | str],
-    after: Sequence[Step] = (),
-    gpus: int = 0,
-    threads: int = 1,
-) -> Step:
-    names = list(dict.fromkeys(step.name for step in after))
-    return Step(name, stage, key, "\n".join(lines), list(map(str, outputs)), names, gpus, threads)
+def make_key(*content: object) -> str:
+    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:16]
 
 
 def command(*words: object) -> str:
@@ -51,6 +44,11 @@ def flags(**options: object) -> list[str]:
         if value is not None and value is not False:
             words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
     return words
+
+
+def by_flag(words: Iterable[object]) -> list[str]:
+    """`--lr 0.1 --cpu` -> [`--lr 0.1`, `--cpu`]"""
+    return list(filter(None, re.split(r" (?=--)", command(*words))))
 
 
 def tool(name: str, *words: object, **options: object) -> str:

@@ -1,0 +1,1 @@
+"""Paraphrases of text, and their filters."""

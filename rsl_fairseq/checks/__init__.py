@@ -1,0 +1,1 @@
+"""Finding faults of an experiment, or of the installation, before any long work."""

@@ -1,0 +1,45 @@
+"""`rsl export`"""
+
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from rsl_fairseq.cli import options
+from rsl_fairseq.errors import UserError
+
+_LINES = 1000
+
+
+def export(
+    model_dir: options.ModelDir,
+    out: Annotated[Path, typer.Option(help="A new folder.")],
+    format: Annotated[Literal["ctranslate2", "ctranslate2-int8", "fairseq"], typer.Option()] = (
+        "ctranslate2"
+    ),
+    check_on: Annotated[
+        Path | None,
+        typer.Option(help="Source text to compare outputs on. By default the run's dev."),
+    ] = None,
+) -> None:
+    """Write a Transformer for CTranslate2, or for fairseq without the plugin, and check it."""
+    from rsl_fairseq.conversion import exporting
+    from rsl_fairseq.inference.model_folder import DecodingSettings
+    from rsl_fairseq.pipeline import layout
+    from rsl_fairseq.pipeline.sets import read_set
+    from rsl_fairseq.readers.lines import read_lines
+
+    DecodingSettings.load(model_dir)
+    runs = (x for x in model_dir.resolve().parents if (x / layout.PLAN).exists())
+    if check_on:
+        lines = list(islice(read_lines(check_on), _LINES))
+    elif run := next(runs, None):
+        side = int(model_dir.resolve() == run / layout.REVERSE)
+        lines = [row[side] for row in read_set("dev", run)[:_LINES]]
+    else:
+        raise UserError(f"{model_dir} is in no run folder. Give --check-on some source sentences.")
+    same, total = exporting.export(model_dir, out, format, lines)
+    print(
+        f"Wrote {out}. {same:,} of {total:,} translations ({same / total:.1%}) equal the model's."
+    )

@@ -1,0 +1,59 @@
+"""`rsl init`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rsl_fairseq.cli import options
+from rsl_fairseq.errors import UserError
+
+Files = list[Path] | None
+
+
+def init(
+    files: Annotated[
+        Files, typer.Argument(help="The bitext: a file a side, or one with both.")
+    ] = None,
+    langs: Annotated[str, typer.Option(help="The two languages, such as en-de.")] = "",
+    out: Annotated[Path, typer.Option(help="The config to write.")] = Path("experiment.yaml"),
+    dev: Annotated[
+        Files, typer.Option(help="Once a file. By default split off the bitext.")
+    ] = None,
+    test: Annotated[Files, typer.Option(help="The same.")] = None,
+    mono_source: Annotated[Files, typer.Option(help="Monolingual text; may be repeated.")] = None,
+    mono_target: Annotated[Files, typer.Option(help="The same, for back-translation.")] = None,
+    recipe: Annotated[
+        str, typer.Option(help="Start from this shipped recipe, or YAML file. `list` names them.")
+    ] = "",
+    updates: Annotated[int | None, typer.Option(min=10, help="For each training.")] = None,
+    columns: options.Columns = "",
+    header: options.Header = False,
+    encoding: options.Encoding = "utf-8",
+    tokenized: options.Tokenized = False,
+) -> None:
+    """Write a commented config for your files, with sizes that suit them."""
+    from rsl_fairseq.starting import drafting, recipes
+
+    if recipe == "list":
+        print(*recipes.names(), sep="\n")
+        return
+    if out.exists():
+        raise UserError(f"{out} exists. Give --out a new file.")
+    if not files and not recipe:
+        raise UserError("Give the bitext's files and --langs, or a --recipe.")
+    if not files and (langs or dev or test or mono_source or mono_target):
+        raise UserError("Give the bitext's files too. Without them, a recipe keeps all its data.")
+    settings = recipes.read(recipe, out) if recipe else {}
+    if files:
+        source, target = options.language_pair(langs)
+        reading = {"header": header, "encoding": encoding, "tokenized": tokenized}
+        given = {"train": files, "dev": dev, "test": test}
+        pairs = {x: options.pair_entry(y, columns, **reading) for x, y in given.items() if y}
+        mono = {"mono_source": mono_source or [], "mono_target": mono_target or []}
+        settings = drafting.for_files(settings, (source, target), pairs, mono, out)
+    drafting.write_config(settings, updates, out)
+    from rsl_fairseq.pipeline.step import command
+
+    print(f"Wrote {out}. Read it, then:\n  {command('rsl', 'check', out)}")
+    print(f"  {command('rsl', 'run', out, '--out', Path('runs', out.stem))}")

@@ -1,0 +1,53 @@
+"""Standard input and output, for the commands that answer line by line."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from queue import Empty, Queue
+from threading import Thread
+
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.readers.lines import decode_lines, tidy
+
+_LINES_AT_ONCE = 2000
+_PAUSE = 0.05  # seconds
+
+
+def input_batches() -> Iterator[list[str]]:
+    """A batch ends when the input pauses, so a program that waits for each answer gets it.
+
+    Lines before a fault are given before it is raised.
+    """
+    waiting: Queue[str | UserError | None] = Queue(2 * _LINES_AT_ONCE)
+
+    def read() -> None:
+        try:
+            # A file of its own, since Python cannot exit while a thread reads sys.stdin.
+            with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
+                for line in decode_lines(stream, "standard input"):
+                    waiting.put(tidy(line))
+            waiting.put(None)
+        except UserError as error:
+            waiting.put(error)
+
+    Thread(target=read, daemon=True).start()
+    batch: list[str] = []
+    while True:
+        try:
+            item = waiting.get(timeout=_PAUSE if batch else None)
+        except Empty:
+            item, paused = "", True
+        else:
+            paused = False
+            batch += [item] if isinstance(item, str) else []
+        if batch and (paused or not isinstance(item, str) or len(batch) == _LINES_AT_ONCE):
+            yield batch
+            batch = []
+        if item is None:
+            return
+        if isinstance(item, UserError):
+            raise item
+
+
+def write_output(lines: Iterable[str]) -> None:
+    sys.stdout.buffer.writelines(f"{line}\n".encode() for line in lines)
+    sys.stdout.buffer.flush()

@@ -1,0 +1,1 @@
+"""Between our Transformer, fairseq's own and CTranslate2."""

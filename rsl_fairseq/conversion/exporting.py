@@ -1,0 +1,145 @@
+"""Writing our Transformer for stock fairseq and for CTranslate2, and comparing the outputs."""
+
+import shutil
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from rsl_fairseq.corpus.dictionary import EOS, PAD
+from rsl_fairseq.corpus.parallel import chunks
+from rsl_fairseq.corpus.text_pipeline import TextPipeline
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.inference.loading import load_model, load_task
+from rsl_fairseq.inference.model_folder import MODEL, DecodingSettings
+from rsl_fairseq.storage import published
+
+Target = Literal["fairseq", "ctranslate2", "ctranslate2-int8"]
+Lines = list[list[int]]
+Engine = Callable[[Lines, int], Lines]
+"""Takes sources and the greatest length. Gives translations without EOS."""
+LEAST_AGREEMENT = 0.99  # in float32
+
+
+def export(folder: Path, out: Path, target: Target, lines: Sequence[str]) -> tuple[int, int]:
+    """How many of the `lines` come out as from `folder`, and how many were compared.
+
+    `out` appears only if that is enough.
+    """
+    settings, text = DecodingSettings.load(folder), TextPipeline(folder)
+    if out.exists():
+        raise UserError(f"{out} exists. Give --out a new folder.")
+    sources = sorted((x for x in map(text.source.encode, lines) if 1 < len(x) <= 250), key=len)
+    if not sources:
+        raise UserError("The text to check the export on has no sentence.")
+    task = load_task(folder)
+    model = _exportable(folder, settings, task)
+    with published(out) as draft:
+        draft.mkdir()
+        text.copy_to(draft)
+        if target == "fairseq":
+            write_stock(model, draft / MODEL, text.settings.source, text.settings.target)
+            engine = generator_engine(*_reopened(draft), settings.beam, settings.length_penalty)
+        else:
+            write_ctranslate2(model, draft, "int8" if target.endswith("int8") else "float32")
+            engine = ctranslate2_engine(model, draft, settings.beam, settings.length_penalty)
+        ours, same = generator_engine(model, task, settings.beam, settings.length_penalty), 0
+        for batch in chunks(sources, 32):
+            limit = int(settings.max_length_ratio * len(batch[-1]) + settings.extra_length)
+            same += sum(
+                a == b for a, b in zip(ours(batch, limit), engine(batch, limit), strict=True)
+            )
+        if same < LEAST_AGREEMENT * len(sources) and not target.endswith("int8"):
+            raise UserError(
+                f"Only {same:,} of {len(sources):,} translations by the export equal the model's,"
+                " so it is not kept."
+            )
+        settings.save(draft)
+    return same, len(sources)
+
+
+def write_stock(model: Any, path: Path, source: str, target: str) -> None:
+    from rsl_fairseq.conversion.stock import save_checkpoint, to_stock
+
+    twin, args = to_stock(model)
+    vars(args).update(task="translation", source_lang=source, target_lang=target, data=".")
+    save_checkpoint(path, twin.state_dict(), args)
+
+
+def write_ctranslate2(model: Any, folder: Path, quantization: str) -> None:
+    """Its converter takes only stock checkpoints."""
+    try:
+        from ctranslate2.converters import FairseqConverter
+    except ImportError:
+        raise UserError(
+            "CTranslate2 needs the extra `export`. In the checkout: pip install '.[export]'"
+        ) from None
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        write_stock(model, Path(name, MODEL), "x", "y")
+        model.encoder.dictionary.save(f"{name}/dict.x.txt")
+        model.decoder.dictionary.save(f"{name}/dict.y.txt")
+        FairseqConverter(f"{name}/{MODEL}", name).convert(f"{name}/out", quantization=quantization)
+        for file in Path(name, "out").iterdir():
+            shutil.move(file, folder)
+
+
+def generator_engine(model: Any, task: Any, beam: int, penalty: float, **more: Any) -> Engine:
+    from rsl_fairseq.decoding.scoring import pad_lines
+
+    def translate(sources: Lines, longest: int) -> Lines:
+        options = Namespace(beam=beam, lenpen=penalty, max_len_b=longest, **more)
+        # Padded on the left, as by fairseq's commands.
+        tokens = pad_lines([line[::-1] for line in sources], PAD).flip(1)
+        tokens = tokens.to(next(model.parameters()).device)
+        sample = {"net_input": {"src_tokens": tokens, "src_lengths": tokens.ne(PAD).sum(1)}}
+        results = task.build_generator([model], options).generate([model], sample)
+        return [row[0]["tokens"][:-1].tolist() for row in results]
+
+    return translate
+
+
+def ctranslate2_engine(model: Any, folder: Path, beam: int, penalty: float) -> Engine:
+    import ctranslate2
+
+    translator = ctranslate2.Translator(str(folder))
+    source, target = model.encoder.dictionary, model.decoder.dictionary
+
+    def translate(sources: Lines, longest: int) -> Lines:
+        results = translator.translate_batch(
+            [[source[index] for index in line if index != EOS] for line in sources],
+            beam_size=beam,
+            length_penalty=penalty,
+            max_decoding_length=longest + 1,
+        )
+        return [list(map(target.index, result.hypotheses[0])) for result in results]
+
+    return translate
+
+
+def _exportable(folder: Path, settings: DecodingSettings, task: Any) -> Any:
+    from rsl_fairseq.models.transformer import Transformer
+
+    model, *others = (load_model(folder / x, task, Hardware()) for x in settings.checkpoints)
+    advice = "Export a left-to-right Transformer: each RUN/METHOD/round_N/MODEL is a model folder."
+    if others or not isinstance(model, Transformer):
+        kind = "an ensemble" if others else f"a {type(model).__name__}"
+        raise UserError(f"{folder} is {kind}, which the other formats do not have. {advice}")
+    if model.direction != "l2r":
+        raise UserError(
+            f"{folder} is right-to-left. It counts source positions from the end and writes"
+            f" backwards, which the other formats cannot express. {advice}"
+        )
+    return model
+
+
+def _reopened(folder: Path) -> tuple[Any, Any]:
+    """As fairseq's commands open it."""
+    from fairseq import checkpoint_utils
+
+    overrides = {"data": str(folder)}
+    models, _, task = checkpoint_utils.load_model_ensemble_and_task(
+        [str(folder / MODEL)], overrides
+    )
+    return models[0].eval(), task

@@ -1,0 +1,37 @@
+"""A model folder: weights, a text pipeline, and how to decode."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from rsl_fairseq.corpus.text_pipeline import SETTINGS
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.storage import read_json, write_json
+
+MODEL = "model.pt"
+DECODING = "decoding.json"
+
+
+@dataclass(frozen=True)
+class DecodingSettings:
+    """The content of `decoding.json`."""
+
+    beam: int
+    length_penalty: float
+    max_length_ratio: float
+    extra_length: int
+    checkpoints: list[str] = field(default_factory=lambda: [MODEL])  # relative to the folder
+
+    @classmethod
+    def load(cls, folder: Path) -> "DecodingSettings":
+        if not is_model_folder(folder):
+            raise UserError(
+                f"{folder} lacks {DECODING} or {SETTINGS}. Give a model folder, such as RUN/best."
+            )
+        return cls(**read_json(folder / DECODING))
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / DECODING, asdict(self))
+
+
+def is_model_folder(folder: Path) -> bool:
+    return (folder / DECODING).is_file() and (folder / SETTINGS).is_file()

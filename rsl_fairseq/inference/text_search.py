@@ -1,0 +1,121 @@
+"""Raw text to hypotheses in raw text, with one model or an ensemble."""
+
+import math
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rsl_fairseq.corpus.dictionary import EOS, PAD
+from rsl_fairseq.corpus.text_pipeline import TextPipeline
+from rsl_fairseq.decoding.scoring import pad_lines, score_translations
+from rsl_fairseq.evaluation.calibration import Hypothesis, rank
+from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.inference.loading import load_model, load_task
+from rsl_fairseq.inference.model_folder import DecodingSettings
+
+# A longer line is translated in parts, since models are not trained on such lengths.
+LONGEST_PART = 250
+_SENTENCE_ENDS = ".!?。！？"
+Found = list[tuple[list[int], float]]  # ids and log-probability
+
+
+class TextSearch:
+    """Models of one direction search together, token by token.
+
+    If there are both directions, their two lists are pooled and scored by every model.
+    """
+
+    def __init__(self, folder: Path, settings: DecodingSettings, hardware: Hardware) -> None:
+        self.settings, self.hardware = settings, hardware
+        self.text, self.task = TextPipeline(folder), load_task(folder)
+        self.models = [load_model(folder / x, self.task, hardware) for x in settings.checkpoints]
+
+    def translate(self, lines: Sequence[str]) -> list[str]:
+        return [row[0].text for row in self.ranked(lines)]
+
+    def ranked(self, lines: Sequence[str], top_k: int | None = None) -> list[list[Hypothesis]]:
+        """The finished hypotheses of each line, best first. A blank line, or a split one, has one.
+
+        With `top_k` they are samples.
+        """
+        longest = min(LONGEST_PART, *(model.max_positions()[0] - 1 for model in self.models))
+        parts = [self._split(line, longest) for line in lines]
+        found = iter(self._hypotheses([part for line in parts for part in line], top_k))
+        results = []
+        for line in parts:
+            rows = [rank(next(found), self.settings.length_penalty) for _ in line]
+            results.append(rows[0] if len(rows) == 1 else [self._joined([x[0] for x in rows])])
+        return results
+
+    def _split(self, line: str, longest: int) -> list[list[int]]:
+        """Parts of at most `longest` subwords, cut between sentences, or else between words."""
+        ids = self.text.source.encode(line)
+        if len(ids) - 1 <= longest:
+            return [ids] if len(ids) > 1 else []
+        gaps = [at for at in range(1, len(line)) if line[at] == " " or line[at - 1] in "。！？"]
+        middle = range(len(line) // 4, len(line) * 3 // 4)
+        cuts = [at for at in gaps if line[at - 1] in _SENTENCE_ENDS and at in middle] or gaps
+        if not cuts:
+            return [[*ids[:-1][at : at + longest], EOS] for at in range(0, len(ids) - 1, longest)]
+        cut = min(cuts, key=lambda at: abs(at - len(line) / 2))
+        halves = line[:cut].strip(), line[cut:].strip()
+        return [part for text in halves for part in self._split(text, longest)]
+
+    def _joined(self, parts: Sequence[Hypothesis]) -> Hypothesis:
+        text = " ".join(part.text for part in parts if part.text)
+        return Hypothesis(
+            text, math.fsum(x.log_prob for x in parts), sum(x.length for x in parts) or 1
+        )
+
+    def _hypotheses(self, sources: list[list[int]], top_k: int | None) -> list[list[Hypothesis]]:
+        groups = [[x for x in self.models if x.direction == side] for side in ("l2r", "r2l")]
+        found, *others = (self._search(group, sources, top_k) for group in groups if group)
+        if others and sources:
+            found = self._rescored(sources, [a + b for a, b in zip(found, others[0], strict=True)])
+        decode = self.text.target.decode
+        return [[Hypothesis(decode(ids), score, len(ids)) for ids, score in row] for row in found]
+
+    def _search(
+        self, models: list[Any], sources: list[list[int]], top_k: int | None
+    ) -> list[Found]:
+        options = Namespace(
+            beam=self.settings.beam,
+            max_len_a=self.settings.max_length_ratio,
+            max_len_b=self.settings.extra_length,
+            unnormalized=True,
+            sampling=top_k is not None,
+            sampling_topk=top_k or -1,
+        )
+        generator = self.task.build_generator(models, options)
+        results: list[Found] = [[] for _ in sources]
+        for batch in self._batches(sources):
+            tokens = pad_lines([sources[index] for index in batch], PAD).to(self.hardware.device)
+            sample = {"net_input": {"src_tokens": tokens, "src_lengths": tokens.ne(PAD).sum(1)}}
+            for index, row in zip(batch, generator.generate(models, sample), strict=True):
+                results[index] = [(x["tokens"].tolist(), float(x["score"])) for x in row]
+        return results
+
+    def _rescored(self, sources: list[list[int]], pools: list[Found]) -> list[Found]:
+        """Each distinct hypothesis, with the mean of all models' log-probabilities."""
+        distinct = [list(dict.fromkeys(tuple(ids) for ids, _ in pool)) for pool in pools]
+        width = max(map(len, distinct))
+        padded = [row + row[:1] * (width - len(row)) for row in distinct]
+        tokens = self.hardware.batch_tokens
+        scores = np.mean([score_translations(x, sources, padded, tokens) for x in self.models], 0)
+        return [
+            [(list(ids), score) for ids, score in zip(row, totals, strict=False)]
+            for row, totals in zip(distinct, scores.tolist(), strict=True)
+        ]
+
+    def _batches(self, sources: Sequence[list[int]]) -> Iterator[list[int]]:
+        batch: list[int] = []
+        for index in sorted(range(len(sources)), key=lambda index: len(sources[index])):
+            if batch and (len(batch) + 1) * len(sources[index]) > self.hardware.batch_tokens:
+                yield batch
+                batch = []
+            batch.append(index)
+        if batch:
+            yield batch

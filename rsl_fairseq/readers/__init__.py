@@ -1,0 +1,1 @@
+"""The file formats of corpora, read as rows of text."""

@@ -1,0 +1,1 @@
+"""What a run tells its user: progress, results, tables and the report page."""

@@ -1,0 +1,1 @@
+"""`rsl init`: a first config, from a user's files or from a recipe."""

@@ -1,0 +1,28 @@
+"""The experiment files that come with the package."""
+
+from pathlib import Path
+from typing import Any
+
+from rsl_fairseq.config.experiment import Experiment
+from rsl_fairseq.config.loading import load, read_yaml, validate
+from rsl_fairseq.errors import UserError
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel has the checkout's configs/ inside the package.
+FOLDER = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def names() -> list[str]:
+    paths = (path.relative_to(FOLDER) for path in sorted(FOLDER.rglob("*.yaml")))
+    return [str(path.with_suffix("")) for path in paths if path.parts[0] != "machines"]
+
+
+def read(recipe: str, out: Path) -> dict[str, Any]:
+    """A shipped recipe's `../data` becomes `data` beside `out`. A file keeps its own paths."""
+    if recipe in names():
+        path = FOLDER / f"{recipe}.yaml"
+        folder = out.absolute().parent / "configs" / Path(recipe).parent
+        return validate(Experiment, read_yaml(path), folder, str(path)).given()
+    if not Path(recipe).is_file():
+        raise UserError(f"{recipe} is no file, and none of the recipes: {', '.join(names())}.")
+    return load(Experiment, Path(recipe)).given()
