@@ -11,10 +11,11 @@ from tabulate import tabulate
 
 from benchmarks.decoding import decoding_rows, narrow_beam_rows
 from benchmarks.e_step import e_step_rows
+from benchmarks.scale import scale_rows
 from benchmarks.scoring import scoring_rows
 from benchmarks.training import loss_rows, training_rows
 from benchmarks.workloads import Workbench
-from rsl_fairseq.inference.loading import Hardware
+from rsl_fairseq.inference.hardware import Hardware
 
 
 def main(
@@ -35,6 +36,7 @@ def main(
         "scoring": scoring_rows(bench),
         "training": training_rows(bench),
         "loss": loss_rows(bench),
+        "scale": scale_rows(bench),
     }
     if unknown := set(only or ()) - set(tables):
         raise typer.BadParameter(f"{unknown.pop()} is none of {', '.join(tables)}.")

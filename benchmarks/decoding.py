@@ -1,20 +1,27 @@
 """Beam search: ours, fairseq's and CTranslate2's, each at its best batch size."""
 
+import tempfile
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from benchmarks.engines import Engine, Lines, ctranslate2_engine, fairseq_engine, generator_engine
 from benchmarks.measuring import Measurement, measure
+from benchmarks.stock import stock_twin
 from benchmarks.workloads import MODELS, Workbench
+from rsl_fairseq.conversion.engines import Engine, Lines, ctranslate2_engine, generator_engine
+from rsl_fairseq.conversion.exporting import write_ctranslate2
+from rsl_fairseq.conversion.stock import stock_task
 from rsl_fairseq.evaluation.metrics import Scorer
-from rsl_fairseq.pipeline import layout
-from rsl_fairseq.storage import read_json
+from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.inference.model_folder import DecodingSettings
+from rsl_fairseq.models.hybrid_rnmt import HybridRNMT
 
 # For each size: every how-manyth dev sentence is used on a CPU, and the batch sizes tried there.
 _ON_A_CPU = {"micro": (1, (32, 128)), "tiny": (4, (32, 128)), "base": (16, (16, 64))}
 _ON_A_GPU = (1, (128, 512, 1024))
 _VOCABULARY = {"tiny": 10_000, "base": 32_000}
+BEAM = 5
 
 
 def translate_all(engine: Engine, sources: Lines, batch_size: int, trained: bool) -> Lines:
@@ -23,24 +30,24 @@ def translate_all(engine: Engine, sources: Lines, batch_size: int, trained: bool
     for start in range(0, len(sources), batch_size):
         batch = sources[start : start + batch_size]
         mean = round(sum(map(len, batch)) / len(batch))
-        results += engine(batch, *((1, 2 * len(batch[-1]) + 10) if trained else (mean, mean)))
+        results += engine(batch, *((2 * len(batch[-1]) + 10, 1) if trained else (mean, mean)))
     return results
 
 
 def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
     hardware = bench.hardware
     stride, batch_sizes = _ON_A_CPU[size] if hardware.device == "cpu" else _ON_A_GPU
-    sources, trained = sorted(bench.sources()[::stride], key=len), size == "micro"
+    sources, trained = bench.sources()[::stride], size == "micro"
     for name in MODELS:
         model, task = (
             bench.trained(name) if trained else bench.untrained(name, size, _VOCABULARY[size])
         )
         engines = {
-            "fairseq": fairseq_engine(model, hardware),
-            "ours": generator_engine(model, task, hardware),
+            "fairseq": _fairseq(model, hardware),
+            "ours": generator_engine(model, task, BEAM, 1.0),
         }
         if name == "transformer":
-            engines["CTranslate2"] = ctranslate2_engine(model, hardware)
+            engines["CTranslate2"] = _ctranslate2(model, hardware)
         runs: dict[str, dict[int, Measurement]] = {label: {} for label in engines}
         for engine in engines.values():
             engine(sources[:2], 2, 2)  # warm-up
@@ -65,15 +72,12 @@ def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
 
 def narrow_beam_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
     """`rounds.beam: 3` beside the usual 5, on dev, at each model's calibrated length penalty."""
-    pairs = sorted(
-        zip(bench.sources(), bench.lines("target"), strict=True), key=lambda p: len(p[0])
-    )
-    sources, text = [source for source, _ in pairs], bench.text
-    scorer = Scorer([target for _, target in pairs], text.settings.target)
+    sources, text = bench.sources(), bench.text
+    scorer = Scorer([references for _, references in bench.dev()], text.settings.target)
     for name in MODELS:
         model, task = bench.trained(name)
-        penalty = read_json(bench.run / "base" / name / layout.DECODING)["length_penalty"]
-        engines = (generator_engine(model, task, bench.hardware, beam, penalty) for beam in (5, 3))
+        penalty = DecodingSettings.load(bench.run / "base" / name).length_penalty
+        engines = (generator_engine(model, task, beam, penalty) for beam in (BEAM, 3))
         works = (partial(translate_all, engine, sources, 128, trained=True) for engine in engines)
         wide, narrow = (measure(work, bench.hardware.device) for work in works)
         before, after = (
@@ -85,3 +89,20 @@ def narrow_beam_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
             "dev BLEU, beam 5": f"{before:.2f}",
             "change": f"{after - before:+.2f}",
         }
+
+
+def _fairseq(model: Any, hardware: Hardware) -> Engine:
+    """fairseq's own architecture with our weights. It has no hybrid, so there it runs ours."""
+    twin = model
+    if not isinstance(model, HybridRNMT):
+        twin = stock_twin(model).to(hardware.device, hardware.dtype)
+        twin.make_generation_fast_(need_attn=False)
+    return generator_engine(twin, stock_task(model), BEAM, 1.0)
+
+
+def _ctranslate2(model: Any, hardware: Hardware) -> Engine:
+    kind = str(hardware.dtype).removeprefix("torch.")
+    options = {"device": hardware.device, "compute_type": kind, "intra_threads": 1}
+    with tempfile.TemporaryDirectory() as name:
+        write_ctranslate2(model, Path(name), "float32")
+        return ctranslate2_engine(model, Path(name), BEAM, 1.0, **options)

@@ -23,13 +23,14 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 
 def e_step_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
     """The input is 250 lines of dev, repeated. Each job translates one copy of them."""
-    text, sources = bench.text, bench.sources()[:250]
+    text, sources = bench.text, bench.sources()[::4][:250]
     source, target = text.settings.source, text.settings.target
     for shards in (400, 4000):
         with tempfile.TemporaryDirectory() as name:
             for dictionary in (bench.run / layout.DATA).glob("dict.*"):
                 shutil.copy(dictionary, name)
-            prefix = Path(name, layout.unlabelled_prefix(source, target).name)
+            split = layout.split_prefix(layout.UNLABELLED, (source, target), source)
+            prefix = Path(name, split.name)
             with indexed_writer(prefix, len(text.source.dictionary.symbols)) as append:
                 for line in sources * shards:
                     append(line)

@@ -10,11 +10,11 @@ from fairseq.data import LanguagePairDataset
 from fairseq.data.indexed_dataset import MMapIndexedDataset
 from fairseq.sequence_scorer import SequenceScorer
 
-from benchmarks.decoding import translate_all
-from benchmarks.engines import Lines, generator_engine
+from benchmarks.decoding import BEAM, translate_all
 from benchmarks.measuring import measure
 from benchmarks.stock import stock_twin
 from benchmarks.workloads import Workbench
+from rsl_fairseq.conversion.engines import Lines, generator_engine
 from rsl_fairseq.decoding.scoring import score_translations
 from rsl_fairseq.pipeline import layout
 
@@ -26,14 +26,15 @@ def scoring_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
     hardware, settings = bench.hardware, bench.text.settings
     model, task = bench.trained("transformer")
     peers = (bench.run / "rsl/round_1/pseudo").glob("*.idx")
-    prefixes = [bench.run / layout.unlabelled_prefix(settings.source, settings.target)]
+    pair = settings.source, settings.target
+    prefixes = [bench.run / layout.split_prefix(layout.UNLABELLED, pair, pair[0])]
     prefixes += sorted(path.with_suffix("") for path in peers if path.stem != "transformer")
     sources, *columns = (
         [lines[index].tolist() for index in range(len(lines))[-_LINES:]]
         for lines in (MMapIndexedDataset(str(prefix)) for prefix in prefixes)
     )
     twin = stock_twin(model).to(hardware.device, hardware.dtype)
-    rows, engine = list(zip(*columns, strict=True)), generator_engine(model, task, hardware)
+    rows, engine = list(zip(*columns, strict=True)), generator_engine(model, task, BEAM, 1.0)
     stock, ours, decoding = (
         measure(work, hardware.device)
         for work in (

@@ -18,11 +18,13 @@ from rsl_fairseq.pipeline import layout
 
 _SHARED = "--max-tokens 1500 --lr 0.001 --dropout 0.2 --label-smoothing 0.1 --share-all-embeddings"
 _MICRO = "layers 2", "embed-dim 128", "ffn-embed-dim 256", "attention-heads 4", "normalize-before"
+_OURS = "--arch rsl_transformer_micro --task rsl_translation --optimizer rsl_adam --criterion"
 _SIDES = {
     "fairseq": "--arch transformer --criterion label_smoothed_cross_entropy --optimizer adam "
     + " ".join(f"--{side}-{flag}" for side in ("encoder", "decoder") for flag in _MICRO),
-    "ours": "--arch rsl_transformer_micro --task rsl_translation --criterion reciprocal"
-    " --optimizer rsl_adam",
+    "ours": f"{_OURS} reciprocal",
+    "ours, consistency with word dropout": f"{_OURS} consistency --augmentation word_dropout",
+    "ours, R-Drop": f"{_OURS} consistency --symmetric-kl",
 }
 _TURNS, _UPDATES = 6, 10
 
@@ -39,7 +41,11 @@ def training_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
                 seconds[label] += run.seconds
     rates = {label: tokens[label] / seconds[label] for label in updates}
     for label, rate in rates.items():
-        yield {"training, micro": label, "tokens a second": f"{rate / rates['fairseq']:.2f}x"}
+        yield {
+            "training, micro": label,
+            "tokens a second": f"{rate / rates['fairseq']:.2f}x",
+            "cost of a step, in plain ones of ours": f"{rates['ours'] / rate:.2f}",
+        }
 
 
 def _updates(bench: Workbench, flags: str) -> Iterator[int]:

@@ -10,12 +10,13 @@ from fairseq.data import Dictionary
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
 from rsl_fairseq.corpus.text_pipeline import TextPipeline
-from rsl_fairseq.inference.loading import Hardware, load_model
+from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.inference.loading import load_model, load_task
 from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.models.presets import apply_preset
 from rsl_fairseq.pipeline import layout
+from rsl_fairseq.pipeline.sets import read_set
 from rsl_fairseq.plugin import FAMILIES
-from rsl_fairseq.readers.lines import read_lines
 
 # The names of the base models in configs/multi30k_cpu.yaml.
 MODELS = {
@@ -36,17 +37,18 @@ class Workbench:
     def text(self) -> TextPipeline:
         return TextPipeline(self.run / layout.DATA)
 
-    def lines(self, side: str) -> list[str]:
-        return list(read_lines(self.run / layout.evaluation_file("dev", side)))
+    def dev(self) -> list[tuple[list[int], list[str]]]:
+        """Each source's ids and its references, from the shortest on."""
+        encode = self.text.source.encode
+        rows = [(encode(source), references) for source, *references in read_set("dev", self.run)]
+        return sorted(rows, key=lambda row: len(row[0]))
 
     def sources(self) -> list[list[int]]:
-        return list(map(self.text.source.encode, self.lines("source")))
+        return [source for source, _ in self.dev()]
 
     def trained(self, name: str) -> tuple[Any, Any]:
-        checkpoint, settings = self.run / "base" / name / layout.MODEL, self.text.settings
-        return load_model(
-            checkpoint, self.run / layout.DATA, settings.source, settings.target, self.hardware
-        )
+        task = load_task(self.run / layout.DATA)
+        return load_model(self.run / "base" / name / layout.MODEL, task, self.hardware), task
 
     def untrained(self, name: str, size: str, vocabulary: int) -> tuple[Any, Any]:
         dictionary = Dictionary()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Put Multi30k English-German where configs/multi30k_cpu.yaml looks for it.
+# Put Multi30k English-German where the Multi30k recipes look for it.
 #
 #   scripts/fetch_multi30k.sh [FOLDER [OUT]]
 #
@@ -29,18 +29,18 @@ done <"$here/multi30k.sha256"
   sha256sum --check --quiet "$here/multi30k.sha256"
   gunzip task?/*.gz
   for side in en de; do
+    cp "task1/train.$side" "out/all.$side"
     head -n 10000 "task1/train.$side" >"out/train.$side"
     cp "task1/val.$side" "out/val.$side"
     cp "task1/test_2016_flickr.$side" "out/test2016.$side"
+    # Task 2's English repeats task 1's. Its five parts are sorted by length, so take turns.
+    paste -d '\n' task2/train.?."$side" |
+      awk 'NR == FNR { seen[$0]; next } NF && !($0 in seen) { seen[$0]; print }' \
+        "task1/train.$side" - >"out/task2.$side"
   done
   tail -n +10001 task1/train.en >out/mono.en
-  # Task 2 repeats task 1's training lines, and a few of dev and test.
-  cat task1/*.en >seen
-  for part in 1 2 3 4 5; do
-    awk 'FILENAME == "seen" { seen[$0]; next } NF && !($0 in seen) { seen[$0]; print }' \
-      seen "task2/train.$part.en" >"out/task2.$part.en"
-    cat "out/task2.$part.en" >>seen
-  done
+  # Not task 1's other German lines, which would be the true translations of mono.en.
+  head -n 19000 out/task2.de >out/mono.de
 )
 mkdir -p "$out"
 mv "$work"/out/* "$out"

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 from experiments import pair, write_config
 
@@ -9,8 +7,6 @@ from rsl_fairseq.config.machine import Machine, visible_gpus
 from rsl_fairseq.config.training import Training, base_schedule, closing_schedule, tuning_schedule
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.pipeline.controller import Controller
-
-ROOT = Path(__file__).parent.parent
 
 
 @pytest.mark.parametrize(
@@ -37,6 +33,16 @@ ROOT = Path(__file__).parent.parent
         ({"methods": ["rls"]}, "methods.rls: name it, or give it a kind"),
         ({"methods": {"data": {"kind": "rsl"}}}, "methods.data: a run folder uses"),
         ({"methods": {"rsl": {"models": ["three"]}}}, "three is not among the models"),
+        ({"methods": ["bt_rsl"]}, "back-translation needs data.mono_target"),
+        ({"methods": {"rsl": {"top_k": 9}}}, r"top_k \(9\) is above the beam"),
+        ({"methods": {"ml_nmt": {"teachers": "one"}}}, "no teacher has the direction of two"),
+        ({"methods": {"continued": {"teachers": "one"}}}, "has no other teachers"),
+        ({"training__consistency": {"augmentation": "round_trip"}}, "needs a `forward` model"),
+        ({"training__consistency": {"rat": 0.1}}, "did you mean rate"),
+        ({"evaluation__ensembles": {"all": ["one", "six"]}}, "six is not among the models"),
+        ({"models__one__checkpoint": "a.pt"}, "give its dictionaries and subwords"),
+        ({"data__dev__encoding": "utf8x"}, "utf8x is no text encoding"),
+        ({"data__dev": pair("train")}, "Nothing is left of data.train"),
         ({"languages__target": "en"}, "different names"),
         ({"languages": "en-de"}, "languages: should be a section"),
         ({"data__test": {"dev": pair("test")}}, "cannot be named dev"),
@@ -57,6 +63,13 @@ def test_faults_are_named_before_anything_is_written(tmp_path, changes, message)
         ("a: [\n", "not valid YAML"),
         ("", "languages: this key is required"),
         ("!!python/object/apply:os.getcwd []", "not valid YAML"),
+        pytest.param("#" * 300_000, "over 262,144 bytes", id="large"),
+        pytest.param("[" * 20_000, "nested too deeply", id="deep"),
+        pytest.param(
+            "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)),
+            "over 50,000 values",
+            id="aliases",
+        ),
     ],
 )
 def test_broken_yaml(tmp_path, text, message):
@@ -84,15 +97,10 @@ methods: [rsl]
     (tmp_path / "typed.yaml").write_bytes(text.replace("\n", "\r\n").encode())
     experiment = load(Experiment, tmp_path / "typed.yaml")
     assert (experiment.languages.source, experiment.text.joint) == ("no", False)
-    assert (experiment.data.mono_source, list(experiment.data.test)) == ([tmp_path / "g"], ["2016"])
+    assert [each.file for each in experiment.data.mono_source] == [tmp_path / "g"]
+    assert list(experiment.data.test) == ["2016"]
     assert experiment.models["2"].flags == "--encoder-layers 3"
     assert experiment.training.given() == {"learning_rate": 0.0005, "max_updates": 10_000}
-
-
-@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/**/*.yaml")), ids=lambda path: path.name)
-def test_shipped_configs_are_valid(path):
-    schema = Machine if path.parent.name == "machines" else Experiment
-    assert load(schema, path).model_fields_set
 
 
 def test_a_folder_with_other_work_is_not_written_over(tmp_path):

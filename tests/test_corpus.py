@@ -1,77 +1,54 @@
-import bz2
-import gzip
-import lzma
+"""Cleaning, subwords, binarizing and joining."""
+
 import random
 
 import pytest
 from fairseq.data import Dictionary as FairseqDictionary
 from fairseq.data.indexed_dataset import MMapIndexedDataset
 
-from rsl_fairseq.corpus.binarize import binarize
-from rsl_fairseq.corpus.indexed import count_lines, indexed_writer
-from rsl_fairseq.corpus.pseudo import join_shards
-from rsl_fairseq.corpus.text_pipeline import TextPipeline, TextSettings, learn_text_pipeline
+from rsl_fairseq.corpus.binarize import Limits, binarize
+from rsl_fairseq.corpus.cleaning import HeldOut, clean
+from rsl_fairseq.corpus.dictionary import EOS
+from rsl_fairseq.corpus.indexed import count_lines, indexed_writer, read_indexed
+from rsl_fairseq.corpus.parallel import parallel_map
+from rsl_fairseq.corpus.pseudo import flaw, join_shards, read_hypotheses
+from rsl_fairseq.corpus.text_pipeline import TextPipeline, TextSettings
+from rsl_fairseq.corpus.vocabulary import learn_vocabulary
 from rsl_fairseq.demo.files import write_corpus
 from rsl_fairseq.demo.grammar import noun_phrase
 from rsl_fairseq.demo.lexicon import BEINGS
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.readers.lines import read_lines, read_pairs
+from rsl_fairseq.language.tokenizers import make_tokenizer
+from rsl_fairseq.readers.lines import read_aligned, read_lines
 from rsl_fairseq.storage import published, read_json
 
 AWKWARD = ["x@@ y @@ @@@ @", "</s> <pad> <unk> <s>", "a &amp; b & &lt; &at;", "你好，世界 ok"]
 
 
-def pairs_of(folder, source, target):
-    (folder / "s").write_bytes(source)
-    (folder / "t").write_bytes(target)
-    return list(read_pairs(folder / "s", folder / "t"))
+@pytest.mark.parametrize("seed", range(5))
+def test_cleaning_keeps_the_first_of_each_whole_pair_that_is_not_held_out(tmp_path, seed):
+    draw, words = random.Random(seed), ["", "a", "b", "c", "Ş", "ș", "dev"]
+    rows = [tuple(draw.choices(words, k=2)) for _ in range(100)]
+    outputs = tmp_path / "s", tmp_path / "t"
+    counts = clean(lambda: iter(rows), (0, 1), HeldOut([("Dev", "", "Ș")]), True, outputs)
+    whole = [row for row in rows if all(row)]
+    usable = [row for row in whole if row[0] != "dev" and row[1] not in "Şș"]
+    assert list(read_aligned(*outputs)) == list(dict.fromkeys(usable))
+    assert (counts["empty"], counts["held_out"]) == (100 - len(whole), len(whole) - len(usable))
+    assert counts.total() == 100
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        b"a b\nc\n",
-        b"a\rb\nc\n",
-        b"\xef\xbb\xbfa b\r\nc\r\n",
-        b"a b\nc",
-        b"a b\nc\n\n \n",
-        "a\u2028b\nc\u0085\n".encode(),
-        " a\t\u00a0b \n\ufeffc\n".encode(),
-    ],
-)
-def test_files_as_people_save_them(tmp_path, source):
-    assert pairs_of(tmp_path, source, b"x\ny\n") == [("a b", "x"), ("c", "y")]
+def test_romanian_diacritics_are_changed_only_when_asked_and_only_in_romanian():
+    text = "Şi ţara și Țara"
+    assert make_tokenizer("none", "ro", "comma").split(text) == "Și țara și Țara"
+    assert make_tokenizer("none", "ro", "cedilla").split(text) == "Şi ţara şi Ţara"
+    assert make_tokenizer("none", "ro").split(text) == text
+    assert make_tokenizer("none", "tr", "comma").split(text) == text
 
 
-def test_blank_lines_inside_keep_their_place(tmp_path):
-    wanted = [("a", "x"), ("", ""), ("", "y"), ("b", "")]
-    assert pairs_of(tmp_path, b"a\n\n\nb\n\n", b"x\n\ny\n\n") == wanted
-
-
-@pytest.mark.parametrize(
-    ("source", "message"),
-    [
-        (b"a\nb\nc\n", r"t has 2 lines but .*s has 3"),
-        (b"a\n", r"t has 2 lines but .*s has 1"),
-        (b"a\nb\n\nd\n", r"t has 2 lines but .*s has 4"),
-        (b"a\rb\r", r"s has carriage returns but no line feed"),
-        (b"a\nb\xe4\n", r"s, line 2, byte 2: this is not UTF-8"),
-        ("a\nb\n".encode("utf-16-le"), r"s, line 1: there is a NUL byte"),
-    ],
-)
-def test_bad_files_are_refused(tmp_path, source, message):
-    with pytest.raises(UserError, match=message):
-        pairs_of(tmp_path, source, b"x\ny\n")
-
-
-@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
-def test_compressed_files_whole_and_cut(tmp_path, suffix, module):
-    path, packed = tmp_path / f"text.{suffix}", module.compress(b"a\nb\n" * 500)
-    path.write_bytes(packed)
-    assert list(read_lines(path)) == ["a", "b"] * 500
-    path.write_bytes(packed[:-12])
-    with pytest.raises(UserError, match=f"text.{suffix} cannot be read"):
-        list(read_lines(path))
+@pytest.mark.parametrize("count", [0, 3, 7, 100])
+def test_work_in_several_processes_keeps_its_order(count):
+    assert list(parallel_map(str, range(count), 3, size=3)) == list(map(str, range(count)))
 
 
 def learn(folder, subwords, tokenizer="none", joint=True):
@@ -80,7 +57,7 @@ def learn(folder, subwords, tokenizer="none", joint=True):
     for path in files:
         path.write_text(path.read_text() + "\n".join(AWKWARD * 5) + "\n")
     settings = TextSettings("en", "de", tokenizer, tokenizer, subwords)
-    learn_text_pipeline(folder, settings, [files], 200, joint)
+    learn_vocabulary(folder, settings, files, 200, joint)
     return TextPipeline(folder)
 
 
@@ -114,8 +91,11 @@ def test_moses_splits_punctuation_and_joins_it_again(tmp_path):
 def test_fairseq_reads_what_we_binarize(tmp_path, subwords, joint):
     text = learn(tmp_path, subwords, joint=joint)
     assert (text.source.dictionary.symbols == text.target.dictionary.symbols) == joint
-    rows = [("The dog.", "Der Hund."), ("", "leer"), ("a " * 30, "lang"), ("A cat.", "Eine Katze.")]
-    assert binarize(tmp_path, "train", rows, 2, 20) == {"kept": 2, "empty": 1, "too_long": 1}
+    rows = [("The dog.", "Der Hund."), ("", "leer"), ("a " * 30, "lang"), ("a", "Der " * 9)]
+    rows.append(("A cat.", "Eine Katze."))
+    sides = [(text.source, tmp_path / "train.en-de.en"), (text.target, tmp_path / "train.en-de.de")]
+    counts = binarize(rows, sides, Limits(20, 3))
+    assert counts == {"kept": 2, "empty": 1, "too_long": 1, "ratio": 1}
     assert (
         FairseqDictionary.load(str(tmp_path / "dict.de.txt")).symbols
         == text.target.dictionary.symbols
@@ -134,16 +114,42 @@ def test_the_largest_id_survives(tmp_path, vocabulary):
 
 
 def test_shards_are_joined_in_order_and_counted(tmp_path):
-    codec, shards = learn(tmp_path, "bpe").target, [tmp_path / "0", tmp_path / "1"]
-    shards[0].write_text("S-1\tx\nH-1\t-0.1\tb\nH-0\t-0.2\ta\n")
+    text, shards = learn(tmp_path, "bpe"), [tmp_path / "0", tmp_path / "1"]
+    binarize([["The dog."]] * 5, [(text.source, tmp_path / "sources")], Limits(20))
+    shards[0].write_text("S-1\tx\nH-1\t-0.1\tb b b b\nH-0\t-0.2\ta\n")
     shards[1].write_text("H-1\t-0.1\t\nH-0\t-0.1\tc@@ d\nH-2\t-0.3\te\n")
-    join_shards(shards, 5, codec, tmp_path / "all")
-    assert list(read_lines(tmp_path / "all.txt")) == ["a", "b", "cd", "", "e"]
+    arguments = shards, tmp_path / "sources", text, tmp_path / "all"
+    assert join_shards(*arguments, filtered=False)["kept"] == 4
+    assert join_shards(*arguments) == {"kept": 3, "empty": 1, "looping": 1, "copied": 0}
+    assert list(read_lines(tmp_path / "all.txt")) == ["a", "", "cd", "", "e"]
+    assert [ids == [EOS] for ids in read_indexed(tmp_path / "all")] == [0, 1, 0, 1, 0]
     for damaged in ("H-0\t0\ta\n", "H-0\t0\ta\nH-0\t0\ta\n", "H-0\t0\ta\nH-1\t0\tcut o"):
         shards[0].write_text(damaged)
         with pytest.raises(UserError, match="not one for each of its 2 sources"):
-            join_shards(shards, 5, codec, tmp_path / "all")
+            join_shards(*arguments)
     assert count_lines(tmp_path / "all") == 5
+
+
+def test_each_rank_of_an_n_best_list(tmp_path):
+    (tmp_path / "shard").write_text("H-1\t0\tc\nH-0\t0\ta\nH-0\t0\tb\n")
+    ranks = [read_hypotheses(tmp_path / "shard", 2, rank, 2) for rank in (0, 1)]
+    assert ranks == [["a\n", "c\n"], ["b\n", ""]]
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "wanted"),
+    [
+        ("The dog sees the cat.", "Der Hund sieht die Katze.", ""),
+        ("The dog sees the cat.", "The dog sees the cat.", "copied"),
+        ("Anna", "Anna", ""),
+        ("The dog.", "Der Hund und der Hund und der Hund und der Hund.", "looping"),
+        ("the the the the the", "der der der der der", ""),
+    ],
+)
+def test_flawed_pseudo_translations(tmp_path, source, translation, wanted):
+    text = learn(tmp_path, "sentencepiece")
+    ids = text.source.encode(source), text.target.encode(translation)
+    assert flaw(*ids, translation, text) == wanted
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

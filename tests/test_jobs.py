@@ -1,16 +1,22 @@
 """Scheduling, with shell commands in place of real steps."""
 
+import logging
+
 import pytest
 
 from rsl_fairseq.config.machine import Machine
 from rsl_fairseq.pipeline.job import run_step
 from rsl_fairseq.pipeline.run_folder import RunFolder
 from rsl_fairseq.pipeline.scheduling import schedule
-from rsl_fairseq.pipeline.step import make_step
+from rsl_fairseq.pipeline.step import Step
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, monkeypatch):
+    # Snakemake takes over the root logger.
+    monkeypatch.setattr(logging.root, "handlers", [])
+    monkeypatch.setattr(logging.root, "level", logging.root.level)
+
     def run(steps, machine):
         folder = RunFolder(tmp_path)
         folder.save_plan(steps)
@@ -21,7 +27,7 @@ def run(tmp_path):
 
 
 def step(name, script, after=(), gpus=0, key="key"):
-    return make_step(name, "base", key, [script], [name], after, gpus)
+    return Step(name, "base", script, [name], [key], after=[each.name for each in after], gpus=gpus)
 
 
 def test_jobs_hold_gpus_of_their_own_among_the_inherited(run, tmp_path, monkeypatch):
@@ -36,13 +42,13 @@ def test_jobs_hold_gpus_of_their_own_among_the_inherited(run, tmp_path, monkeypa
     assert (len(first), sorted(first + second)) == (2, ["4", "6", "7"])
 
 
-def test_a_failure_stops_only_what_needs_it_and_deletes_nothing(run, tmp_path, capfd):
+def test_a_failure_stops_only_what_needs_it_and_deletes_nothing(run, tmp_path):
     broken = step("broken", "touch broken; echo no space left; false")
     steps = [broken, step("later", "touch later", [broken]), step("other", "touch other")]
     assert run(steps, Machine(cores=1)) == ["broken", "later"]
     assert (tmp_path / "broken").exists()
     assert not run_step(RunFolder(tmp_path), broken)
-    message = capfd.readouterr().out
+    message = (tmp_path / "logs/events.log").read_text()
     assert str(tmp_path / "logs/broken.log") in message and "no space left" in message
 
 
@@ -59,6 +65,6 @@ def test_a_step_waits_for_one_behind_a_finished_step(run, tmp_path):
     second = step("second", "touch second", [first])
     (tmp_path / "first").write_text("stale")
     (tmp_path / "second").touch()
-    RunFolder(tmp_path).mark_done(second, 0)
+    RunFolder(tmp_path).mark_done(second)
     assert run([first, second, step("third", "cp first third", [second])], Machine(cores=2)) == []
     assert (tmp_path / "third").read_text() == "new\n"

@@ -23,6 +23,8 @@ def load(tmp_path):
         write_indexed(tmp_path / name, [line] * SOURCES)
     write_indexed(tmp_path / "short", [[4, EOS]] * (SOURCES - 1))
     np.save(tmp_path / "m.npy", -np.arange(SOURCES) - 1e-9)
+    write_indexed(tmp_path / "gaps", [[7, EOS], [EOS]] * (SOURCES // 2))
+    write_indexed(tmp_path / "mono_target.x-y.y", random_lines(SOURCES, seed=2))
 
     def load(**settings):
         usual = {"teachers": "a,b,c", "student": "b", "seed": 1, "train_subset": "train"}
@@ -76,6 +78,53 @@ def test_draws_depend_on_seed_and_epoch_alone(load):
     first, third = drawn(epoch_of(task, 1)), drawn(epoch_of(task, 3))
     assert drawn(epoch_of(load(), 3)) == third != first
     assert drawn(epoch_of(load(seed=2), 3)) != third
+
+
+def test_teachers_are_drawn_by_the_softmax_of_their_logits(load, tmp_path):
+    np.save(tmp_path / "logits.npy", np.log([[0.6, 0.2, 0.2]] * SOURCES))
+    task = load(teacher_logits=str(tmp_path / "logits.npy"), own_outputs="drop")
+    rows = [row for epoch in range(1, 11) for row in epoch_of(task, epoch) if row.pseudo]
+    counts = Counter(len(row.target) for row in rows)
+    assert counts == pytest.approx({2: 2250, 4: 750}, rel=0.1)
+
+
+@pytest.mark.parametrize(("teachers", "count"), [("gaps", SOURCES // 2), ("gaps,a", SOURCES)])
+def test_a_dropped_translation_is_never_drawn(load, teachers, count):
+    rows = [row for row in epoch_of(load(teachers=teachers), 1) if row.pseudo]
+    assert len(rows) == count and min(len(row.target) for row in rows) == 2
+
+
+def test_mono_lines_counts_beyond_the_bitexts_sources(load):
+    assert sum(row.pseudo for row in epoch_of(load(mono_lines=7), 1)) == REAL + 7
+
+
+def test_back_translations_are_tagged_and_keep_their_targets(load, tmp_path):
+    task = load(back_translations=str(tmp_path / "gaps"), back_translation_tag=True)
+    rows = sorted(row for row in epoch_of(task, 1) if row.id >= REAL + SOURCES)
+    assert [row.target.tolist() for row in rows] == random_lines(SOURCES, seed=2)[::2]
+    assert all(row.source.tolist() == [0, 7, EOS] for row in rows)
+
+
+@pytest.mark.parametrize("augmentation", ["word_dropout", "swap"])
+def test_fresh_paraphrases_are_new_each_epoch_and_the_same_on_resuming(load, augmentation):
+    def paraphrases(epoch):
+        rows = epoch_of(load(augmentation=augmentation, paraphrases_per_pair=2), epoch)
+        for row in rows:
+            assert all(Counter(x.tolist()) <= Counter(row.source.tolist()) for x in row.paraphrases)
+        return {row.id: [each.tolist() for each in row.paraphrases] for row in rows}
+
+    assert paraphrases(2) == paraphrases(2) != paraphrases(3)
+
+
+def test_stored_paraphrases_stay_with_their_sources_and_rejected_ones_are_masked(load, tmp_path):
+    for split, count in {"train": REAL, "unlabelled": SOURCES}.items():
+        lines = ([[4 + at % 30, EOS], [EOS]] for at in range(count))
+        write_indexed(tmp_path / "more" / split, [line for pair in lines for line in pair])
+    task = load(paraphrase_data=str(tmp_path / "more"), paraphrases_per_pair=2)
+    batch = task.dataset("train").collater(rows := epoch_of(task, 1))
+    wanted = [4 + (row.id - REAL * row.pseudo) % 30 for row in rows]
+    assert batch["paraphrases"][: len(rows), -2].tolist() == wanted
+    assert batch["kept"].tolist() == [[True] * len(rows), [False] * len(rows)]
 
 
 @pytest.mark.parametrize("own_outputs", ["reverse_kl", "imitate", "drop"])

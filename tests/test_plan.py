@@ -8,10 +8,14 @@ import pytest
 from experiments import pair, write_config
 from fairseq import options
 
+from rsl_fairseq.config.experiment import Experiment
+from rsl_fairseq.config.loading import load
 from rsl_fairseq.config.machine import Machine
+from rsl_fairseq.config.rounds import KINDS
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.pipeline.controller import Controller
 from rsl_fairseq.pipeline.plan import steps_until
+from rsl_fairseq.storage import write_json
 
 BASE = {"base/one", "base/two"}
 RSL, CONTINUED, SELF = (
@@ -25,6 +29,10 @@ GPUS = Machine(gpus=8, gpus_per_training=4, precision="fp16")
 def plan(folder, machine=None, **changes):
     steps = Controller(write_config(folder, **changes), folder / "run", machine or Machine()).steps
     return {step.name: step for step in steps}
+
+
+def teachers_of(steps, method):
+    return fairseq_commands(steps[f"{method}/round_1/one/train"])[0].teachers
 
 
 def retrained(before, after):
@@ -45,6 +53,9 @@ def fairseq_commands(step):
         ({"rounds__count": 2}, set()),
         ({"methods": {"rsl": None, "other": {"kind": "rsl", "own_outputs": "drop"}}}, set()),
         ({"data__test__more": pair("dev")}, set()),
+        ({"evaluation": {"last_checkpoint": True, "ensembles": {"e": ["one", "two"]}}}, set()),
+        ({"data__mono_target": "synthetic.test.de", "cleaning__held_out": False}, set()),
+        ({"rounds__training__consistency": True}, TUNED),
         ({"data__mono_source": []}, RSL | SELF),
         ({"data__dev": pair("test")}, RSL | SELF),
         ({"decoding__length_penalty": 0.6}, RSL | SELF),
@@ -58,7 +69,7 @@ def fairseq_commands(step):
         ({"training__tokens_per_update": 999}, BASE | TUNED),
         ({"training__average": 9}, BASE | TUNED),
         ({"text__subwords": "bpe"}, BASE | TUNED),
-        ({"data__train": [pair("train"), pair("test")]}, BASE | TUNED),
+        ({"data__train": [pair("train"), pair("test")], "cleaning__held_out": False}, BASE | TUNED),
     ],
 )
 def test_a_change_retrains_only_what_uses_it(tmp_path, changes, wanted):
@@ -100,9 +111,9 @@ def test_controls_get_the_same_updates_and_schedule(tmp_path):
 
 
 def test_the_papers_settings_reach_fairseq(tmp_path):
-    paper = {"closing_share": 0, "own_outputs": "reverse_kl", "reverse_kl": {"form": "exact"}}
-    rounds = paper | {"count": 2, "pseudo_labels": "sampling", "shard_lines": 50}
-    steps = plan(tmp_path, GPUS, rounds=rounds, training__schedule="inverse_sqrt")
+    rounds = {"count": 2, "pseudo_labels": "sampling", "shard_lines": 50}
+    methods = {"rsl": {"kind": "rsl_paper"}}
+    steps = plan(tmp_path, GPUS, rounds=rounds, methods=methods, training__schedule="inverse_sqrt")
     (train,) = fairseq_commands(steps["rsl/round_2/two/train"])
     assert (train.reverse_kl_form, train.lr_scheduler, train.fp16) == (
         "exact",
@@ -111,8 +122,38 @@ def test_the_papers_settings_reach_fairseq(tmp_path):
     )
     assert train.peer_scores == "rsl/round_2/scores/two.npy"
     assert train.finetune_from_model == "rsl/round_1/two/model.pt"
-    (generate,) = fairseq_commands(steps["rsl/round_1/two/e_step/shard_2"])
-    assert (generate.shard, generate.sampling) == ("2/3", True)
+    assert (train.teacher_logits, train.real_per_pseudo) == (None, 1)
+    (name,) = (name for name in steps if re.fullmatch("rsl/round_1/two/e_step/.*/shard_2", name))
+    (generate,) = fairseq_commands(steps[name])
+    assert (generate.shard, generate.sampling, generate.lenpen) == ("2/3", True, 0.6)
+
+
+def test_each_kind_of_method_has_its_teachers_and_controls(tmp_path):
+    methods = dict.fromkeys(KINDS) | {"chosen": {"kind": "rsl", "teachers": ["two", "three"]}}
+    methods["longer"] = {"kind": "continued", "training": {"max_updates": 21}}
+    more = {"data__mono_target": "synthetic.train.de", "methods": methods}
+    steps = plan(tmp_path, models__three={"arch": "rsl_convs2s_micro"}, **more)
+    wanted = dict.fromkeys(["rsl", "rsl_paper", "bt_rsl"], "one,three,two")
+    wanted |= dict.fromkeys(["continued", "consistency", "back_translation", "longer"], "")
+    wanted |= dict.fromkeys(["self_training", "bt_self_training"], "one")
+    wanted |= {"ml_nmt": "one,three", "chosen": "three,two"}
+    assert {method: teachers_of(steps, method) for method in methods} == wanted
+    controls = load(Experiment, tmp_path / "experiment.yaml").controls("bt_rsl", "one")
+    assert controls == ["back_translation", "bt_self_training", "continued"]
+
+
+@pytest.mark.parametrize(("gains", "rounds"), [((1, 0.2), 2), ((0.1, 5), 1), ((1, 1), 3)])
+def test_rounds_stop_after_one_that_gains_too_little(tmp_path, gains, rounds):
+    config = write_config(tmp_path, rounds__count=3, rounds__min_gain=0.3, methods=["continued"])
+    controller = Controller(config, tmp_path / "run", Machine())
+    controller.folder.save_plan(controller.steps)
+    for step in (step for step in controller.steps if step.name.endswith("/calibrate")):
+        number = int(re.sub(r"\D", "", step.name) or 0)
+        for output in step.outputs if number < 3 else ():
+            write_json(tmp_path / "run" / output, {"bleu": 20 + sum(gains[:number])})
+        controller.folder.mark_done(step)
+    names = " ".join(step.name for step in Controller(config, tmp_path / "run", Machine()).steps)
+    assert max(map(int, re.findall(r"round_(\d)", names))) == rounds
 
 
 def test_no_e_step_runs_without_a_method_that_needs_it(tmp_path):
@@ -123,12 +164,12 @@ def test_no_e_step_runs_without_a_method_that_needs_it(tmp_path):
 
 def test_every_stage_can_run_without_those_after_it(tmp_path):
     methods = {"rsl": {"models": ["one"], "own_outputs": "reverse_kl"}, "self_training": None}
-    pending = list(plan(tmp_path, rounds__count=2, methods=methods).values())
-    with pytest.raises(UserError, match="--until must be one of prepare, base, e_step_1"):
-        steps_until("m_step_3", 2, pending)
+    pending = steps = list(plan(tmp_path, rounds__count=2, methods=methods).values())
+    with pytest.raises(UserError, match="--until must be one of start, prepare, base, e_step_1"):
+        steps_until("m_step_3", 2, steps, pending)
     done, stages = set(), []
     for until in ("prepare", "base", "e_step", "m_step", "e_step", "m_step", "evaluate"):
-        for step in (now := steps_until(until, 2, pending)):
+        for step in (now := steps_until(until, 2, steps, pending)):
             assert done.issuperset(step.after)
             done.add(step.name)
         stages += {step.stage for step in now}

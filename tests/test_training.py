@@ -46,6 +46,20 @@ def m_step(data, folder, updates, *more, arch="rsl_transformer_micro"):
     ]
 
 
+def own_flags(criterion, data, folder):
+    if criterion == "multi_agent":
+        run_fairseq("train", data, *m_step(data, folder / "agent", 2))
+    return (
+        "--criterion",
+        criterion,
+        *{
+            "reciprocal": (),
+            "consistency": ("--augmentation", "word_dropout"),
+            "multi_agent": ("--agents", folder / "agent" / LAST, "--own-outputs", "imitate"),
+        }[criterion],
+    )
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_resumed_training_equals_an_unbroken_one(data, tmp_path, device):
     noisy = "--dropout", 0.3, "--save-interval-updates", 1, *device
@@ -57,8 +71,9 @@ def test_a_resumed_training_equals_an_unbroken_one(data, tmp_path, device):
     assert_close(*both, rtol=0, atol=tolerance)
 
 
-def test_two_ranks_equal_update_freq_two_and_resume(data, tmp_path):
-    sgd = "--optimizer", "sgd", "--lr", 0.5, "--cpu"
+@pytest.mark.parametrize("criterion", ["reciprocal", "consistency", "multi_agent"])
+def test_two_ranks_equal_update_freq_two_and_resume(data, tmp_path, criterion):
+    sgd = "--optimizer", "sgd", "--lr", 0.5, "--cpu", *own_flags(criterion, data, tmp_path)
     run_fairseq("train", data, *m_step(data, tmp_path / "one", 4, *sgd, "--update-freq", 2))
     for stop in (1, 4):
         distributed = [
@@ -80,16 +95,24 @@ def test_two_ranks_equal_update_freq_two_and_resume(data, tmp_path):
     assert_close(weights_of(tmp_path / "two" / LAST), weights_of(tmp_path / "one" / LAST))
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_fp16_training_follows_fp32_and_decodes(data, tmp_path, family):
+@pytest.mark.parametrize(
+    ("family", "criterion"),
+    [
+        *((family, "reciprocal") for family in FAMILIES),
+        *(("rsl_transformer", criterion) for criterion in ("consistency", "multi_agent")),
+    ],
+)
+def test_fp16_training_follows_fp32_and_decodes(data, tmp_path, family, criterion):
     """On a GPU if there is one, and otherwise in the CPU's slow half precision."""
-    losses = []
+    losses, own = [], own_flags(criterion, data, tmp_path)
     unflattened = [] if torch.cuda.is_available() else ["--fp16-no-flatten-grads"]
     for name, flags in {
         "full": (),
         "half": ("--fp16", "--fp16-init-scale", 4, *unflattened),
     }.items():
-        steps = m_step(data, tmp_path / name, 3, "--lr", 0.002, *flags, arch=f"{family}_micro")
+        steps = m_step(
+            data, tmp_path / name, 3, "--lr", 0.002, *flags, *own, arch=f"{family}_micro"
+        )
         run_fairseq("train", data, *steps)
         losses.append(torch.load(tmp_path / name / LAST)["extra_state"]["val_loss"])
     assert losses[1] == pytest.approx(losses[0], rel=0.02)
@@ -101,6 +124,19 @@ def test_fp16_training_follows_fp32_and_decodes(data, tmp_path, family):
 def test_eq_4_is_refused_with_another_criterion(data, tmp_path):
     with pytest.raises(ValueError, match="needs --criterion reciprocal"):
         run_fairseq("train", data, *m_step(data, tmp_path, 1, "--criterion", "cross_entropy"))
+
+
+@pytest.mark.parametrize("arch", ["transformer", "bart_base"])
+def test_consistency_trains_fairseqs_own_architectures(data, tmp_path, arch):
+    sizes = [
+        f"--{x}-{y}" for x in ("encoder", "decoder") for y in ("layers=1", "attention-heads=2")
+    ]
+    ours = "--task", "rsl_translation", "--criterion", "consistency", "--augmentation", "swap"
+    losses = []
+    for updates in (1, 30):
+        run_fairseq("train", data, *training_arguments(tmp_path, arch, updates), *sizes, *ours)
+        losses.append(torch.load(tmp_path / LAST)["extra_state"]["val_loss"])
+    assert losses[1] < 0.9 * losses[0]
 
 
 def test_the_fused_optimizer_follows_fairseqs_adam():

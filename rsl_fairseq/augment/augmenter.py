@@ -6,12 +6,12 @@ from random import Random
 
 from rsl_fairseq.augment.filters import FATES, ParaphraseFilter
 from rsl_fairseq.config.consistency import Consistency
-from rsl_fairseq.corpus.languages import primary
-from rsl_fairseq.corpus.noise import drop_words, swap_words
 from rsl_fairseq.corpus.parallel import chunks
-from rsl_fairseq.corpus.tokenizers import Jieba, Tokenizer
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.language.codes import primary
+from rsl_fairseq.language.noise import drop_words, swap_words
+from rsl_fairseq.language.tokenizers import Jieba, Tokenizer
 
 Method = Callable[[Sequence[str], int, Random], list[list[str]]]
 _LINES_AT_ONCE = 2000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rsl_fairseq.augment.pretrained import loading
 from rsl_fairseq.config.consistency import Filters
-from rsl_fairseq.corpus.tokenizers import Tokenizer
+from rsl_fairseq.language.tokenizers import Tokenizer
 
 FATES = ("kept", "empty", "duplicate", "length_ratio", "similarity")
 

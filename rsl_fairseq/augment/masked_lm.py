@@ -7,7 +7,7 @@ import torch
 
 from rsl_fairseq.augment.pretrained import loading
 from rsl_fairseq.corpus.parallel import chunks
-from rsl_fairseq.corpus.tokenizers import Tokenizer
+from rsl_fairseq.language.tokenizers import Tokenizer
 
 _CANDIDATES = 10
 _LINES_AT_ONCE = 64

@@ -26,7 +26,7 @@ def _check_augmentations(experiment: Experiment) -> None:
     from rsl_fairseq.augment.filters import ParaphraseFilter
     from rsl_fairseq.augment.masked_lm import MaskedLM
     from rsl_fairseq.augment.round_trip import open_leg
-    from rsl_fairseq.corpus.tokenizers import Tokenizer
+    from rsl_fairseq.language.tokenizers import Tokenizer
 
     terms = [x.consistency for _, _, x in experiment.trainings() if x.consistency.stored]
     for filters in {term.filters for term in terms}:

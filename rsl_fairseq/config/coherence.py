@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rsl_fairseq.config.rounds import KINDS
-from rsl_fairseq.corpus.languages import primary
+from rsl_fairseq.language.codes import primary
 
 # These are the names of other things in a run folder.
 RUN_ENTRIES = (

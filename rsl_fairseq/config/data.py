@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from rsl_fairseq.config.fields import Count, Encoding, File, Name, Section, as_list
-from rsl_fairseq.corpus.languages import primary
 from rsl_fairseq.corpus.subwords import SubwordsName
-from rsl_fairseq.corpus.tokenizers import Diacritics, TokenizerName
+from rsl_fairseq.language.codes import primary
+from rsl_fairseq.language.tokenizers import Diacritics, TokenizerName
 from rsl_fairseq.readers.corpus import Corpus, Format, sacrebleu_files
 
 Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]

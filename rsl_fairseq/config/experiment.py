@@ -129,10 +129,16 @@ class Experiment(Section):
             schedule = self.tuning_schedule(name, model)
             return schedule.max_updates, schedule.tokens_per_update, self.tuning(name).from_scratch
 
+        kind, schedule = self.kind(method), self.tuning_schedule(method, model)
+        kinds = set(kind.controls)
+        if schedule.back_translation.enabled and kind.teachers != "none":
+            kinds |= {"back_translation", "bt_self_training"}
+        if schedule.consistency.enabled and kind.teachers != "none":
+            kinds.add("consistency")
         return [
             other
             for other in self.methods
-            if self.kind_name(other) in self.kind(method).controls
+            if self.kind_name(other) in kinds - {self.kind_name(method)}
             and model in self.students(other)
             and budget(other) == budget(method)
         ]

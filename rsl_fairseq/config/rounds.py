@@ -12,7 +12,7 @@ class Kind(NamedTuple):
     """`teachers` says whose translations a student gets: none, its own, all, or its direction's."""
 
     teachers: Literal["none", "own", "all", "direction"]
-    controls: tuple[str, ...]  # the kinds that it must beat
+    controls: tuple[str, ...]  # the kinds that it must beat, besides those of its augmentations
     settings: dict[str, Any] = {}  # what defines it
 
 
@@ -33,8 +33,8 @@ KINDS = {
     "self_training": Kind("own", ("continued",)),
     "consistency": Kind("none", ("continued",), {"training": {"consistency": {"enabled": True}}}),
     "back_translation": Kind("none", ("continued",), _BT),
-    "bt_self_training": Kind("own", ("continued", "back_translation"), _BT),
-    "bt_rsl": Kind("all", ("continued", "back_translation", "bt_self_training"), _BT),
+    "bt_self_training": Kind("own", ("continued",), _BT),
+    "bt_rsl": Kind("all", ("continued",), _BT),
     "ml_nmt": Kind("direction", _USUAL),
 }
 

@@ -2,12 +2,11 @@
 
 import shutil
 import tempfile
-from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from rsl_fairseq.corpus.dictionary import EOS, PAD
+from rsl_fairseq.conversion.engines import ctranslate2_engine, generator_engine
 from rsl_fairseq.corpus.parallel import chunks
 from rsl_fairseq.corpus.text_pipeline import TextPipeline
 from rsl_fairseq.errors import UserError
@@ -17,9 +16,6 @@ from rsl_fairseq.inference.model_folder import MODEL, DecodingSettings
 from rsl_fairseq.storage import published
 
 Target = Literal["fairseq", "ctranslate2", "ctranslate2-int8"]
-Lines = list[list[int]]
-Engine = Callable[[Lines, int], Lines]
-"""Takes sources and the greatest length. Gives translations without EOS."""
 LEAST_AGREEMENT = 0.99  # in float32
 
 
@@ -83,39 +79,6 @@ def write_ctranslate2(model: Any, folder: Path, quantization: str) -> None:
         FairseqConverter(f"{name}/{MODEL}", name).convert(f"{name}/out", quantization=quantization)
         for file in Path(name, "out").iterdir():
             shutil.move(file, folder)
-
-
-def generator_engine(model: Any, task: Any, beam: int, penalty: float, **more: Any) -> Engine:
-    from rsl_fairseq.decoding.scoring import pad_lines
-
-    def translate(sources: Lines, longest: int) -> Lines:
-        options = Namespace(beam=beam, lenpen=penalty, max_len_b=longest, **more)
-        # Padded on the left, as by fairseq's commands.
-        tokens = pad_lines([line[::-1] for line in sources], PAD).flip(1)
-        tokens = tokens.to(next(model.parameters()).device)
-        sample = {"net_input": {"src_tokens": tokens, "src_lengths": tokens.ne(PAD).sum(1)}}
-        results = task.build_generator([model], options).generate([model], sample)
-        return [row[0]["tokens"][:-1].tolist() for row in results]
-
-    return translate
-
-
-def ctranslate2_engine(model: Any, folder: Path, beam: int, penalty: float) -> Engine:
-    import ctranslate2
-
-    translator = ctranslate2.Translator(str(folder))
-    source, target = model.encoder.dictionary, model.decoder.dictionary
-
-    def translate(sources: Lines, longest: int) -> Lines:
-        results = translator.translate_batch(
-            [[source[index] for index in line if index != EOS] for line in sources],
-            beam_size=beam,
-            length_penalty=penalty,
-            max_decoding_length=longest + 1,
-        )
-        return [list(map(target.index, result.hypotheses[0])) for result in results]
-
-    return translate
 
 
 def _exportable(folder: Path, settings: DecodingSettings, task: Any) -> Any:

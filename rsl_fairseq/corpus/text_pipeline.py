@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rsl_fairseq.corpus.dictionary import Dictionary
 from rsl_fairseq.corpus.subwords import SUBWORDS, SubwordsName
-from rsl_fairseq.corpus.tokenizers import Diacritics, Tokenizer, TokenizerName, make_tokenizer
+from rsl_fairseq.language.tokenizers import Diacritics, Tokenizer, TokenizerName, make_tokenizer
 from rsl_fairseq.readers.lines import tidy
 from rsl_fairseq.storage import published, read_json, write_json
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
-from rsl_fairseq.corpus.languages import primary
-from rsl_fairseq.corpus.tokenizers import make_tokenizer
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.language.codes import primary
+from rsl_fairseq.language.tokenizers import make_tokenizer
 
 
 class Score(NamedTuple):

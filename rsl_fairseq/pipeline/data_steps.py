@@ -4,8 +4,8 @@ import json
 import math
 from dataclasses import asdict
 
-from rsl_fairseq.corpus.languages import primary
 from rsl_fairseq.corpus.text_pipeline import text_files
+from rsl_fairseq.language.codes import primary
 from rsl_fairseq.pipeline import layout
 from rsl_fairseq.pipeline.inputs import SIDES, digest_of
 from rsl_fairseq.pipeline.layout import DATA, TEXT, UNLABELLED

@@ -51,7 +51,7 @@ def inspect_inputs(experiment: Experiment) -> Inputs:
     for name, content in training.items():
         if leaks := content.counts["held_out"]:
             fate = "They are left out." if remove else "They stay, so scores will be too high."
-            warnings.append(f"Note: {leaks:,} lines of data.{name} are in dev or test. {fate}")
+            warnings.append(f"Note: data.{name} shares lines with dev or test ({leaks:,}). {fate}")
         if content.corpora and not content.rows:
             raise UserError(
                 f"Nothing is left of data.{name} ({content.corpora[0].files[0]}):"

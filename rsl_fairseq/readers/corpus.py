@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from rsl_fairseq.corpus.tokenizers import detokenizer
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.language.tokenizers import detokenizer
 from rsl_fairseq.readers import segments, tables
 from rsl_fairseq.readers.lines import Row, aligned, raw_lines, read_lines
 

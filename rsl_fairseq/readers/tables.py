@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from rsl_fairseq.corpus.languages import matching
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.language.codes import matching
 from rsl_fairseq.readers.lines import Row, tidy
 
 _USUAL_NAMES = ("source", "target"), ("src", "tgt"), ("src", "trg")

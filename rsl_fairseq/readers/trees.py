@@ -6,8 +6,8 @@ from typing import Any
 
 from lxml import etree
 
-from rsl_fairseq.corpus.languages import matching
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.language.codes import matching
 from rsl_fairseq.readers.lines import LONGEST_LINE, Row, opened, tidy
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"

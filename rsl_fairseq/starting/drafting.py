@@ -14,8 +14,8 @@ from rsl_fairseq.config.experiment import Experiment
 from rsl_fairseq.config.fields import merged
 from rsl_fairseq.config.loading import sections, validate
 from rsl_fairseq.config.training import BY_SIZE
-from rsl_fairseq.corpus.languages import primary
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.language.codes import primary
 from rsl_fairseq.readers.corpus import Corpus
 from rsl_fairseq.starting.splitting import hold_out
 from rsl_fairseq.storage import write_lines

@@ -11,11 +11,11 @@ from fairseq.data import Dictionary
 from fairseq.data.data_utils import load_indexed_dataset
 from torch import Tensor
 
-from rsl_fairseq.corpus.noise import drop_words, noise_words, swap_words
 from rsl_fairseq.data.mixture import Mixture
 from rsl_fairseq.data.paraphrases import Paraphraser
 from rsl_fairseq.data.parts import Pairs, PseudoPairs
 from rsl_fairseq.data.words import WordEditor
+from rsl_fairseq.language.noise import drop_words, noise_words, swap_words
 from rsl_fairseq.tasks.config import RSLTranslationConfig
 
 

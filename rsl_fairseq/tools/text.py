@@ -10,7 +10,7 @@ import typer
 
 from rsl_fairseq.corpus.subwords import SubwordsName
 from rsl_fairseq.corpus.text_pipeline import TextPipeline, TextSettings
-from rsl_fairseq.corpus.tokenizers import Diacritics, TokenizerName
+from rsl_fairseq.language.tokenizers import Diacritics, TokenizerName
 from rsl_fairseq.pipeline import layout
 from rsl_fairseq.pipeline.sets import read_set
 from rsl_fairseq.readers.corpus import Corpus

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import Literal
 
-from rsl_fairseq.corpus.languages import primary
+from rsl_fairseq.language.codes import primary
 
 TokenizerName = Literal["none", "moses", "jieba"]
 Diacritics = Literal["keep", "comma", "cedilla"]

@@ -1,0 +1,97 @@
+"""Time and memory of preparation, and of loading the M-step's mixture, as the text grows."""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from benchmarks.measuring import measure
+from benchmarks.workloads import Workbench
+from rsl_fairseq.corpus.text_pipeline import TextSettings
+from rsl_fairseq.pipeline import layout
+from rsl_fairseq.pipeline.run_folder import RunFolder
+from rsl_fairseq.readers.lines import read_aligned
+from rsl_fairseq.tasks.config import RSLTranslationConfig
+from rsl_fairseq.tasks.translation import RSLTranslationTask
+
+_TEACHERS = "abcdef"
+
+
+def scale_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
+    """A third of the lines are pairs, and the rest monolingual, as in the paper's largest run."""
+    for lines in (10**6, 10**7):
+        with tempfile.TemporaryDirectory() as name:
+            config, run = _write_experiment(bench, Path(name), lines), Path(name, "run")
+            words = [sys.executable, "-m", "rsl_fairseq", "run", config, "--out", run]
+            start = time.monotonic()
+            process = subprocess.Popen([*words, "--until", "prepare"], stdout=subprocess.DEVNULL)
+            _, status, usage = os.wait4(process.pid, 0)
+            assert status == 0
+            seconds, folder = time.monotonic() - start, RunFolder(run)
+            peaks = {step.name: folder.record(step).get("peak_mb", 0) for step in folder.plan()}
+            learning = peaks.pop("data/vocabulary")
+            loading = measure(lambda data=run / layout.DATA: _first_batch(data), "cpu")
+        yield {
+            "lines": f"{lines:,}",
+            "prepare, s": round(seconds),
+            "core-s": round(usage.ru_utime + usage.ru_stime),
+            "peak MB, learning subwords": learning,
+            "peak MB, other steps": max(peaks.values()),
+            "load mixture, s": f"{loading.seconds:.1f}",
+            "peak MB": round(loading.megabytes),
+            "bytes a line": round(loading.megabytes * 2**20 / lines),
+        }
+
+
+def _write_experiment(bench: Workbench, folder: Path, lines: int) -> Path:
+    """Sentences of the run's bitext, each with a number that makes it unique."""
+    languages = bench.text.settings.source, bench.text.settings.target
+    pairs = list(read_aligned(*(bench.run / layout.TEXT / f"train.{x}" for x in languages)))
+    files = {"source": (0, lines // 3), "target": (1, lines // 3), "mono": (0, lines - lines // 3)}
+    for name, (side, count) in files.items():
+        draws = random.Random(name == "mono")
+        with (folder / name).open("w", encoding="utf-8") as file:
+            file.writelines(f"{draws.choice(pairs)[side]} {at}\n" for at in range(count))
+    dev = {"file": str(bench.run.resolve() / layout.evaluation_file("dev"))}
+    data = {"train": {"source": "source", "target": "target"}, "dev": dev, "mono_source": "mono"}
+    settings = {
+        "languages": dict(zip(("source", "target"), languages, strict=True)),
+        "data": data,
+        "text": {"size": 8000},
+        "models": {"one": {"arch": "rsl_transformer_base"}},
+        "rounds": {"count": 0},
+    }
+    (folder / "scale.yaml").write_text(yaml.safe_dump(settings))
+    return folder / "scale.yaml"
+
+
+def _first_batch(data: Path) -> None:
+    """Six teachers, whose translations are the sources themselves."""
+    text = TextSettings.load(data)
+    sources = layout.split_prefix(layout.UNLABELLED, (text.source, text.target), text.source).name
+    for teacher in _TEACHERS:
+        for suffix in ("bin", "idx"):
+            (data / f"{teacher}.{suffix}").symlink_to(f"{sources}.{suffix}")
+    task = RSLTranslationTask.setup_task(
+        RSLTranslationConfig(
+            data=str(data),
+            source_lang=text.source,
+            target_lang=text.target,
+            pseudo_data=str(data),
+            teachers=",".join(_TEACHERS),
+            dataset_impl="mmap",
+            train_subset="train",
+            update_freq=[1],
+            seed=1,
+        )
+    )
+    task.load_dataset("train")
+    batches = task.get_batch_iterator(task.dataset("train"), max_tokens=4096, max_positions=1024)
+    next(batches.next_epoch_itr())

@@ -1,0 +1,51 @@
+# The consistency paper's Table 2, WMT14 en-de.
+# Data: scripts/fetch_wmt.sh wmt14_en_de
+# Never run at full size.
+languages: {source: en, target: de}
+data:
+  train: ../../data/wmt14_en_de/train.tsv
+  dev: {sacrebleu: wmt13}
+  test:
+    newstest2014: {sacrebleu: wmt14}
+text: {subwords: bpe, size: 30_000}
+models:
+  transformer:
+    arch: rsl_transformer_iwslt
+    flags: &appendix_a >-
+      --encoder-layers 4 --encoder-attention-heads 8
+      --encoder-embed-dim 1024 --encoder-ffn-embed-dim 2048
+      --decoder-layers 4 --decoder-attention-heads 8
+      --decoder-embed-dim 1024 --decoder-ffn-embed-dim 2048
+  sequence:
+    arch: rsl_transformer_iwslt
+    flags: [*appendix_a, --distinct-layers 2, --layer-sharing sequence]
+  cycle:
+    arch: rsl_transformer_iwslt
+    flags: [*appendix_a, --distinct-layers 2, --layer-sharing cycle]
+  cycle_rev:
+    arch: rsl_transformer_iwslt
+    flags: [*appendix_a, --distinct-layers 2, --layer-sharing cycle_rev]
+training:  # About 30 epochs, and the mean of the last 10.
+  schedule: inverse_sqrt
+  tokens_per_update: 3000
+  learning_rate: 0.0005
+  max_updates: 1_500_000
+  checkpoint_every: 50_000
+  average: 10
+  dropout: 0.2
+  weight_decay: 0.0001
+decoding: {beam: 5, length_penalty: 0.6}
+rounds: {from_scratch: true}  # Each method trains anew, for as long as the base model.
+methods:
+  round_trip:
+    kind: consistency
+    models: [transformer]
+    training: {consistency: {augmentation: round_trip, ce_weight: 0.5, symmetric: false}}
+  supervised:
+    kind: consistency
+    models: [transformer]
+    training: {consistency: {augmentation: round_trip, supervised: true}}
+  r_drop:
+    kind: consistency
+    models: [transformer]
+    training: {consistency: {augmentation: none, symmetric: true}}

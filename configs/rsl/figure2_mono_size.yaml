@@ -1,0 +1,31 @@
+# The RSL paper's Figure 2: the amount of monolingual text. For more, raise it in the script.
+# Data: scripts/fetch_wmt.sh wmt14_en_de
+# Never run at full size.
+languages: {source: en, target: de}
+data:
+  train: ../../data/wmt14_en_de/train.tsv
+  dev: {sacrebleu: wmt13}
+  test:
+    newstest2014: {sacrebleu: wmt14/full}
+  mono_source: ../../data/wmt14_en_de/mono.en
+text: {subwords: bpe, size: 32_000}
+models:
+  transformer: {arch: rsl_transformer_big}
+  transformer_r2l: {arch: rsl_transformer_big, direction: r2l}
+  hybrid: {arch: rsl_hybrid_rnmt_big}
+  convs2s: {arch: rsl_convs2s_big}
+training:
+  schedule: inverse_sqrt
+  tokens_per_update: 32_768
+  learning_rate: 0.0005
+  max_updates: 200_000
+  dropout: 0.3
+  average: 10
+decoding: {beam: 5, length_penalty: 0.6}
+rounds: {count: 1, closing_share: 0, real_per_pseudo: 1, training: {max_updates: 100_000}}
+methods:
+  continued:
+  mono_0: {kind: rsl_paper, mono_lines: 0}
+  mono_1m: {kind: rsl_paper, mono_lines: 1_000_000}
+  mono_2.5m: {kind: rsl_paper, mono_lines: 2_500_000}
+  mono_5m: {kind: rsl_paper, mono_lines: 5_000_000}

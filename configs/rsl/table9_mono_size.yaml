@@ -1,0 +1,29 @@
+# The RSL paper's Table 9: the amount of monolingual text, on WMT14 en-fr.
+# Data: scripts/fetch_wmt.sh wmt14_en_fr
+# Never run at full size.
+languages: {source: en, target: fr}
+data:
+  train: ../../data/wmt14_en_fr/train.tsv
+  dev: {sacrebleu: wmt13}
+  test:
+    newstest2014: {sacrebleu: wmt14/full}
+  mono_source: ../../data/wmt14_en_fr/mono.en
+text: {subwords: bpe, size: 40_000}
+models:
+  transformer: {arch: rsl_transformer_big}
+  transformer_r2l: {arch: rsl_transformer_big, direction: r2l}
+  hybrid: {arch: rsl_hybrid_rnmt_big}
+  convs2s: {arch: rsl_convs2s_big}
+training:
+  schedule: inverse_sqrt
+  tokens_per_update: 32_768
+  learning_rate: 0.0005
+  max_updates: 300_000
+  dropout: 0.3
+  average: 10
+decoding: {beam: 5, length_penalty: 0.6}
+rounds: {count: 1, closing_share: 0, real_per_pseudo: 1, training: {max_updates: 200_000}}
+methods:
+  continued: {models: [transformer]}
+  mono_36m: {kind: rsl_paper, models: [transformer], mono_lines: 36_000_000}
+  mono_72m: {kind: rsl_paper, models: [transformer], mono_lines: 72_000_000}

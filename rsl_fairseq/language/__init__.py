@@ -1,0 +1,1 @@
+"""Languages and their words: codes, tokenizers and noise."""
