@@ -266,6 +266,6 @@ def test_a_strangers_checkpoint_runs_no_code(run, tmp_path):
     for name in ("fconv", "rsl_convs2s"):
         cfg = {"model": {"_name": name, "encoder_layers": layers}}
         torch.save(state | {"cfg": cfg}, model / "model.pt")
-        with pytest.raises(UserError, match="model.pt"):
+        with pytest.raises(UserError, match=r"model\.pt"):
             Translator(model)
     assert not (tmp_path / "sprung").exists()

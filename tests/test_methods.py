@@ -16,6 +16,7 @@ from rsl_fairseq.storage import read_json
 TRIP = {"augmentation": "round_trip", "paraphrases": 2, "filters": {"similarity": 0}}
 SETTINGS = {
     "rsl": {"models": ["one", "two"], "training": {"consistency": True}},
+    "rsl_paper": {"teachers": ["one", "two"]},
     "self_training": {"top_k": 2, "pseudo_labels": "diverse_beam"},
     "consistency": {"from_scratch": True, "training": {"consistency": TRIP}},
     "bt_self_training": {"training": {"back_translation": {"search": "noised_beam", "tag": True}}},
@@ -28,7 +29,8 @@ ENSEMBLES = {"alike": ["one", "stock"], "mixed": ["one", "two"]}
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("methods")
-    rsl(
+    call(
+        "rsl",
         "run",
         write_config(folder, text={"size": 600}),
         "--out",
@@ -52,6 +54,7 @@ def run(tmp_path_factory):
         folder,
         text={"existing": existing},
         data__mono_target="mono.de",
+        data__test={},
         models__one__flags=NARROW,
         models__two__flags=NARROW,
         models__stock={"arch": "rsl_transformer_micro", "checkpoint": "stock/checkpoint_last.pt"},
@@ -111,7 +114,7 @@ def test_ensembles_are_scored_before_and_after_but_are_never_the_best_model(run)
     found = {(x["method"], x["model"]) for x in results["scores"] if x["role"] == "ensemble"}
     assert found == {("base", "alike"), ("base", "mixed"), ("rsl", "mixed"), ("continued", "alike")}
     assert results["best"]["model"] not in ENSEMBLES
-    assert all(x["uncased_tokenized_bleu"] > 0 for x in results["scores"] if x["model"] == "mixed")
+    assert all("case:lc" in score["uncased_tokenized_signature"] for score in results["scores"])
 
 
 def test_a_mixed_ensemble_chooses_from_both_directions_lists(run):
@@ -131,11 +134,13 @@ def test_diversity_is_bleu_between_the_models_each_round(run):
 def test_an_imported_checkpoint_scores_as_it_did_and_can_be_tuned(run):
     def scores(path):
         arguments = "--path", path, "--gen-subset", "valid", "--score-reference"
+        arguments += "--required-batch-size-multiple", 1
         output = run_fairseq("generate", run / "data", *arguments, "-s", "en", "-t", "de")
         return {line: float(score) for line, score in re.findall(r"H-(\d+)\t(\S+)", output)}
 
     before = scores(run.parent / "stock/checkpoint_last.pt")
-    assert before and scores(run / "base/stock/model.pt") == pytest.approx(before, abs=1e-4)
+    assert len(before) == 13
+    assert scores(run / "base/stock/model.pt") == pytest.approx(before, abs=1e-4)
     assert trained_with(run, "continued", "stock")["cfg"]["model"]["encoder_layers"] == 1
 
 

@@ -174,3 +174,11 @@ def test_peer_scores_equal_the_plain_ones(family, direction):
     ]
     found = score_translations(model, SOURCES, rows, max_tokens=60)
     assert_close(torch.from_numpy(found), torch.tensor(wanted, dtype=torch.float64))
+
+
+def test_diverse_beam_search_does_not_depend_on_the_sentences_ids():
+    task = make_task()
+    model, batch = make_model("rsl_transformer", task=task), make_batch(SOURCES, SOURCES)
+    generator = task.build_generator([model], Namespace(beam=4, diverse_beam_groups=2, max_len_b=5))
+    first, later = (generator.generate([model], batch | {"id": batch["id"] + n}) for n in (0, 999))
+    assert_close([row[1]["tokens"] for row in later], [row[1]["tokens"] for row in first])

@@ -9,6 +9,7 @@ import torch
 from fairseq.data.data_utils import collate_tokens
 from torch import Tensor
 
+from rsl_fairseq.compat.diverse_search import sample_for
 from rsl_fairseq.decoding.reading_order import to_reading_order
 from rsl_fairseq.decoding.search import Search, SearchOptions
 
@@ -83,7 +84,7 @@ class Generator:
             sample = sample | {"net_input": self._truncate(sample["net_input"]["src_tokens"])}
         source = sample["net_input"]["src_tokens"]
         if self.search is None or any(value is not None for value in options.values()):
-            results = self.stock.generate(models, sample, **options)
+            results = self.stock.generate(models, sample_for(self.stock, sample), **options)
         else:
             results = self.search.generate(source)
         if self.right_to_left:
