@@ -1,15 +1,35 @@
-import os
-import subprocess
-import sysconfig
-from pathlib import Path
+"""The commands in examples/, and the generated page of the manual."""
 
+from experiments import ROOT, call, results_of
 from toys import printed
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLES = ROOT / "examples"
 
 
 def test_plain_fairseq_sorts_digits(tmp_path):
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    command = [EXAMPLES / "plain_fairseq.sh", tmp_path]
-    output = subprocess.check_output(command, env=os.environ | {"PATH": path}, text=True)
-    assert printed(output, "H") == {0: "1 3 4 5 9"}
+    assert printed(call(EXAMPLES / "plain_fairseq.sh", tmp_path), "H") == {0: "1 3 4 5 9"}
+
+
+def test_the_tatoeba_example_on_a_file_of_its_form(tmp_path):
+    subjects = {"I": "我", "We": "我们", "You": "你", "They": "他们"}
+    verbs = {"like": "喜欢", "want": "想要", "have": "有", "need": "需要", "see": "看见"}
+    rows = (
+        f"{subject} {verb} {count} cats.\t{who}{does}{count}只猫。\tCC-BY 2.0\n"
+        for subject, who in subjects.items()
+        for verb, does in verbs.items()
+        for count in range(2, 13)
+    )
+    (tmp_path / "pairs.tsv").write_text("\ufeff" + "".join(rows))
+    output = call(EXAMPLES / "tatoeba_zh_en.sh", tmp_path / "pairs.tsv", tmp_path / "work", 30)
+    *_, first, blank, last = output.splitlines()
+    assert "cats" in first and not blank and last
+    assert {x["method"] for x in results_of(tmp_path / "work/run")["scores"]} >= {
+        "rsl",
+        "continued",
+    }
+    assert (tmp_path / "work/deployed/model.bin").exists()
+
+
+def test_the_config_reference_is_up_to_date():
+    page = call("python", ROOT / "scripts/config_reference.py")
+    assert page == (ROOT / "docs/configuration.md").read_text()

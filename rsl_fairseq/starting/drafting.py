@@ -17,6 +17,7 @@ from rsl_fairseq.config.training import BY_SIZE
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.language.codes import primary
 from rsl_fairseq.readers.corpus import Corpus
+from rsl_fairseq.readers.lines import read_lines
 from rsl_fairseq.starting.splitting import hold_out
 from rsl_fairseq.storage import write_lines
 
@@ -46,16 +47,14 @@ def for_files(
         raise UserError(f"{absent[0]} does not exist.")
     entries = {name: pair.given() for name, pair in read.items()}
     if missing := [name for name in ("dev", "test") if name not in pairs]:
-        files = {
-            x: [out.absolute().with_suffix(f".{x}.{y}.txt") for y in languages] for x in missing
-        }
-        if taken := [path for paths in files.values() for path in paths if path.exists()]:
-            raise UserError(f"{taken[0]} exists. Give it with --dev or --test, or change --out.")
         for name, rows in hold_out(corpora["train"], sizes["train"][0], missing).items():
-            for side, path in enumerate(files[name]):
-                write_lines(path, (row[side] for row in rows))
-            entries[name] = dict(zip(("source", "target"), files[name], strict=True))
-            print(f"Took {len(rows):,} random pairs for {name}:", *(x.name for x in files[name]))
+            files = [out.absolute().with_suffix(f".{name}.{code}.txt") for code in languages]
+            for path, lines in zip(files, zip(*rows, strict=True), strict=True):
+                if path.exists() and tuple(read_lines(path)) != lines:
+                    raise UserError(f"{path} exists. Give it with --{name}, or change --out.")
+                write_lines(path, lines)
+            entries[name] = dict(zip(("source", "target"), files, strict=True))
+            print(f"Took {len(rows):,} random pairs for {name}:", *(x.name for x in files))
     data = {"train": [entries["train"]], "dev": entries["dev"], "test": {"test": entries["test"]}}
     data |= {x: [{"file": path.resolve()} | reading for path in y] for x, y in mono.items() if y}
     settings = recipe or _suited(*sizes["train"], languages, bool(mono["mono_target"]))

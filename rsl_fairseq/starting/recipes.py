@@ -4,12 +4,17 @@ from pathlib import Path
 from typing import Any
 
 from rsl_fairseq.config.experiment import Experiment
-from rsl_fairseq.config.loading import load, read_yaml, validate
+from rsl_fairseq.config.loading import read_yaml, validate
 from rsl_fairseq.errors import UserError
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has the checkout's configs/ inside the package.
 FOLDER = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+# A user's own recipe need not name languages or data, since `rsl init` supplies them.
+_ANY_DATA = {
+    "languages": {"source": "x", "target": "y"},
+    "data": dict.fromkeys(("train", "dev", "mono_target"), "any"),
+}
 
 
 def names() -> list[str]:
@@ -25,4 +30,7 @@ def read(recipe: str, out: Path) -> dict[str, Any]:
         return validate(Experiment, read_yaml(path), folder, str(path)).given()
     if not Path(recipe).is_file():
         raise UserError(f"{recipe} is no file, and none of the recipes: {', '.join(names())}.")
-    return load(Experiment, Path(recipe)).given()
+    if not isinstance(content := read_yaml(Path(recipe)), dict):
+        raise UserError(f"{recipe} is not a config.")
+    settings = validate(Experiment, _ANY_DATA | content, Path(recipe).parent, recipe).given()
+    return {key: value for key, value in settings.items() if key in content}
