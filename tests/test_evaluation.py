@@ -6,7 +6,7 @@ from experiments import PUBLIC, needs_public_data
 from rsl_fairseq.demo.grammar import Grammar
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.evaluation.calibration import Hypothesis, best_texts, choose_penalty
-from rsl_fairseq.evaluation.consensus import agreement
+from rsl_fairseq.evaluation.consensus import BETA, agreement
 from rsl_fairseq.evaluation.metrics import Scorer
 from rsl_fairseq.inference.peer_scores import mean_of_peers
 from rsl_fairseq.readers.corpus import Corpus
@@ -53,9 +53,10 @@ def test_uncased_tokenized_bleu_is_labelled_and_forgives_case():
 
 def test_consensus_is_the_mean_chrf_with_the_other_translations():
     row = ["Der Hund bellt laut.", "Der Hund bellt.", "", "Eine Katze schläft."]
+    chrf = sacrebleu.CHRF(beta=BETA)
     for at in (0, 1, 3):
         others = [row[other] for other in (0, 1, 3) if other != at]
-        wanted = np.mean([sacrebleu.sentence_chrf(row[at], [line]).score for line in others])
+        wanted = np.mean([chrf.sentence_score(row[at], [line]).score for line in others])
         assert agreement([row])[0, at] == pytest.approx(wanted, abs=0.01)
 
 

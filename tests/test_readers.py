@@ -105,6 +105,7 @@ def test_compressed_files_whole_and_cut(tmp_path, suffix):
         ("p.tsv", "one\ttwo\na b\tx\nc\ty\n", {"header": True}),
         ("p.tsv", "1\tx\ta b\n2\ty\tc\n", {"columns": ("3", "2")}),
         ("p.tsv", "id\tto\tfrom\n1\tx\ta b\n2\ty\tc\n", {"columns": ("from", "to")}),
+        ("p.tsv", '"de"\t"en"\n"x"\t"a\nb"\ny\tc\n', {"format": "quoted_tsv"}),
         ("p.tsv.gz", gzip.compress(b"a b\tx\nc\ty"), {}),
         ("p.jsonl", '{"en": "a\\nb", "de": "x"}\n\n{"de": "y", "en": "c"}', {}),
         ("p.jsonl", '\ufeff{"src": "a b", "tgt": "x"}\r\n{"src": "c", "tgt": "y"}\r\n', {}),
@@ -173,6 +174,7 @@ def test_a_unit_without_one_language_has_an_empty_side(read):
     ("files", "message"),
     [
         ({"p.tsv": "a\tx\nb\tc\ty\n"}, "p.tsv, line 2 has 3 columns but the first line has 2"),
+        ({"p.tsv": "My pairs\t\nde\ten\nx\ta\n"}, "line 2 is a header. Delete the lines above"),
         ({"p.csv": "a,x\n"}, "has no column 2: its first line has 1, split at tabs"),
         ({"p.jsonl": '{"en": "a", "de": "x"}\n{"en": "a"'}, "line 2 is not valid JSON"),
         ({"p.jsonl": '{"en": "a", "de": 5}'}, "line 1 is not an object with text under en and de"),
@@ -202,6 +204,14 @@ def test_tokenized_text_is_noticed_and_can_be_undone(read, tmp_path):
     files = {"s": "It &apos;s a dog , I think .\n", "t": "Ein Hund , &quot; Rex &quot; .\n"}
     assert read(files, tokenized=True) == [("It's a dog, I think.", 'Ein Hund, "Rex".')]
     assert "`tokenized: true`" in Corpus((tmp_path / "s", tmp_path / "t"), ("en", "de")).warning()
+
+
+def test_a_spreadsheets_quotes_are_noticed_and_can_be_undone(read, tmp_path):
+    text, corpus = '"Say ""a"""\tx\n', Corpus((tmp_path / "p.tsv",), ("en", "de"))
+    assert read({"p.tsv": text}, format="quoted_tsv") == [('Say "a"', "x")]
+    assert "`format: quoted_tsv`" in corpus.warning()
+    assert read({"p.tsv": text + '"b\ty'}) == [('"Say ""a"""', "x"), ('"b', "y")]
+    assert corpus.warning() is None
 
 
 def test_sacrebleus_sets_by_name(tmp_path, monkeypatch):

@@ -25,7 +25,8 @@ from rsl_fairseq.pipeline.scheduling import schedule
 from rsl_fairseq.pipeline.step import Step
 
 script = "echo $CUDA_VISIBLE_DEVICES >{}; timeout 99 sh -c 'until [ -s {} ]; do sleep 1; done'"
-steps = [Step(a, "base", script.format(a, b), [a], gpus=n) for a, b, n in [("a", "b", 3), ("b", "a", 1)]]
+jobs = ("a", "b", 3), ("b", "a", 1)
+steps = [Step(a, "base", script.format(a, b), [a], gpus=gpus) for a, b, gpus in jobs]
 slurm = {"gpu_model": "v100", "memory_mb": 100, "poll_seconds": 2, "retries": 0}
 (run := RunFolder(Path())).save_plan(steps)
 schedule(run, steps, Machine(gpus=4, slurm=slurm))

@@ -8,7 +8,6 @@ import typer
 
 from rsl_fairseq.cli import options
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.readers.corpus import Format
 
 
 def corpus(
@@ -17,7 +16,7 @@ def corpus(
         list[Path] | None, typer.Argument(help="A file for each side, or one with both.")
     ] = None,
     sacrebleu: Annotated[str, typer.Option(help="Instead of files, a test set's name.")] = "",
-    format: Annotated[Format | None, typer.Option(help="By default from the file's name.")] = None,
+    format: options.FileFormat = None,
     columns: options.Columns = "",
     header: options.Header = False,
     encoding: options.Encoding = "utf-8",

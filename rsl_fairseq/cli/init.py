@@ -27,6 +27,7 @@ def init(
         str, typer.Option(help="Start from this shipped recipe, or YAML file. `list` names them.")
     ] = "",
     updates: Annotated[int | None, typer.Option(min=10, help="For each training.")] = None,
+    format: options.FileFormat = None,
     columns: options.Columns = "",
     header: options.Header = False,
     encoding: options.Encoding = "utf-8",
@@ -47,7 +48,7 @@ def init(
     settings = recipes.read(recipe, out) if recipe else {}
     if files:
         source, target = options.language_pair(langs)
-        reading = {"header": header, "encoding": encoding, "tokenized": tokenized}
+        reading = {"format": format, "header": header, "encoding": encoding, "tokenized": tokenized}
         given = {"train": files, "dev": dev, "test": test}
         pairs = {x: options.pair_entry(y, columns, **reading) for x, y in given.items() if y}
         mono = {"mono_source": mono_source or [], "mono_target": mono_target or []}

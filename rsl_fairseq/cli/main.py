@@ -31,6 +31,8 @@ app.add_typer(tools, name="tool", hidden=True)
 
 
 def main() -> None:
+    # Where the locale is ASCII, a German sample must not end a run.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="rsl")
     except (UserError, OSError) as error:

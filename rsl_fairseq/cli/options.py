@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.readers.corpus import Format
 
 if TYPE_CHECKING:
     from rsl_fairseq.pipeline.controller import Controller
@@ -19,6 +20,7 @@ MachineFile = Annotated[
 ]
 Cpu = Annotated[bool, typer.Option("--cpu", help="Use no GPU, even if there is one.")]
 Columns = Annotated[str, typer.Option(help="Of one file of pairs, such as 2,1 or eng,cmn.")]
+FileFormat = Annotated[Format | None, typer.Option(help="By default from the file's name.")]
 Header = Annotated[bool, typer.Option("--header", help="A TSV's first line is no pair.")]
 Encoding = Annotated[str, typer.Option(help="Such as cp1252 or utf-16.")]
 Tokenized = Annotated[bool, typer.Option("--tokenized", help="Undo Moses's tokenization.")]

@@ -21,7 +21,7 @@ _PAPER = {
     "closing_share": 0,
     "real_per_pseudo": 1,
     "length_penalty": 0.6,
-    "consensus": "none",
+    "consensus": False,
     "own_outputs": "reverse_kl",
     "reverse_kl": {"form": "exact"},
 }
@@ -69,12 +69,10 @@ class Tuning(Section):
     """So many translations of each source by each teacher."""
     length_penalty: float | None = None
     """The E-step's. By default each teacher's own."""
-    consensus: Literal["none", "chrf", "peers", "dev"] = "none"
-    """Prefer the translation that the others agree with, by chrF."""
-    consensus_temperature: float = Field(1.0, gt=0)
-    """Softness of that choice."""
+    consensus: bool = True
+    """RSL: learn from the translation that agrees best with the others, not a random teacher's."""
     source_noise: bool = False
-    """Noise pseudo sources."""
+    """Drop, blank and move words in the sources of pseudo pairs, anew each epoch."""
     own_outputs: Literal["reverse_kl", "imitate", "drop"] = "imitate"
     """What an RSL student does with its own translations: Eq. 4, cross-entropy, or nothing."""
     reverse_kl: ReverseKL = ReverseKL()

@@ -81,24 +81,18 @@ class Round:
                 flags(agents=":".join(str(agent.checkpoint) for agent in agents)),
                 [agent.weights for agent in agents],
             )
-        if self.kind.teachers == "all" and len(names) > 1:
+        if self.kind.teachers == "all" and tuning.consensus and len(names) > 1:
             diet += self._consensus(names, needs)
         if self.kind.teachers == "all" and student in teachers:
             diet += self._own_outputs(student, teachers, needs)
         return diet
 
     def _consensus(self, names: list[str], pseudo: list[Step]) -> Diet:
-        if (kind := self.tuning.consensus) == "none":
-            return Diet()
-        output = self.folder / "scores" / "@consensus.npy"
-        settings = flags(
-            teachers=",".join(names), kind=kind, temperature=self.tuning.consensus_temperature
-        )
+        # It sits among files that are named for models.
+        output, settings = self.folder / "scores/@consensus.npy", flags(teachers=",".join(names))
         script = tool("consensus", self.folder / "pseudo", output, *settings)
-        needs = [*pseudo, *([self._peer_scores(names, pseudo)] if kind == "peers" else [])]
-        step = self.planner.add(
-            self.folder / "scores/@consensus", self.stage, script, [output], settings, needs
-        )
+        name = output.with_suffix("")
+        step = self.planner.add(name, self.stage, script, [output], settings, pseudo)
         return Diet([], flags(teacher_logits=output), [step])
 
     def _own_outputs(self, student: str, teachers: list[str], pseudo: list[Step]) -> Diet:

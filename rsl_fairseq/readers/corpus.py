@@ -12,7 +12,7 @@ from rsl_fairseq.language.tokenizers import detokenizer
 from rsl_fairseq.readers import segments, tables
 from rsl_fairseq.readers.lines import Row, aligned, raw_lines, read_lines
 
-Format = Literal["text", "tsv", "jsonl", "tmx", "xml", "sgm", "tags"]
+Format = Literal["text", "tsv", "quoted_tsv", "jsonl", "tmx", "xml", "sgm", "tags"]
 _BY_SUFFIX: dict[str, Format] = {
     **{"tsv": "tsv", "jsonl": "jsonl", "ndjson": "jsonl", "json": "jsonl"},
     **{"tmx": "tmx", "xml": "xml", "sgm": "sgm", "sgml": "sgm"},
@@ -47,8 +47,15 @@ class Corpus:
         return ((source(row[0]), *map(target, row[1:])) for row in rows)
 
     def warning(self) -> str | None:
-        """Of text that looks as Moses leaves it."""
+        """Of text that looks as Moses, or a spreadsheet, leaves it."""
         rows = [] if self.tokenized else list(islice(filter(any, self.rows()), 1000))
+        table = len(self.files) < len(self.languages) and not self.format
+        table = table and self._format(self.files[0]) in ("text", "tsv")
+        if table and tables.looks_quoted([cell for row in rows for cell in row]):
+            return (
+                f"Warning: {self.files[0]} looks quoted by a spreadsheet, but its quotation marks"
+                " are read as text. Set `format: quoted_tsv` (--format), or `tsv` to keep them."
+            )
         if 4 * sum(any(map(_TOKENIZED.search, row)) for row in rows) <= len(rows):
             return None
         return (
@@ -73,7 +80,8 @@ class Corpus:
             return tables.read_jsonl(path, lines, self.languages, self.columns)
         if kind in ("tmx", "xml"):
             return (trees.read_tmx if kind == "tmx" else trees.read_wmt_xml)(path, self.languages)
-        return tables.read_tsv(path, lines, self.languages, self.columns, self.header)
+        cells = tables.split_tabs(path, lines, quoted=kind == "quoted_tsv")
+        return tables.read_tsv(path, cells, self.languages, self.columns, self.header)
 
     def _separate(self) -> Iterator[Row]:
         if len(self.files) > 1 and all(self._format(path) in ("sgm", "xml") for path in self.files):
@@ -82,7 +90,7 @@ class Corpus:
 
     def _side(self, path: Path) -> Iterable[str]:
         kind = self._format(path)
-        if kind in ("tsv", "jsonl", "tmx"):
+        if kind in ("tsv", "quoted_tsv", "jsonl", "tmx"):
             raise UserError(
                 f"{path} is named as a file of pairs, but is given as one language's text. Give it"
                 " alone, as `file`; or if it is plain text, set `format: text`."

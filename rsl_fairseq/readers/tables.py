@@ -1,6 +1,8 @@
 """A pair on each line: TSV and JSON Lines."""
 
+import csv
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,16 +12,41 @@ from rsl_fairseq.language.codes import matching
 from rsl_fairseq.readers.lines import Row, tidy
 
 _USUAL_NAMES = ("source", "target"), ("src", "tgt"), ("src", "trg")
+_TITLE_LINES = 10
+_QUOTED = re.compile(r'"([^"]|"")*"')
+
+
+def split_tabs(path: Path, lines: Iterable[str], quoted: bool) -> Iterator[list[str]]:
+    """A quotation mark is text, unless the file is `quoted` as spreadsheets save it."""
+    if not quoted:
+        yield from (line.split("\t") for line in lines)
+        return
+    reader = csv.reader((f"{line}\n" for line in lines), csv.excel_tab, strict=True)
+    try:
+        yield from reader
+    except csv.Error as error:
+        raise UserError(f"{path}, line {reader.line_num:,} is not quoted TSV: {error}") from None
+
+
+def looks_quoted(cells: Sequence[str]) -> bool:
+    """No quotation mark is bare, and some are doubled or every cell has them."""
+    marked = [cell for cell in cells if '"' in cell]
+    telling = len(marked) == len(cells) > 0 or any('""' in cell for cell in marked)
+    return telling and all(map(_QUOTED.fullmatch, marked))
 
 
 def read_tsv(
-    path: Path, lines: Iterable[str], languages: Sequence[str], columns: Sequence[str], header: bool
+    path: Path,
+    rows: Iterable[list[str]],
+    languages: Sequence[str],
+    columns: Sequence[str],
+    header: bool,
 ) -> Iterator[Row]:
-    """A quotation mark is text. `columns` are numbers from 1, or names in the header."""
+    """`columns` are numbers from 1, or names in the header."""
     places: list[int] = []
     width = 0
-    for number, line in enumerate(lines, 1):
-        cells = list(map(tidy, line.split("\t")))
+    for number, row in enumerate(rows, 1):
+        cells = list(map(tidy, row))
         if not any(cells):
             if places:
                 yield ("",) * len(places)
@@ -27,8 +54,10 @@ def read_tsv(
         if not places:
             width = len(cells)
             places, is_header = _places(path, cells, languages, columns)
-            if header or is_header:
+            if header := header or is_header:
                 continue
+        if number <= _TITLE_LINES and not header and _known_names(cells, languages):
+            raise UserError(f"{path}, line {number} is a header. Delete the lines above it.")
         if len(cells) < width or any(cells[width:]):
             raise UserError(
                 f"{path}, line {number:,} has {len(cells)} columns but the first line has {width}."

@@ -123,14 +123,13 @@ def _commented(settings: Settings, schema: type[BaseModel], indent: str) -> Iter
         yield from textwrap.wrap(
             meaning, 100, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# "
         )
-        inner = next(sections(field.annotation), None)
-        if inner and field.annotation == inner and isinstance(value, dict) and value:
+        inner = [each for each in sections(field.annotation) if each is field.annotation]
+        if inner and isinstance(value, dict) and value:
             yield f"{indent}{key}:"
-            yield from _commented(value, inner, indent + "  ")
+            yield from _commented(value, inner[0], indent + "  ")
         else:
-            nested = isinstance(value, dict | list)
-            options: Settings = {"sort_keys": False, "allow_unicode": True, "width": 100}
+            flow = None if isinstance(value, dict | list) else False
             text = yaml.safe_dump(
-                {key: value}, default_flow_style=None if nested else False, **options
+                {key: value}, default_flow_style=flow, sort_keys=False, allow_unicode=True
             )
             yield textwrap.indent(text, indent).rstrip("\n")

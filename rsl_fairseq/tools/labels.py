@@ -11,8 +11,8 @@ from rsl_fairseq.corpus.text_pipeline import TextPipeline, TextSettings
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.pipeline import layout
 from rsl_fairseq.readers.lines import raw_lines
-from rsl_fairseq.storage import published, read_json, write_json, write_lines
-from rsl_fairseq.tools.options import Number, Real, Text
+from rsl_fairseq.storage import published, write_json, write_lines
+from rsl_fairseq.tools.options import Number, Text
 
 app = typer.Typer()
 
@@ -36,28 +36,20 @@ def join_pseudo(
 
 
 @app.command()
-def consensus(pseudo: Path, output: Path, teachers: Text, kind: Text, temperature: Real) -> None:
+def consensus(pseudo: Path, output: Path, teachers: Text) -> None:
     """Write the logit of drawing each teacher's translation of each source."""
     import numpy as np
 
-    from rsl_fairseq.corpus.indexed import count_lines, read_indexed
-    from rsl_fairseq.evaluation.consensus import agreement
+    from rsl_fairseq.corpus.indexed import count_lines
+    from rsl_fairseq.evaluation.consensus import consensus_logits
 
     names = teachers.split(",")
     rows = zip(*(raw_lines(pseudo / f"{name}.txt") for name in names), strict=True)
     shape = count_lines(pseudo / names[0]), len(names)
     with published(output) as draft:
         logits, start = np.lib.format.open_memmap(draft, "w+", np.float32, shape), 0
-        if kind == "dev":
-            logits[:] = [
-                read_json(Path("base", n, "dev.json"))["bleu"] / temperature for n in names
-            ]
-        if kind == "peers":
-            for at, n in enumerate(names):
-                sizes = np.array([len(x) for x in read_indexed(pseudo / n)])
-                logits[:, at] = np.load(output.with_name(f"{n}.npy")) / sizes / temperature
-        for part in chunks(rows, 5000) if kind == "chrf" else ():
-            logits[start : start + len(part)] = agreement(part) / temperature
+        for part in chunks(rows, 5000):
+            logits[start : start + len(part)] = consensus_logits(part)
             start += len(part)
         logits.flush()
 
