@@ -3,6 +3,7 @@
 import logging
 
 import pytest
+from experiments import call, write_config
 
 from rsl_fairseq.config.machine import Machine
 from rsl_fairseq.pipeline.job import run_step
@@ -68,3 +69,14 @@ def test_a_step_waits_for_one_behind_a_finished_step(run, tmp_path):
     RunFolder(tmp_path).mark_done(second)
     assert run([first, second, step("third", "cp first third", [second])], Machine(cores=2)) == []
     assert (tmp_path / "third").read_text() == "new\n"
+
+
+def test_a_write_that_fails_names_its_step_and_the_same_command_resumes(tmp_path):
+    """A limit on the size of files stands in for a full disk."""
+    config, out = write_config(tmp_path), tmp_path / "run"
+    (tmp_path / "synthetic.mono.en").write_text("".join(f"{'dog ' * 99}{n}\n" for n in range(2000)))
+    words = "rsl", "run", config, "--out", out, "--until", "prepare"
+    output = call("bash", "-c", 'ulimit -f 500; exec "$@"', "-", *words, check=False)
+    assert f"data/text/mono_source did not finish; see {out}/logs/data/text/mono_source" in output
+    assert not list(out.glob("data/text/*mono_source*"))
+    assert call(*words).startswith("2 of")
