@@ -51,7 +51,7 @@ def fairseq_commands(step):
     ("changes", "wanted"),
     [
         ({"rounds__count": 2}, set()),
-        ({"methods": {"rsl": None, "other": {"kind": "rsl", "own_outputs": "drop"}}}, set()),
+        ({"methods": {"rsl": None, "other": {"kind": "rsl", "own_outputs": "imitate"}}}, set()),
         ({"data__test__more": pair("dev")}, set()),
         ({"evaluation": {"last_checkpoint": True, "ensembles": {"e": ["one", "two"]}}}, set()),
         ({"data__mono_target": "synthetic.test.de", "cleaning__held_out": False}, set()),
@@ -61,7 +61,7 @@ def fairseq_commands(step):
         ({"decoding__length_penalty": 0.6}, RSL | SELF),
         ({"rounds__beam": 3}, RSL | SELF),
         ({"rounds__real_per_pseudo": 2}, RSL | SELF),
-        ({"rounds__own_outputs": "drop"}, RSL),
+        ({"rounds__own_outputs": "imitate"}, RSL),
         ({"models__three": {"arch": "rsl_convs2s_micro"}}, RSL),
         ({"rounds__closing_share": 0}, TUNED),
         ({"rounds__training__dropout": 0.1}, TUNED),

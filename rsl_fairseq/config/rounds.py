@@ -73,7 +73,7 @@ class Tuning(Section):
     """RSL: learn from the translation that agrees best with the others, not a random teacher's."""
     source_noise: bool = False
     """Drop, blank and move words in the sources of pseudo pairs, anew each epoch."""
-    own_outputs: Literal["reverse_kl", "imitate", "drop"] = "imitate"
+    own_outputs: Literal["reverse_kl", "imitate", "drop"] = "drop"
     """What an RSL student does with its own translations: Eq. 4, cross-entropy, or nothing."""
     reverse_kl: ReverseKL = ReverseKL()
     """The settings of Eq. 4."""
