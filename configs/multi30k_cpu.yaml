@@ -17,8 +17,9 @@ models:
   hybrid: {arch: rsl_hybrid_rnmt_micro}
   hybrid_r2l: {arch: rsl_hybrid_rnmt_micro, direction: r2l}
 training: {max_updates: 3000}
-rounds: {count: 1, training: {max_updates: 2500}}
-methods:
-  rsl:
-  continued: {models: [transformer]}
-  self_training: {models: [transformer]}
+rounds: {count: 1, training: {max_updates: 2000}}
+methods:  # Pseudo pairs regularize, so their students do better with half the dropout.
+  rsl: {training: {dropout: 0.1}}
+  self_training: {models: [transformer], training: {dropout: 0.1}}
+  continued: {models: [transformer, dynamicconv]}
+  continued_light: {kind: continued, models: [transformer], training: {dropout: 0.1}}

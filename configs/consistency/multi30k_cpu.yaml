@@ -1,0 +1,18 @@
+# Consistency regularization on the bitext of ../multi30k_cpu.yaml, with its Transformer. Given that
+# recipe's run folder, it trains neither the base model nor the control again. It needs the extra
+# `augment`.
+#
+#   scripts/fetch_multi30k.sh
+#   rsl run configs/consistency/multi30k_cpu.yaml --out runs/consistency
+languages: {source: en, target: de}
+data:
+  train: [{source: ../../data/multi30k/train.en, target: ../../data/multi30k/train.de}]
+  dev: {source: ../../data/multi30k/val.en, target: ../../data/multi30k/val.de}
+  test:
+    flickr2016: {source: ../../data/multi30k/test2016.en, target: ../../data/multi30k/test2016.de}
+models:
+  transformer: {arch: rsl_transformer_micro}
+training: {max_updates: 3000}
+rounds: {count: 1, training: {max_updates: 2000}}
+methods:
+  continued:
