@@ -20,3 +20,5 @@ if ! .venv/bin/pip show --quiet fairseq-fixed >/dev/null 2>&1; then
   )
 fi
 install --editable ".${1:+[$1]}"
+# As pip does for other packages. A run starts hundreds of processes.
+.venv/bin/python -m compileall -q rsl_fairseq

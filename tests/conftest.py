@@ -1,5 +1,10 @@
+import subprocess
+import sys
+
 import pytest
 import torch
+import warm
+from experiments import environment
 from toys import write_copy_task
 
 # The tests run side by side, and so do the commands that they start.
@@ -15,3 +20,16 @@ def _seeded(monkeypatch):
 @pytest.fixture(scope="session")
 def copy_data(tmp_path_factory):
     return write_copy_task(tmp_path_factory.mktemp("copy"))
+
+
+@pytest.fixture(scope="session")
+def quickly(tmp_path_factory):
+    """Words to put before a command, so that its steps start from `warm.py`."""
+    folder = tmp_path_factory.mktemp("warm")
+    words = [sys.executable, warm.__file__]
+    with subprocess.Popen(words, cwd=folder, env=environment(), stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout.readline() == b"ready\n"
+            yield "env", f"BASH_ENV={folder}/functions.sh"
+        finally:
+            server.kill()

@@ -50,15 +50,15 @@ def config(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def run(config):
+def run(config, quickly):
     run = config.with_name("run")
     arguments = config, "--out", run, "--machine", CPU
     call(SCRIPTS / "prepare.sh", *arguments)
     assert not (run / "base").exists()
     assert "no results" in call("rsl", "report", run, check=False)
-    call(SCRIPTS / "e_step.sh", *arguments)
+    call(*quickly, SCRIPTS / "e_step.sh", *arguments)
     assert (run / "rsl/round_1/scores/one.npy").exists() and not (run / "rsl/round_1/one").exists()
-    assert "1 empty, 13 in dev or test" in call(SCRIPTS / "evaluate.sh", *arguments)
+    assert "1 empty, 13 in dev or test" in call(*quickly, SCRIPTS / "evaluate.sh", *arguments)
     return run
 
 

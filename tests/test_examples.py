@@ -6,11 +6,12 @@ from toys import printed
 EXAMPLES = ROOT / "examples"
 
 
-def test_plain_fairseq_sorts_digits(tmp_path):
-    assert printed(call(EXAMPLES / "plain_fairseq.sh", tmp_path), "H") == {0: "1 3 4 5 9"}
+def test_plain_fairseq_sorts_digits(tmp_path, quickly):
+    output = call(*quickly, EXAMPLES / "plain_fairseq.sh", tmp_path)
+    assert printed(output, "H") == {0: "1 3 4 5 9"}
 
 
-def test_the_tatoeba_example_on_a_file_of_its_form(tmp_path):
+def test_the_tatoeba_example_on_a_file_of_its_form(tmp_path, quickly):
     subjects = {"I": "我", "We": "我们", "You": "你", "They": "他们"}
     verbs = {"like": "喜欢", "want": "想要", "have": "有", "need": "需要", "see": "看见"}
     rows = (
@@ -20,7 +21,9 @@ def test_the_tatoeba_example_on_a_file_of_its_form(tmp_path):
         for count in range(2, 13)
     )
     (tmp_path / "pairs.tsv").write_text("\ufeff" + "".join(rows))
-    output = call(EXAMPLES / "tatoeba_zh_en.sh", tmp_path / "pairs.tsv", tmp_path / "work", 30)
+    output = call(
+        *quickly, EXAMPLES / "tatoeba_zh_en.sh", tmp_path / "pairs.tsv", tmp_path / "work", 30
+    )
     *_, first, blank, last = output.splitlines()
     assert "cats" in first and not blank and last
     assert {x["method"] for x in results_of(tmp_path / "work/run")["scores"]} >= {

@@ -27,7 +27,7 @@ ENSEMBLES = {"alike": ["one", "stock"], "mixed": ["one", "two"]}
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def run(tmp_path_factory, quickly):
     folder = tmp_path_factory.mktemp("methods")
     call(
         "rsl",
@@ -63,7 +63,7 @@ def run(tmp_path_factory):
         methods={kind: {"models": ["one"]} | SETTINGS.get(kind, {}) for kind in KINDS},
         evaluation={"ensembles": ENSEMBLES, "uncased_tokenized": True},
     )
-    call("rsl", "run", config, "--out", folder / "run", "--machine", CPU)
+    call(*quickly, "rsl", "run", config, "--out", folder / "run", "--machine", CPU)
     return folder / "run"
 
 

@@ -1,0 +1,69 @@
+"""Commands that start in no time, as forks of a process that has imported torch and fairseq.
+
+Those imports are most of the time of a small run. Under `BASH_ENV=folder/functions.sh`, bash hands
+`rsl tool`, `fairseq-train` and `fairseq-generate` to this file, which passes them to the server.
+"""
+
+import json
+import os
+import socket
+import sys
+
+SOCKET = "socket"  # Relative, since the kernel limits the length of its path.
+FUNCTIONS = """
+warm() {{ {client} "$@"; }}
+rsl() {{ if [ "$1" = tool ]; then warm rsl "$@"; else command rsl "$@"; fi; }}
+fairseq-train() {{ warm fairseq-train "$@"; }}
+fairseq-generate() {{ warm fairseq-generate "$@"; }}
+"""
+
+
+def serve():
+    """Returns only in a fork, once that has taken the client's place."""
+    import gc
+    import importlib
+    import shlex
+    from importlib.metadata import entry_points
+
+    for name in ("fairseq", "torch._dynamo", "rsl_fairseq.cli.main"):
+        importlib.import_module(name)
+    programs = entry_points(group="console_scripts")
+    gc.freeze()
+    listener = socket.create_server(SOCKET, family=socket.AF_UNIX)
+    client = shlex.join([sys.executable, "-IS", __file__, os.getcwd()])
+    with open("functions.sh", "w") as file:
+        file.write(FUNCTIONS.format(client=client))
+    print("ready", flush=True)
+    while True:
+        connection, _ = listener.accept()
+        if not (waiter := os.fork()):
+            break
+        connection.close()
+        os.waitpid(waiter, 0)
+    if os.fork():  # So that the server need not wait for the command.
+        os._exit(0)
+    _, streams, *_ = socket.recv_fds(connection, 1, 3)
+    sys.argv, folder, variables = json.loads(connection.makefile().readline())
+    if command := os.fork():
+        connection.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(command, 0)[1]))
+        os._exit(0)
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(variables)
+    return programs[sys.argv[0]].load()
+
+
+def ask(server, *words):
+    request = json.dumps([words, os.getcwd(), dict(os.environ)])
+    os.chdir(server)
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(SOCKET)
+        socket.send_fds(connection, [b"."], [0, 1, 2])
+        connection.sendall(f"{request}\n".encode())
+        return int(connection.recv(8))
+
+
+if __name__ == "__main__":
+    sys.exit(ask(*sys.argv[1:]) if sys.argv[1:] else serve()())
