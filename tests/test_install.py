@@ -47,8 +47,8 @@ def test_demo_and_init_work_once_installed(tmp_path, version, way):
 
 def test_the_uninstalled_plugin_on_official_fairseq(tmp_path, copy_data):
     run = new_environment("3.10", tmp_path)
-    run("pip", "install", "pip<24.1", "setuptools<80", "wheel", "cython", "numpy<2", "torch==2.6.0")
-    run("pip", "install", "--no-build-isolation", "fairseq==0.12.2", "torchaudio==2.6.0")
+    run("pip", "install", "pip<24.1")  # Later ones refuse the metadata of its omegaconf.
+    run("pip", "install", "fairseq==0.12.2", "numpy<2", "torch==2.6.0", "torchaudio==2.6.0")
     plugin = shutil.copytree(USER_DIR, tmp_path / "copy/rsl_fairseq")
     common = [plugin if x == str(USER_DIR) else x for x in fairseq_arguments(copy_data)]
     ours = "--task", "rsl_translation", "--criterion", "consistency", "--optimizer", "rsl_adam"

@@ -22,4 +22,3 @@ rounds: {count: 1, training: {max_updates: 400}}
 methods:
   rsl:
   continued: {models: [transformer]}
-  self_training: {models: [transformer]}
