@@ -1,3 +1,5 @@
+import os
+import signal
 import subprocess
 import sys
 
@@ -27,9 +29,10 @@ def quickly(tmp_path_factory):
     """Words to put before a command, so that its steps start from `warm.py`."""
     folder = tmp_path_factory.mktemp("warm")
     words = [sys.executable, warm.__file__]
-    with subprocess.Popen(words, cwd=folder, env=environment(), stdout=subprocess.PIPE) as server:
+    options = {"cwd": folder, "env": environment(), "stdout": subprocess.PIPE, "process_group": 0}
+    with subprocess.Popen(words, **options) as server:
         try:
             assert server.stdout.readline() == b"ready\n"
             yield "env", f"BASH_ENV={folder}/functions.sh"
         finally:
-            server.kill()
+            os.killpg(server.pid, signal.SIGKILL)  # With any command that hangs.

@@ -9,8 +9,10 @@ import shutil
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
+import ctranslate2
 import numpy as np
 import pytest
 import sacrebleu
@@ -20,6 +22,7 @@ from fairseq.data.indexed_dataset import MMapIndexedDataset
 from toys import NARROW, printed, token_scores, weights_of
 
 from rsl_fairseq import Translator, UserError
+from rsl_fairseq.conversion import exporting
 from rsl_fairseq.corpus.text_pipeline import TextPipeline
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.loading import load_model, load_task
@@ -157,13 +160,13 @@ def test_a_copied_run_has_nothing_to_do_and_an_edit_says_what_it_would_redo(run,
     assert "rsl/round_1/pseudo/one changes" in reasons["rsl/round_1/one"]
 
 
-def test_a_diverged_model_stops_the_run_and_finished_work_stays(run, tmp_path):
+def test_a_diverged_model_stops_the_run_and_finished_work_stays(run, tmp_path, quickly):
     copy = shutil.copytree(run, tmp_path / "copy")
     wild = "methods:\n  wild: {kind: continued, models: one, training: {learning_rate: 1e30}}\n"
     (tmp_path / "wild.yaml").write_text(
         (run / "config.yaml").read_text().replace("methods:\n", wild)
     )
-    output = call("rsl", "run", tmp_path / "wild.yaml", "--out", copy, check=False)
+    output = call(*quickly, "rsl", "run", tmp_path / "wild.yaml", "--out", copy, check=False)
     assert f"wild/round_1/one/train did not finish; see {copy}/logs/wild/round_1" in output
     assert "0 of" in rsl("run", run / "config.yaml", "--out", copy, "--dry-run")
 
@@ -217,7 +220,10 @@ def test_the_command_answers_before_its_input_ends_as_python_does(run):
 
 
 @pytest.mark.parametrize("kind", ["fairseq", "ctranslate2", "ctranslate2-int8"])
-def test_an_export_translates_without_the_plugin(run, tmp_path, kind):
+def test_an_export_translates_without_the_plugin(run, tmp_path, kind, monkeypatch):
+    # With int8 weights too, since what int8 arithmetic gives depends on the CPU.
+    in_float32 = partial(ctranslate2.Translator, compute_type="float32")
+    monkeypatch.setattr(ctranslate2, "Translator", in_float32)
     model, out, source = run / "base/one", tmp_path / "export", "The dog helps my cat."
     assert re.search(r"\d+ of 13", rsl("export", model, "--out", out, "--format", kind))
     text, penalty = TextPipeline(out), (model / "length_penalty.txt").read_text().strip()
@@ -228,8 +234,6 @@ def test_an_export_translates_without_the_plugin(run, tmp_path, kind):
         program = "env", "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD=1", "fairseq-interactive"
         found = printed(call(*program, *words, stdin=" ".join(pieces)), "H")[0].split()
     else:
-        import ctranslate2
-
         search = {"beam_size": 5, "length_penalty": float(penalty)}
         found = (
             ctranslate2.Translator(str(out)).translate_batch([pieces], **search)[0].hypotheses[0]
@@ -237,6 +241,22 @@ def test_an_export_translates_without_the_plugin(run, tmp_path, kind):
     translation = text.target.decode(text.target.dictionary.ids(found))
     ours = [each.text for each in Translator(model).nbest([source], 5)[0]]
     assert translation in ours[: 5 if kind.endswith("int8") else 1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "changed", "kept"),
+    [("ctranslate2", 1, False), ("ctranslate2-int8", 1, True), ("ctranslate2-int8", 13, False)],
+)
+def test_an_export_that_strays_is_not_kept(run, tmp_path, monkeypatch, kind, changed, kept):
+    def straying(model, _, *search):
+        right = exporting.generator_engine(model, load_task(run / "data"), *search)
+        return lambda sources, limit: sources[:changed] + right(sources, limit)[changed:]
+
+    monkeypatch.setattr(exporting, "ctranslate2_engine", straying)
+    refusal = pytest.raises(UserError, match=f"not kept. Only {13 - changed} of 13")
+    with contextlib.nullcontext() if kept else refusal:
+        rsl("export", run / "base/one", "--out", tmp_path / "out", "--format", kind)
+    assert any(tmp_path.iterdir()) == kept
 
 
 def test_what_cannot_be_exported_is_refused(run, tmp_path):

@@ -79,7 +79,7 @@ def test_a_bad_fairseq_flag_stops_check_and_run_before_any_step(tmp_path, flags,
     assert not (tmp_path / "run").exists()
 
 
-def test_the_plan_is_a_script_that_does_the_whole_run(tmp_path):
+def test_the_plan_is_a_script_that_does_the_whole_run(tmp_path, quickly):
     (folder := tmp_path / "it's $x").mkdir()
     config = write_config(
         folder,
@@ -88,7 +88,8 @@ def test_the_plan_is_a_script_that_does_the_whole_run(tmp_path):
         rounds__count=0,
         evaluation__last_checkpoint=True,
     )
-    call("bash", stdin=call("rsl", "plan", config, "--out", folder / "run"), cwd=tmp_path)
+    script = call("rsl", "plan", config, "--out", folder / "run")
+    call(*quickly, "bash", stdin=script, cwd=tmp_path)
     assert {score["model"] for score in results_of(folder / "run")["scores"]} == {"one", "one.last"}
     assert not (folder / "run/logs/snakemake.log").exists()
     assert rsl("run", config, "--out", folder / "run", "--dry-run").startswith("0 of")

@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -72,7 +71,7 @@ def test_a_resumed_training_equals_an_unbroken_one(data, tmp_path, device):
 
 
 @pytest.mark.parametrize("criterion", ["reciprocal", "consistency", "multi_agent"])
-def test_two_ranks_equal_update_freq_two_and_resume(data, tmp_path, criterion):
+def test_two_ranks_equal_update_freq_two_and_resume(data, tmp_path, criterion, quickly):
     sgd = "--optimizer", "sgd", "--lr", 0.5, "--cpu", *own_flags(criterion, data, tmp_path)
     run_fairseq("train", data, *m_step(data, tmp_path / "one", 4, *sgd, "--update-freq", 2))
     for stop in (1, 4):
@@ -85,8 +84,8 @@ def test_two_ranks_equal_update_freq_two_and_resume(data, tmp_path, criterion):
         arguments = fairseq_arguments(
             data, *m_step(data, tmp_path / "two", stop, *sgd, *distributed)
         )
-        train = [sys.executable, "-m", "fairseq_cli.train", *arguments, "--distributed-rank"]
-        ranks = [subprocess.Popen([*train, rank]) for rank in "01"]
+        train = [*quickly, "bash", "-c", 'fairseq-train "$@"', "-", *arguments]
+        ranks = [subprocess.Popen([*train, "--distributed-rank", rank]) for rank in "01"]
         try:
             assert [rank.wait(timeout=300) for rank in ranks] == [0, 0]
         finally:

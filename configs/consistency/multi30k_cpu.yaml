@@ -16,3 +16,15 @@ training: {max_updates: 3000}
 rounds: {count: 1, training: {max_updates: 2000}}
 methods:
   continued:
+  r_drop: {kind: consistency, training: {consistency: {augmentation: none, symmetric: true}}}
+  word_dropout: {kind: consistency, training: {consistency: {augmentation: word_dropout}}}
+  swap: {kind: consistency, training: {consistency: {augmentation: swap}}}
+  round_trip: {kind: consistency, training: {consistency: {augmentation: round_trip}}}
+  masked_lm:
+    kind: consistency
+    training: {consistency: {augmentation: masked_lm, masked_lm: distilbert/distilroberta-base}}
+  supervised:
+    kind: consistency
+    training: {consistency: {augmentation: round_trip, supervised: true}}
+  swap_0.3: {kind: consistency, training: {consistency: {augmentation: swap, ce_weight: 0.3}}}
+  swap_0.7: {kind: consistency, training: {consistency: {augmentation: swap, ce_weight: 0.7}}}

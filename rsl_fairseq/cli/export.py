@@ -39,7 +39,4 @@ def export(
         lines = [row[side] for row in read_set("dev", run)[:_LINES]]
     else:
         raise UserError(f"{model_dir} is in no run folder. Give --check-on some source sentences.")
-    same, total = exporting.export(model_dir, out, format, lines)
-    print(
-        f"Wrote {out}. {same:,} of {total:,} translations ({same / total:.1%}) equal the model's."
-    )
+    print(f"Wrote {out}. {exporting.export(model_dir, out, format, lines)}")

@@ -1,6 +1,7 @@
 """The entry point of `rsl`."""
 
 import importlib
+import logging
 import sys
 
 import typer
@@ -33,6 +34,7 @@ app.add_typer(tools, name="tool", hidden=True)
 def main() -> None:
     # Where the locale is ASCII, a German sample must not end a run.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    logging.getLogger("fairseq").setLevel(logging.WARNING)
     try:
         app(prog_name="rsl")
     except (UserError, OSError) as error:

@@ -25,7 +25,7 @@ class Filters(Section):
 
 
 class Consistency(Switch):
-    augmentation: Augmentation = "word_dropout"
+    augmentation: Augmentation = "swap"
     """Where paraphrases come from. With `none` a source is its own, which is R-Drop."""
     ce_weight: float = Field(0.5, gt=0, le=1)
     """l1, the weight of the cross-entropy."""

@@ -4,26 +4,43 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from rsl_fairseq.conversion.engines import ctranslate2_engine, generator_engine
 from rsl_fairseq.corpus.parallel import chunks
 from rsl_fairseq.corpus.text_pipeline import TextPipeline
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.evaluation.metrics import Scorer
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.loading import load_model, load_task
 from rsl_fairseq.inference.model_folder import MODEL, DecodingSettings
 from rsl_fairseq.storage import published
 
 Target = Literal["fairseq", "ctranslate2", "ctranslate2-int8"]
-LEAST_AGREEMENT = 0.99  # in float32
+LEAST_SAME = 0.99  # in float32
+LEAST_CHRF = 80  # in int8, whose rounding changes some words
+_INT8_ADVICE = (
+    " On a CPU without VNNI instructions, int8 sums can overflow. Export on the machine that will"
+    " serve the model, or with --format ctranslate2."
+)
 
 
-def export(folder: Path, out: Path, target: Target, lines: Sequence[str]) -> tuple[int, int]:
-    """How many of the `lines` come out as from `folder`, and how many were compared.
+class Agreement(NamedTuple):
+    """Of an export's translations with those of its model."""
 
-    `out` appears only if that is enough.
-    """
+    same: int
+    total: int
+    chrf: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.same:,} of {self.total:,} translations ({self.same / self.total:.1%}) equal the"
+            f" model's, and their chrF against them is {self.chrf:.1f}."
+        )
+
+
+def export(folder: Path, out: Path, target: Target, lines: Sequence[str]) -> Agreement:
+    """`out` appears only if it translates `lines` nearly as `folder` does."""
     settings, text = DecodingSettings.load(folder), TextPipeline(folder)
     if out.exists():
         raise UserError(f"{out} exists. Give --out a new folder.")
@@ -41,19 +58,22 @@ def export(folder: Path, out: Path, target: Target, lines: Sequence[str]) -> tup
         else:
             write_ctranslate2(model, draft, "int8" if target.endswith("int8") else "float32")
             engine = ctranslate2_engine(model, draft, settings.beam, settings.length_penalty)
-        ours, same = generator_engine(model, task, settings.beam, settings.length_penalty), 0
+        ours, pairs = generator_engine(model, task, settings.beam, settings.length_penalty), []
         for batch in chunks(sources, 32):
             limit = int(settings.max_length_ratio * len(batch[-1]) + settings.extra_length)
-            same += sum(
-                a == b for a, b in zip(ours(batch, limit), engine(batch, limit), strict=True)
-            )
-        if same < LEAST_AGREEMENT * len(sources) and not target.endswith("int8"):
-            raise UserError(
-                f"Only {same:,} of {len(sources):,} translations by the export equal the model's,"
-                " so it is not kept."
-            )
+            both = (map(text.target.decode, each(batch, limit)) for each in (ours, engine))
+            pairs += list(zip(*both, strict=True))
+        found = _checked(pairs, text.settings.target, target.endswith("int8"))
         settings.save(draft)
-    return same, len(sources)
+    return found
+
+
+def _checked(pairs: Sequence[tuple[str, ...]], language: str, int8: bool) -> Agreement:
+    chrf = Scorer([[ours] for ours, _ in pairs], language).score([x for _, x in pairs]).chrf
+    found = Agreement(sum(ours == theirs for ours, theirs in pairs), len(pairs), chrf)
+    if found.same < LEAST_SAME * found.total and not (int8 and chrf >= LEAST_CHRF):
+        raise UserError(f"The export is not kept. Only {found}{_INT8_ADVICE * int8}")
+    return found
 
 
 def write_stock(model: Any, path: Path, source: str, target: str) -> None:

@@ -21,4 +21,4 @@ training:
 rounds: {count: 1, training: {max_updates: 400}}
 methods:
   rsl:
-  continued: {models: [transformer]}
+  continued: {models: [dynamicconv_r2l]}

@@ -78,7 +78,7 @@ def _panels(curves: Curves, across: str, up: str, marker: str) -> str:
                 list(points), list(points.values()), marker=marker, **style
             )
         axes.set_title(model)
-        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", alpha=0.3)
     for axes in grid[len(curves) :]:

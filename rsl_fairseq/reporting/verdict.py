@@ -25,8 +25,14 @@ def verdict(results: Results) -> list[str]:
             )
     if len(scores) == 1:
         lines.append("There is no test set. Dev chose this model, so its score is optimistic.")
-    if number and all(each["control"] == "base" for each in comparisons):
+    if number and (tried := _compared_with(results, method)):
+        lines.append(f"It is a control, and {' and '.join(tried)} did not beat it on dev.")
+    elif number and all(each["control"] == "base" for each in comparisons):
         lines.append(
             "No control gave it equal training, so the gain may be from more updates alone."
         )
     return lines
+
+
+def _compared_with(results: Results, control: str) -> list[str]:
+    return sorted({x["method"] for x in results["comparisons"] if x["control"] == control})
