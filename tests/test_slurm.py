@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(not os.getenv("RSL_TEST_SLURM"), reason="set RSL
 # Once the first model has a checkpoint, its job hangs and is given a minute to live.
 HANG = """
 until ls run/base/transformer/checkpoints/*/checkpoint_last.pt >/dev/null 2>&1; do sleep 1; done
-pkill -STOP -f 'fairseq-train .*--save-dir base/transformer/'
+pkill -STOP -f '[-]-save-dir base/transformer/'  # The brackets spare this script.
 job=$(squeue --noheader --format='%i %k' | awk '/base_transformer_train/ { print $1 }')
 scontrol update JobId="$job" TimeLimit=1
 """
@@ -35,7 +35,8 @@ assert not run.pending(steps)
 
 
 def on_a_cluster(folder, *words):
-    return call(ROOT / "tests/one_node_slurm.sh", folder / "slurm", *words, cwd=folder)
+    cluster = ROOT / "tests/one_node_slurm.sh", folder / "slurm"
+    return call(*cluster, "timeout", "45m", *words, cwd=folder)
 
 
 def test_jobs_get_the_gpus_that_slurm_chose(tmp_path):
