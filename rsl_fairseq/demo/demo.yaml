@@ -11,14 +11,14 @@ models:
   dynamicconv_r2l: {arch: rsl_dynamicconv_micro, direction: r2l}
   hybrid: {arch: rsl_hybrid_rnmt_micro}
 training:
-  max_updates: 500
+  max_updates: 750
   tokens_per_update: 512
   learning_rate: 0.008
   dropout: 0.1
   flags: >-
     --encoder-embed-dim 64 --encoder-ffn-embed-dim 128
     --decoder-embed-dim 64 --decoder-ffn-embed-dim 128
-rounds: {count: 1, training: {max_updates: 400}}
+rounds: {count: 1, training: {max_updates: 280}}
 methods:
   rsl:
   continued: {models: [dynamicconv_r2l]}

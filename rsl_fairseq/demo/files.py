@@ -7,7 +7,7 @@ from pathlib import Path
 from rsl_fairseq.demo.grammar import Grammar, Phrase
 from rsl_fairseq.storage import write_lines
 
-SIZES = {"train": 800, "dev": 200, "test": 200, "mono": 3000}
+SIZES = {"train": 600, "dev": 200, "test": 200, "mono": 3000}
 
 
 def write_corpus(folder: Path, sizes: Mapping[str, int] = SIZES) -> None:
