@@ -9,4 +9,5 @@ ruff check .
 ruff format --check .
 lint-imports --no-cache
 mypy
-pytest --numprocesses 2 --dist loadfile "$@"
+# Sorted by their number of tests, the slowest files would start last.
+pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder "$@"
