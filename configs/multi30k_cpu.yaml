@@ -22,4 +22,3 @@ methods:  # Pseudo pairs regularize, so their students do better with half the d
   rsl: {training: {dropout: 0.1}}
   self_training: {models: [transformer], training: {dropout: 0.1}}
   continued: {models: [transformer, dynamicconv]}
-  continued_light: {kind: continued, models: [transformer], training: {dropout: 0.1}}
