@@ -1,6 +1,5 @@
 """The checks that need torch or fairseq."""
 
-import logging
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -18,7 +17,6 @@ def preflight(experiment: Experiment, pending: Sequence[Step]) -> None:
 
 
 def _check(experiment: Experiment, pending: Sequence[Step]) -> None:
-    logging.disable(logging.INFO)  # fairseq and hydra tell of their own workings.
     if any(step.phases for step in pending):
         check_flags(experiment)
     check_outside_models(experiment, pending)

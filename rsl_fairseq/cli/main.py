@@ -34,7 +34,7 @@ app.add_typer(tools, name="tool", hidden=True)
 def main() -> None:
     # Where the locale is ASCII, a German sample must not end a run.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    logging.getLogger("fairseq").setLevel(logging.WARNING)
+    logging.disable(logging.INFO)  # fairseq and hydra tell of their own workings.
     try:
         app(prog_name="rsl")
     except (UserError, OSError) as error:
