@@ -26,6 +26,7 @@ from rsl_fairseq.conversion import exporting
 from rsl_fairseq.corpus.text_pipeline import TextPipeline
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.loading import load_model, load_task
+from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.pipeline.locks import try_lock
 from rsl_fairseq.pipeline.run_folder import RunFolder
 from rsl_fairseq.readers.lines import read_lines
@@ -257,6 +258,36 @@ def test_an_export_that_strays_is_not_kept(run, tmp_path, monkeypatch, kind, cha
     with contextlib.nullcontext() if kept else refusal:
         rsl("export", run / "base/one", "--out", tmp_path / "out", "--format", kind)
     assert any(tmp_path.iterdir()) == kept
+
+
+def test_other_subwords_for_the_same_text_are_another_translation(run, tmp_path, monkeypatch):
+    def spacious(model, _, *search):
+        right = exporting.generator_engine(model, load_task(run / "data"), *search)
+        space = model.decoder.dictionary.indices["▁"]
+        return lambda sources, limit: [[*line, space] for line in right(sources, limit)]
+
+    monkeypatch.setattr(exporting, "ctranslate2_engine", spacious)
+    with pytest.raises(UserError, match=r"Only 0 of 13 .* is 100\.0"):
+        rsl("export", run / "base/one", "--out", tmp_path / "out", "--format", "ctranslate2")
+
+
+def test_an_int8_export_is_kept_just_if_this_cpu_translates_well_with_it(run, tmp_path):
+    folder, lines = run / "base/one", list(read_lines(run.parent / "synthetic.dev.en"))
+    text, settings = TextPipeline(folder), DecodingSettings.load(folder)
+    exporting.write_ctranslate2(
+        load_model(folder / "model.pt", load_task(folder), Hardware()), tmp_path, "int8"
+    )
+    results = ctranslate2.Translator(str(tmp_path)).translate_batch(
+        [*map(text.source.pieces, lines)], beam_size=5, length_penalty=settings.length_penalty
+    )
+    found = [text.target.decode(text.target.dictionary.ids(x.hypotheses[0])) for x in results]
+    chrf = sacrebleu.corpus_chrf(found, [list(read_lines(folder / "translations/dev.txt"))]).score
+    if abs(chrf - exporting.LEAST_CHRF) < 10:
+        pytest.skip(f"at chrF {chrf:.0f}, other batches may round to the other verdict")
+    good = chrf > exporting.LEAST_CHRF
+    with contextlib.nullcontext() if good else pytest.raises(UserError, match="VNNI"):
+        exporting.export(folder, tmp_path / "out", "ctranslate2-int8", lines)
+    assert (tmp_path / "out").exists() == good
 
 
 def test_what_cannot_be_exported_is_refused(run, tmp_path):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from rsl_fairseq.conversion.engines import ctranslate2_engine, generator_engine
+from rsl_fairseq.conversion.engines import Lines, ctranslate2_engine, generator_engine
 from rsl_fairseq.corpus.parallel import chunks
 from rsl_fairseq.corpus.text_pipeline import TextPipeline
 from rsl_fairseq.errors import UserError
@@ -58,19 +58,22 @@ def export(folder: Path, out: Path, target: Target, lines: Sequence[str]) -> Agr
         else:
             write_ctranslate2(model, draft, "int8" if target.endswith("int8") else "float32")
             engine = ctranslate2_engine(model, draft, settings.beam, settings.length_penalty)
-        ours, pairs = generator_engine(model, task, settings.beam, settings.length_penalty), []
+        ours = generator_engine(model, task, settings.beam, settings.length_penalty)
+        wanted, exported = Lines(), Lines()
         for batch in chunks(sources, 32):
             limit = int(settings.max_length_ratio * len(batch[-1]) + settings.extra_length)
-            both = (map(text.target.decode, each(batch, limit)) for each in (ours, engine))
-            pairs += list(zip(*both, strict=True))
-        found = _checked(pairs, text.settings.target, target.endswith("int8"))
+            wanted += ours(batch, limit)
+            exported += engine(batch, limit)
+        found = _checked(wanted, exported, text, target.endswith("int8"))
         settings.save(draft)
     return found
 
 
-def _checked(pairs: Sequence[tuple[str, ...]], language: str, int8: bool) -> Agreement:
-    chrf = Scorer([[ours] for ours, _ in pairs], language).score([x for _, x in pairs]).chrf
-    found = Agreement(sum(ours == theirs for ours, theirs in pairs), len(pairs), chrf)
+def _checked(wanted: Lines, exported: Lines, text: TextPipeline, int8: bool) -> Agreement:
+    scorer = Scorer([[text.target.decode(line)] for line in wanted], text.settings.target)
+    chrf = scorer.score([text.target.decode(line) for line in exported]).chrf
+    same = sum(ours == theirs for ours, theirs in zip(wanted, exported, strict=True))
+    found = Agreement(same, len(wanted), chrf)
     if found.same < LEAST_SAME * found.total and not (int8 and chrf >= LEAST_CHRF):
         raise UserError(f"The export is not kept. Only {found}{_INT8_ADVICE * int8}")
     return found
