@@ -18,7 +18,7 @@ models:
   hybrid_r2l: {arch: rsl_hybrid_rnmt_micro, direction: r2l}
 training: {max_updates: 3000}
 rounds: {count: 1, training: {max_updates: 2000}}
-methods:  # Pseudo pairs regularize, so their students do better with half the dropout.
+methods:  # On dev, RSL does better with half the dropout, and both controls do worse.
   rsl: {training: {dropout: 0.1}}
-  self_training: {models: [transformer], training: {dropout: 0.1}}
+  self_training: {models: [transformer]}
   continued: {models: [transformer, dynamicconv]}
