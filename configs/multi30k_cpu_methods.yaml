@@ -1,0 +1,34 @@
+# The RSL paper's methods and our additions, each with the Transformer of multi30k_cpu.yaml as its
+# one student. Given that recipe's run folder, it trains no base model or control again.
+#
+#   scripts/fetch_multi30k.sh
+#   rsl run configs/multi30k_cpu_methods.yaml --out runs/methods
+languages: {source: en, target: de}
+data:
+  train: [{source: ../data/multi30k/train.en, target: ../data/multi30k/train.de}]
+  dev: {source: ../data/multi30k/val.en, target: ../data/multi30k/val.de}
+  test:
+    flickr2016: {source: ../data/multi30k/test2016.en, target: ../data/multi30k/test2016.de}
+  mono_source: [../data/multi30k/mono.en]
+  mono_target: [../data/multi30k/mono.de]
+models:
+  transformer: {arch: rsl_transformer_micro}
+  transformer_r2l: {arch: rsl_transformer_micro, direction: r2l}
+  dynamicconv: {arch: rsl_dynamicconv_micro}
+  dynamicconv_r2l: {arch: rsl_dynamicconv_micro, direction: r2l}
+  hybrid: {arch: rsl_hybrid_rnmt_micro}
+  hybrid_r2l: {arch: rsl_hybrid_rnmt_micro, direction: r2l}
+training: {max_updates: 3000}
+rounds: {count: 1, training: {max_updates: 2000}}
+methods:
+  continued: {models: [transformer]}
+  self_training: {models: [transformer]}
+  rsl: &student {models: [transformer], training: {dropout: 0.1}}
+  rsl_paper: *student
+  ml_nmt: *student
+  back_translation: *student
+  bt_self_training: *student
+  bt_rsl: *student
+  rsl_source_noise: {<<: *student, kind: rsl, source_noise: true}
+  rsl_reverse_kl: {<<: *student, kind: rsl, own_outputs: reverse_kl}
+  rsl_consistency: {<<: *student, kind: rsl, training: {dropout: 0.1, consistency: true}}
