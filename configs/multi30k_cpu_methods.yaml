@@ -29,6 +29,5 @@ methods:
   back_translation: *student
   bt_self_training: *student
   bt_rsl: *student
-  rsl_source_noise: {<<: *student, kind: rsl, source_noise: true}
   rsl_reverse_kl: {<<: *student, kind: rsl, own_outputs: reverse_kl}
   rsl_consistency: {<<: *student, kind: rsl, training: {dropout: 0.1, consistency: true}}

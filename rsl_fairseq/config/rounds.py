@@ -71,8 +71,6 @@ class Tuning(Section):
     """The E-step's. By default each teacher's own."""
     consensus: bool = True
     """RSL: learn from the translation that agrees best with the others, not a random teacher's."""
-    source_noise: bool = False
-    """Drop, blank and move words in the sources of pseudo pairs, anew each epoch."""
     own_outputs: Literal["reverse_kl", "imitate", "drop"] = "drop"
     """What an RSL student does with its own translations: Eq. 4, cross-entropy, or nothing."""
     reverse_kl: ReverseKL = ReverseKL()

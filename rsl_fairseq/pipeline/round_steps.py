@@ -66,11 +66,7 @@ class Round:
             needs += translations(self.planner, self.models[teacher], self.stage, prefixes, *search)
             names += ranked
         diet = Diet(
-            flags(
-                teachers=",".join(names),
-                mono_lines=tuning.mono_lines,
-                source_noise=tuning.source_noise,
-            ),
+            flags(teachers=",".join(names), mono_lines=tuning.mono_lines),
             flags(pseudo_data=self.folder / "pseudo"),
             needs,
         )

@@ -26,7 +26,6 @@ class RSLTranslationConfig(TranslationConfig):
     teacher_logits: Optional[str] = flag(None, ".npy file [sources, teachers]; draw by its softmax")
     real_per_pseudo: Optional[float] = flag(None, "real pairs in an epoch for each synthetic one")
     mono_lines: Optional[int] = flag(None, "use only so many pseudo sources beyond the bitext's")
-    source_noise: bool = flag(False, "drop, blank and move words of the pseudo pairs' sources")
 
     back_translations: Optional[str] = flag(None, "PREFIX of a source for each line of mono_target")
     back_translation_tag: bool = flag(False, "start those sources with <s>")

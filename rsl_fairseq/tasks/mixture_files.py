@@ -52,7 +52,6 @@ class MixtureFiles:
             sources,
             [_aligned(path, self._lines(path, self.target), name, sources) for path in paths],
             self._paraphrases(cfg.pseudo_subset, sources),
-            edit_source=self._noised if cfg.source_noise else None,
             limit=None if cfg.mono_lines is None else real + cfg.mono_lines,
         )
         if (path := cfg.teacher_logits) is not None:
