@@ -1,7 +1,7 @@
 # The RSL paper's Table 2, IWSLT16 en-de.
 # Data: scripts/fetch_wmt.sh iwslt16_en_de, and in the same folder the de-en training files of
 # WIT3's release 2016-01 (wit3.fbk.eu).
-# Never run at full size.
+# Never run at full size. `rsl_paper` did harm on Multi30k (docs/results.md), so watch dev early.
 languages: {source: en, target: de}
 data:
   train:

@@ -1,6 +1,6 @@
 # The RSL paper's Table 4: which teachers help. Each name has its own seed.
 # Data: scripts/fetch_wmt.sh wmt14_en_de
-# Never run at full size.
+# Never run at full size. `rsl_paper` did harm on Multi30k (docs/results.md), so watch dev early.
 languages: {source: en, target: de}
 data:
   train: ../../data/wmt14_en_de/train.tsv

@@ -1,6 +1,6 @@
 # The RSL paper's Table 9: the amount of monolingual text, on WMT14 en-fr.
 # Data: scripts/fetch_wmt.sh wmt14_en_fr
-# Never run at full size.
+# Never run at full size. `rsl_paper` did harm on Multi30k (docs/results.md), so watch dev early.
 languages: {source: en, target: fr}
 data:
   train: ../../data/wmt14_en_fr/train.tsv

@@ -1,6 +1,6 @@
 # The RSL paper's Table 2, WMT16 en-ro.
 # Data: scripts/fetch_wmt.sh wmt16_en_ro
-# Never run at full size.
+# Never run at full size. `rsl_paper` did harm on Multi30k (docs/results.md), so watch dev early.
 languages: {source: en, target: ro}
 data:
   train: ../../data/wmt16_en_ro/train.tsv

@@ -1,6 +1,6 @@
 # The RSL paper's Table 3, WMT18 zh-en, with jieba.
 # Data: scripts/fetch_wmt.sh wmt18_zh_en
-# Never run at full size.
+# Never run at full size. `rsl_paper` did harm on Multi30k (docs/results.md), so watch dev early.
 languages: {source: zh, target: en}
 data:
   train: ../../data/wmt18_zh_en/train.tsv
