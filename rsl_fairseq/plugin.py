@@ -1,5 +1,6 @@
 """Every registration with fairseq."""
 
+import atexit
 from functools import partial
 
 from fairseq.criterions import register_criterion
@@ -7,6 +8,7 @@ from fairseq.models import register_model, register_model_architecture
 from fairseq.optim import register_optimizer
 from fairseq.tasks import register_task
 
+from rsl_fairseq.compat.prefetching import stop_prefetching
 from rsl_fairseq.compat.safe_loading import allow_checkpoint_types
 from rsl_fairseq.criterions.consistency import ConsistencyConfig, ConsistencyCriterion
 from rsl_fairseq.criterions.multi_agent import MultiAgentConfig, MultiAgentCriterion
@@ -29,6 +31,7 @@ FAMILIES = {
 }
 
 allow_checkpoint_types()
+atexit.register(stop_prefetching)
 register_task("rsl_translation", dataclass=RSLTranslationConfig)(RSLTranslationTask)
 register_criterion("reciprocal", dataclass=ReciprocalConfig)(ReciprocalCriterion)
 register_criterion("consistency", dataclass=ConsistencyConfig)(ConsistencyCriterion)

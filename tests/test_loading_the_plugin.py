@@ -45,3 +45,22 @@ from fairseq.criterions.sentence_prediction import f1_score
 print("sklearn" in sys.modules, f1_score([1, 0], [1, 0]))
 """
     assert python(code, cwd=tmp_path) == "False 1.0\n"
+
+
+def test_a_program_that_stops_within_an_epoch_exits_cleanly(tmp_path):
+    """One prefetcher is busy inside torch at the exit, and one waits for room in its buffer."""
+    code = """
+import torch
+from fairseq.data.iterators import BufferedIterator
+
+class Batches:
+    def __len__(self):
+        return 10**9
+    def __getitem__(self, _):
+        return torch.rand(100_000).sum()
+
+for size in (1, 10**9):
+    next(BufferedIterator(size, Batches()))
+print("done")
+"""
+    assert python(LOAD + code, USER_DIR, cwd=tmp_path).endswith("done\n")
