@@ -55,6 +55,26 @@ def serve():
     return programs[sys.argv[0]].load()
 
 
+def run(program):
+    """Exits as Python does, but for taking torch apart, which is slower than most steps."""
+    import atexit
+    import traceback
+
+    try:
+        sys.exit(program())
+    except SystemExit as ending:
+        status = ending.code or 0
+    except BaseException:
+        status = traceback.format_exc()
+    if not isinstance(status, int):
+        print(status, file=sys.stderr)
+        status = 1
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
 def ask(server, *words):
     request = json.dumps([words, os.getcwd(), dict(os.environ)])
     os.chdir(server)
@@ -66,4 +86,4 @@ def ask(server, *words):
 
 
 if __name__ == "__main__":
-    sys.exit(ask(*sys.argv[1:]) if sys.argv[1:] else serve()())
+    sys.exit(ask(*sys.argv[1:]) if sys.argv[1:] else run(serve()))
