@@ -9,11 +9,16 @@ from typing import Any
 from benchmarks.measuring import Measurement, measure
 from benchmarks.stock import stock_twin
 from benchmarks.workloads import MODELS, Workbench
-from rsl_fairseq.conversion.engines import Engine, Lines, ctranslate2_engine, generator_engine
-from rsl_fairseq.conversion.exporting import write_ctranslate2
-from rsl_fairseq.conversion.stock import stock_task
-from rsl_fairseq.evaluation.metrics import Scorer
+from rsl_fairseq.inference.conversion.engines import (
+    Engine,
+    Lines,
+    ctranslate2_engine,
+    generator_engine,
+)
+from rsl_fairseq.inference.conversion.exporting import write_ctranslate2
+from rsl_fairseq.inference.conversion.stock import stock_task
 from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.inference.metrics import Scorer
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.models.hybrid_rnmt import HybridRNMT
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.workloads import Workbench
-from rsl_fairseq.corpus.indexed import indexed_writer
-from rsl_fairseq.pipeline import layout
-from rsl_fairseq.pipeline.fairseq_commands import USER_DIR
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.fairseq_commands import USER_DIR
+from rsl_fairseq.text.indexed import indexed_writer
 
 _GENERATE = """
 from fairseq_cli.generate import cli_main

@@ -14,12 +14,12 @@ import yaml
 
 from benchmarks.measuring import measure
 from benchmarks.workloads import Workbench
-from rsl_fairseq.corpus.text_pipeline import TextSettings
-from rsl_fairseq.pipeline import layout
-from rsl_fairseq.pipeline.run_folder import RunFolder
-from rsl_fairseq.readers.lines import read_aligned
-from rsl_fairseq.tasks.config import RSLTranslationConfig
-from rsl_fairseq.tasks.translation import RSLTranslationTask
+from rsl_fairseq.experiment.execution.run_folder import RunFolder
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.text.readers.lines import read_aligned
+from rsl_fairseq.text.text_pipeline import TextSettings
+from rsl_fairseq.training.task import RSLTranslationTask
+from rsl_fairseq.training.task_config import RSLTranslationConfig
 
 _TEACHERS = "abcdef"
 

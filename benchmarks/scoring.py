@@ -14,9 +14,9 @@ from benchmarks.decoding import BEAM, translate_all
 from benchmarks.measuring import measure
 from benchmarks.stock import stock_twin
 from benchmarks.workloads import Workbench
-from rsl_fairseq.conversion.engines import Lines, generator_engine
-from rsl_fairseq.decoding.scoring import score_translations
-from rsl_fairseq.pipeline import layout
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.inference.conversion.engines import Lines, generator_engine
+from rsl_fairseq.inference.scoring import score_translations
 
 _LINES = 1000
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from rsl_fairseq.conversion.stock import (
+from rsl_fairseq.inference.conversion.stock import (
     Pairs,
     outer_weights,
     paired_layers,

@@ -13,8 +13,8 @@ from fairseq.trainer import Trainer
 
 from benchmarks.measuring import measure
 from benchmarks.workloads import Workbench
-from rsl_fairseq.objectives.likelihood import Labels, likelihood_loss
-from rsl_fairseq.pipeline import layout
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss
 
 _SHARED = "--max-tokens 1500 --lr 0.001 --dropout 0.2 --label-smoothing 0.1 --share-all-embeddings"
 _MICRO = "layers 2", "embed-dim 128", "ffn-embed-dim 256", "attention-heads 4", "normalize-before"

@@ -9,14 +9,14 @@ import torch
 from fairseq.data import Dictionary
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
-from rsl_fairseq.corpus.text_pipeline import TextPipeline
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.sets import read_set
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.loading import load_model, load_task
 from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.models.presets import apply_preset
-from rsl_fairseq.pipeline import layout
-from rsl_fairseq.pipeline.sets import read_set
 from rsl_fairseq.plugin import FAMILIES
+from rsl_fairseq.text.text_pipeline import TextPipeline
 
 # The names of the base models in configs/multi30k_cpu.yaml.
 MODELS = {

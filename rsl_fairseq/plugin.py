@@ -10,18 +10,18 @@ from fairseq.tasks import register_task
 
 from rsl_fairseq.compat.prefetching import stop_prefetching
 from rsl_fairseq.compat.safe_loading import allow_checkpoint_types
-from rsl_fairseq.criterions.consistency import ConsistencyConfig, ConsistencyCriterion
-from rsl_fairseq.criterions.multi_agent import MultiAgentConfig, MultiAgentCriterion
-from rsl_fairseq.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
 from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.models.convs2s import ConvS2S
 from rsl_fairseq.models.dynamicconv import DynamicConvModel
 from rsl_fairseq.models.hybrid_rnmt import HybridRNMT
 from rsl_fairseq.models.presets import SIZES, apply_preset
 from rsl_fairseq.models.transformer import Transformer
-from rsl_fairseq.optimizers.fused_adam import FusedAdam, FusedAdamConfig
-from rsl_fairseq.tasks.config import RSLTranslationConfig
-from rsl_fairseq.tasks.translation import RSLTranslationTask
+from rsl_fairseq.training.criterions.consistency import ConsistencyConfig, ConsistencyCriterion
+from rsl_fairseq.training.criterions.multi_agent import MultiAgentConfig, MultiAgentCriterion
+from rsl_fairseq.training.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
+from rsl_fairseq.training.fused_adam import FusedAdam, FusedAdamConfig
+from rsl_fairseq.training.task import RSLTranslationTask
+from rsl_fairseq.training.task_config import RSLTranslationConfig
 
 FAMILIES = {
     "rsl_transformer": Transformer,

@@ -7,12 +7,12 @@ import yaml
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from rsl_fairseq.config.experiment import Experiment
-from rsl_fairseq.config.fields import Switch
-from rsl_fairseq.config.loading import sections
-from rsl_fairseq.config.machine import Machine
-from rsl_fairseq.config.rounds import KINDS, Method, Tuning
-from rsl_fairseq.config.training import BY_SIZE
+from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.loading import sections
+from rsl_fairseq.experiment.config.machine import Machine
+from rsl_fairseq.experiment.config.rounds import KINDS, Method, Tuning
+from rsl_fairseq.experiment.config.training import BY_SIZE
+from rsl_fairseq.schema import Switch
 
 INTRODUCTION = """\
 # Config reference

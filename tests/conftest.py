@@ -2,26 +2,39 @@ import os
 import signal
 import subprocess
 import sys
+import tarfile
 
 import pytest
-import torch
 import warm
-from experiments import environment
-from toys import write_copy_task
+from experiments import ROOT, environment
+from hypothesis import settings
 
 # The tests run side by side, and so do the commands that they start.
-torch.set_num_threads(1)
+os.environ["OMP_NUM_THREADS"] = "1"
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def _seeded(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    torch.manual_seed(0)
+def _seeded():
+    if torch := sys.modules.get("torch"):  # Tests of text alone need not wait for its import.
+        torch.manual_seed(0)
 
 
 @pytest.fixture(scope="session")
 def copy_data(tmp_path_factory):
+    from toys import write_copy_task
+
     return write_copy_task(tmp_path_factory.mktemp("copy"))
+
+
+@pytest.fixture(scope="session")
+def release_1(tmp_path_factory):
+    """What release 1 stored: `run/` with its inputs, and `models/`. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("release_1")
+    with tarfile.open(ROOT / "tests/release_1/stored.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,8 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
+from rsl_fairseq.cli.demo_corpus.files import write_corpus
 from rsl_fairseq.cli.main import app
-from rsl_fairseq.demo.files import write_corpus
 
 ROOT = Path(__file__).parent.parent
 CPU = ROOT / "configs/machines/cpu.yaml"

@@ -14,12 +14,12 @@ from fairseq.data import Dictionary
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
 import rsl_fairseq
-from rsl_fairseq.corpus.dictionary import EOS, PAD, write_dictionary
-from rsl_fairseq.corpus.indexed import indexed_writer
-from rsl_fairseq.data.collater import Row, collate
 from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.models.presets import apply_preset
 from rsl_fairseq.plugin import FAMILIES
+from rsl_fairseq.text.dictionary import EOS, PAD, write_dictionary
+from rsl_fairseq.text.indexed import indexed_writer
+from rsl_fairseq.training.data.collater import Row, collate
 
 USER_DIR = Path(rsl_fairseq.__file__).parent
 DIRECTIONS = ("l2r", "r2l")

@@ -35,11 +35,11 @@ def augment(
 
     The defaults are those of `training.consistency`.
     """
-    from rsl_fairseq.augment.augmenter import Augmenter
-    from rsl_fairseq.config.consistency import Consistency
-    from rsl_fairseq.config.loading import validate
+    from rsl_fairseq.experiment.config.loading import validate
     from rsl_fairseq.inference.hardware import Hardware
-    from rsl_fairseq.readers.lines import decode_lines, tidy
+    from rsl_fairseq.labels.paraphrases.augmenter import Augmenter
+    from rsl_fairseq.labels.paraphrases.settings import Consistency
+    from rsl_fairseq.text.readers.lines import decode_lines, tidy
 
     given = {"augmentation": augmentation, "paraphrases": paraphrases, "rate": rate}
     models = {"forward": forward, "backward": backward, "search": search, "masked_lm": masked_lm}

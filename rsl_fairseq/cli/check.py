@@ -10,8 +10,8 @@ _WHOLE = 99.5  # BLEU
 
 def check(config: options.Config) -> None:
     """Look for faults in an experiment and its files, without training anything."""
-    from rsl_fairseq.checks.ceiling import round_trip_bleu
-    from rsl_fairseq.checks.preflight import preflight
+    from rsl_fairseq.cli.checks.ceiling import round_trip_bleu
+    from rsl_fairseq.cli.checks.preflight import preflight
 
     with tempfile.TemporaryDirectory() as folder:
         controller = options.open_controller(config, Path(folder), None)

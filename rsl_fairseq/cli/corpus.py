@@ -23,8 +23,8 @@ def corpus(
     tokenized: options.Tokenized = False,
 ) -> None:
     """Print the pairs as a run reads them, before any filter: source TAB target."""
-    from rsl_fairseq.config.data import Pair
-    from rsl_fairseq.config.loading import validate
+    from rsl_fairseq.experiment.config.data import Pair
+    from rsl_fairseq.experiment.config.loading import validate
 
     if bool(files) == bool(sacrebleu) or len(files or ()) > 2:
         raise UserError("Give one or two files, or else --sacrebleu.")

@@ -5,8 +5,8 @@ from pathlib import Path
 from rsl_fairseq.cli import options
 from rsl_fairseq.cli.run import run
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.pipeline import layout
-from rsl_fairseq.pipeline.step import command
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.shell import command
 from rsl_fairseq.storage import read_json
 
 _SHOWN = 4
@@ -14,8 +14,8 @@ _SHOWN = 4
 
 def demo(out: options.Out = Path("runs/demo"), machine: options.MachineFile = None) -> None:
     """Run RSL with three small models on a synthetic corpus, in a few minutes."""
-    from rsl_fairseq.demo.files import write_experiment
-    from rsl_fairseq.reporting.samples import changed_translations
+    from rsl_fairseq.cli.demo_corpus.files import write_experiment
+    from rsl_fairseq.experiment.reporting.samples import changed_translations
 
     inputs = out / "synthetic"
     if (out / layout.PLAN).exists() and not inputs.exists():

@@ -5,7 +5,7 @@ import typer
 
 def doctor() -> None:
     """Check the installation and the GPUs."""
-    from rsl_fairseq.checks.installation import findings
+    from rsl_fairseq.cli.checks.installation import findings
 
     healthy = True
     for good, text in findings():

@@ -24,11 +24,11 @@ def export(
     ] = None,
 ) -> None:
     """Write a Transformer for CTranslate2, or for fairseq without the plugin, and check it."""
-    from rsl_fairseq.conversion import exporting
+    from rsl_fairseq.experiment.planning import layout
+    from rsl_fairseq.experiment.planning.sets import read_set
+    from rsl_fairseq.inference.conversion import exporting
     from rsl_fairseq.inference.model_folder import DecodingSettings
-    from rsl_fairseq.pipeline import layout
-    from rsl_fairseq.pipeline.sets import read_set
-    from rsl_fairseq.readers.lines import read_lines
+    from rsl_fairseq.text.readers.lines import read_lines
 
     DecodingSettings.load(model_dir)
     runs = (x for x in model_dir.resolve().parents if (x / layout.PLAN).exists())

@@ -34,7 +34,7 @@ def init(
     tokenized: options.Tokenized = False,
 ) -> None:
     """Write a commented config for your files, with sizes that suit them."""
-    from rsl_fairseq.starting import drafting, recipes
+    from rsl_fairseq.cli.drafting import config_draft, recipes
 
     if recipe == "list":
         print(*recipes.names(), sep="\n")
@@ -52,9 +52,9 @@ def init(
         given = {"train": files, "dev": dev, "test": test}
         pairs = {x: options.pair_entry(y, columns, **reading) for x, y in given.items() if y}
         mono = {"mono_source": mono_source or [], "mono_target": mono_target or []}
-        settings = drafting.for_files(settings, (source, target), pairs, mono, out)
-    drafting.write_config(settings, updates, out)
-    from rsl_fairseq.pipeline.step import command
+        settings = config_draft.for_files(settings, (source, target), pairs, mono, out)
+    config_draft.write_config(settings, updates, out)
+    from rsl_fairseq.shell import command
 
     print(f"Wrote {out}. Read it, then:\n  {command('rsl', 'check', out)}")
     print(f"  {command('rsl', 'run', out, '--out', Path('runs', out.stem))}")

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.tools import ending, labels, models, text
+from rsl_fairseq.experiment.commands import labels, models, results, text
 
 _COMMANDS = (
     *("demo", "init", "check", "run", "plan", "status", "report"),
@@ -26,7 +26,7 @@ for name in (*_COMMANDS, "step"):
     module = importlib.import_module(f"rsl_fairseq.cli.{name}")
     app.command(hidden=name == "step")(getattr(module, name))
 tools = typer.Typer(help="The commands of a run's steps. They work inside a run folder.")
-for group in (text, labels, models, ending):
+for group in (text, labels, models, results):
     tools.add_typer(group.app)
 app.add_typer(tools, name="tool", hidden=True)
 

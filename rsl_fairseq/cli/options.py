@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.readers.corpus import Format
+from rsl_fairseq.text.readers.corpus import Format
 
 if TYPE_CHECKING:
-    from rsl_fairseq.pipeline.controller import Controller
+    from rsl_fairseq.experiment.execution.controller import Controller
 
 Config = Annotated[Path, typer.Argument(help="The experiment's YAML file.")]
 Run = Annotated[Path, typer.Argument(help="The run folder.")]
@@ -44,9 +44,9 @@ def pair_entry(files: list[Path], columns: str, **reading: object) -> dict[str, 
 
 
 def open_controller(config: Path, out: Path, machine: Path | None) -> "Controller":
-    from rsl_fairseq.config.loading import load
-    from rsl_fairseq.config.machine import Machine, this_machine
-    from rsl_fairseq.pipeline.controller import Controller
+    from rsl_fairseq.experiment.config.loading import load
+    from rsl_fairseq.experiment.config.machine import Machine, this_machine
+    from rsl_fairseq.experiment.execution.controller import Controller
 
     controller = Controller(config, out, load(Machine, machine) if machine else this_machine())
     for warning in controller.inputs.warnings:

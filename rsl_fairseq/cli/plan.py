@@ -8,9 +8,9 @@ from rsl_fairseq.cli import options
 
 def plan(config: options.Config, out: options.Out, machine: options.MachineFile = None) -> None:
     """Print a bash script that does the steps still to do, one by one, without Snakemake."""
-    from rsl_fairseq.checks.preflight import preflight
-    from rsl_fairseq.pipeline.job import environment
-    from rsl_fairseq.pipeline.step import command, flags, tool
+    from rsl_fairseq.cli.checks.preflight import preflight
+    from rsl_fairseq.experiment.execution.job import environment
+    from rsl_fairseq.shell import command, flags, tool
 
     controller = options.open_controller(config, out, machine)
     preflight(controller.experiment, pending := controller.pending())

@@ -15,10 +15,10 @@ def report(
     ] = "markdown",
 ) -> None:
     """Print the tables and the verdict of a finished run. RUN/report.html has more."""
-    from rsl_fairseq.pipeline import layout
-    from rsl_fairseq.pipeline.run_folder import RunFolder
-    from rsl_fairseq.reporting.tables import all_tables
-    from rsl_fairseq.reporting.verdict import verdict
+    from rsl_fairseq.experiment.execution.run_folder import RunFolder
+    from rsl_fairseq.experiment.planning import layout
+    from rsl_fairseq.experiment.reporting.tables import all_tables
+    from rsl_fairseq.experiment.reporting.verdict import verdict
     from rsl_fairseq.storage import read_json
 
     folder = RunFolder(run)

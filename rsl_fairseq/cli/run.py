@@ -31,8 +31,8 @@ def run(
     print(f"{len(pending)} of {len(controller.steps)} steps to run.", flush=True)
     if dry_run:
         return
-    from rsl_fairseq.checks.preflight import preflight
-    from rsl_fairseq.reporting.watching import watching
+    from rsl_fairseq.cli.checks.preflight import preflight
+    from rsl_fairseq.experiment.reporting.watching import watching
 
     preflight(controller.experiment, pending)
     controller.run(until, watching)

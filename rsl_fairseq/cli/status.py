@@ -8,9 +8,9 @@ from rsl_fairseq.cli import options
 
 def status(run: options.Run) -> None:
     """Show where a run stands: on a terminal as a live table, and otherwise a line a step."""
-    from rsl_fairseq.pipeline.locks import is_locked
-    from rsl_fairseq.pipeline.run_folder import RunFolder
-    from rsl_fairseq.reporting.watching import watching
+    from rsl_fairseq.experiment.execution.locks import is_locked
+    from rsl_fairseq.experiment.execution.run_folder import RunFolder
+    from rsl_fairseq.experiment.reporting.watching import watching
 
     folder = RunFolder(run)
     steps, done = folder.plan(), 0

@@ -7,8 +7,8 @@ import typer
 
 def step(run: Path, name: str, key: str, allocated: bool = False) -> None:
     """Run one step of a run folder, unless it is done."""
-    from rsl_fairseq.pipeline.job import run_step
-    from rsl_fairseq.pipeline.run_folder import RunFolder
+    from rsl_fairseq.experiment.execution.job import run_step
+    from rsl_fairseq.experiment.execution.run_folder import RunFolder
 
     folder = RunFolder(run)
     if not run_step(folder, folder.step(name, key), allocated):

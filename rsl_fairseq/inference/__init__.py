@@ -1,1 +1,1 @@
-"""Work on trained models: loading, averaging, translating and scoring."""
+"""Using trained models: model folders, translating, scoring, calibration, import and export."""

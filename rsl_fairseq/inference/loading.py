@@ -9,11 +9,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from rsl_fairseq.compat.quick_import import import_fairseq
-from rsl_fairseq.corpus.text_pipeline import TextSettings, language_files
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.checkpoints import read_checkpoint
 from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.text.text_pipeline import TextSettings, language_files
 
 
 def load_task(folder: Path) -> Any:
@@ -23,7 +22,6 @@ def load_task(folder: Path) -> Any:
 
 
 def dictionary_task(*files: Path) -> Any:
-    import_fairseq()
     from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
     try:

@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from rsl_fairseq.corpus.text_pipeline import SETTINGS
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.storage import read_json, write_json
+from rsl_fairseq.text.text_pipeline import SETTINGS
 
 MODEL = "model.pt"
 DECODING = "decoding.json"

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from rsl_fairseq.corpus.dictionary import EOS, PAD
-from rsl_fairseq.corpus.text_pipeline import TextPipeline
-from rsl_fairseq.decoding.scoring import pad_lines, score_translations
-from rsl_fairseq.evaluation.calibration import Hypothesis, rank
+from rsl_fairseq.inference.calibration import Hypothesis, rank
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.loading import load_model, load_task
 from rsl_fairseq.inference.model_folder import DecodingSettings
+from rsl_fairseq.inference.scoring import pad_lines, score_translations
+from rsl_fairseq.text.dictionary import EOS, PAD
+from rsl_fairseq.text.text_pipeline import TextPipeline
 
 # A longer line is translated in parts, since models are not trained on such lengths.
 LONGEST_PART = 250

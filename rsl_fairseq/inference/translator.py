@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.model_folder import DecodingSettings
-from rsl_fairseq.readers.lines import tidy
+from rsl_fairseq.text.readers.lines import tidy
 
 
 class Translation(NamedTuple):

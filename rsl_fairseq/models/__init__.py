@@ -1,1 +1,1 @@
-"""The architectures and their presets, as fairseq models."""
+"""The architectures as fairseq models, with their layers and their beam search."""

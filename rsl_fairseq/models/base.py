@@ -8,12 +8,12 @@ from fairseq.data import Dictionary
 from fairseq.models import FairseqEncoderDecoderModel
 from torch import Tensor, nn
 
+from rsl_fairseq.compat.amd_matmul import Linear
 from rsl_fairseq.compat.batching import LosslessBatches
-from rsl_fairseq.compat.products import Linear
-from rsl_fairseq.decoding.generators import GeneratorFactory
 from rsl_fairseq.models.config import ModelConfig
-from rsl_fairseq.modules.embedding import embedding_table
-from rsl_fairseq.modules.reversal import reorder_positions, reverse_decoder_input
+from rsl_fairseq.models.layers.embedding import embedding_table
+from rsl_fairseq.models.layers.reversal import reorder_positions, reverse_decoder_input
+from rsl_fairseq.models.search.generators import GeneratorFactory
 
 CHECKPOINT_FORMAT = 1
 

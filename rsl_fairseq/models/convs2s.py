@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from rsl_fairseq.models.base import DirectedModel, Side
 from rsl_fairseq.models.config import ModelConfig, kernel_sizes
-from rsl_fairseq.modules.embedding import FIRST_POSITION
+from rsl_fairseq.models.layers.embedding import FIRST_POSITION
 
 
 class ConvDecoder(FConvDecoder):

@@ -2,11 +2,11 @@
 
 from torch import Tensor, nn
 
-from rsl_fairseq.decoding.state import DecoderState
 from rsl_fairseq.models.base import DirectedModel, Side
 from rsl_fairseq.models.config import ModelConfig, kernel_sizes
+from rsl_fairseq.models.layers.dynamic_conv import DynamicConv
+from rsl_fairseq.models.search.state import DecoderState
 from rsl_fairseq.models.stacks import DecoderStack, EncoderStack
-from rsl_fairseq.modules.dynamic_conv import DynamicConv
 
 USUAL_KERNELS = [3, 7, 15, 31]
 

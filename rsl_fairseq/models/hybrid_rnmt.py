@@ -5,16 +5,16 @@ import math
 import torch
 from torch import Tensor, nn
 
-from rsl_fairseq.decoding.state import DecoderState
 from rsl_fairseq.models.base import DirectedModel, Side
 from rsl_fairseq.models.config import ModelConfig
+from rsl_fairseq.models.layers.attention import CrossAttention, Memory
+from rsl_fairseq.models.layers.dropout import Dropout
+from rsl_fairseq.models.layers.linear import linear
+from rsl_fairseq.models.layers.lstm import LSTMLayer
+from rsl_fairseq.models.search.state import DecoderState
 from rsl_fairseq.models.stacks import EncoderStack
 from rsl_fairseq.models.stepwise import StepwiseDecoder
 from rsl_fairseq.models.transformer import transformer_encoder
-from rsl_fairseq.modules.attention import CrossAttention, Memory
-from rsl_fairseq.modules.dropout import Dropout
-from rsl_fairseq.modules.linear import linear
-from rsl_fairseq.modules.lstm import LSTMLayer
 
 
 class RecurrentDecoder(StepwiseDecoder):

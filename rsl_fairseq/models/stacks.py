@@ -6,15 +6,15 @@ from typing import Any
 from fairseq.models import FairseqEncoder
 from torch import Tensor, nn
 
-from rsl_fairseq.decoding.state import DecoderState
 from rsl_fairseq.models.base import Side
 from rsl_fairseq.models.config import ModelConfig
+from rsl_fairseq.models.layers.attention import CrossAttention, Memory, additive_mask
+from rsl_fairseq.models.layers.embedding import PositionalInput
+from rsl_fairseq.models.layers.linear import FeedForward
+from rsl_fairseq.models.layers.residual import Residual
+from rsl_fairseq.models.layers.reversal import source_positions
+from rsl_fairseq.models.search.state import DecoderState
 from rsl_fairseq.models.stepwise import Encoded, StepwiseDecoder
-from rsl_fairseq.modules.attention import CrossAttention, Memory, additive_mask
-from rsl_fairseq.modules.embedding import PositionalInput
-from rsl_fairseq.modules.linear import FeedForward
-from rsl_fairseq.modules.residual import Residual
-from rsl_fairseq.modules.reversal import source_positions
 
 
 class EncoderLayer(nn.Module):

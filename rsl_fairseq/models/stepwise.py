@@ -6,8 +6,8 @@ from fairseq.data import Dictionary
 from fairseq.models import FairseqIncrementalDecoder
 from torch import Tensor, nn
 
-from rsl_fairseq.decoding.state import DecoderState
-from rsl_fairseq.modules.attention import CrossAttention, Memory
+from rsl_fairseq.models.layers.attention import CrossAttention, Memory
+from rsl_fairseq.models.search.state import DecoderState
 
 
 class Encoded(NamedTuple):

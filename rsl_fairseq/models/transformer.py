@@ -2,11 +2,11 @@
 
 from torch import Tensor, nn
 
-from rsl_fairseq.decoding.state import DecoderState
 from rsl_fairseq.models.base import DirectedModel, Side
 from rsl_fairseq.models.config import ModelConfig
+from rsl_fairseq.models.layers.attention import SelfAttention, causal_mask
+from rsl_fairseq.models.search.state import DecoderState
 from rsl_fairseq.models.stacks import DecoderStack, EncoderStack
-from rsl_fairseq.modules.attention import SelfAttention, causal_mask
 
 
 class CausalAttention(nn.Module):

@@ -1,1 +1,0 @@
-"""Paraphrases of text, and their filters."""

@@ -1,1 +1,0 @@
-"""Finding faults of an experiment, or of the installation, before any long work."""

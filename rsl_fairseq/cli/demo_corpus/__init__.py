@@ -1,0 +1,1 @@
+"""The synthetic English-German corpus and the config of `rsl demo`."""

@@ -1,0 +1,1 @@
+"""What `rsl init` needs to draft a first config from a user's files or from a recipe."""

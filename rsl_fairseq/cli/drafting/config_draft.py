@@ -1,0 +1,135 @@
+"""Choosing settings for an amount of data, and writing them with their meanings."""
+
+import os
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel
+
+from rsl_fairseq.cli.drafting.splitting import hold_out
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.config.data import Pair
+from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.loading import sections, validate
+from rsl_fairseq.experiment.config.training import BY_SIZE
+from rsl_fairseq.schema import merged
+from rsl_fairseq.storage import write_lines
+from rsl_fairseq.text.language.codes import primary
+from rsl_fairseq.text.readers.corpus import Corpus
+from rsl_fairseq.text.readers.lines import read_lines
+
+Settings = dict[str, Any]
+# For each size: the pairs from which it is chosen, and how often training should see each.
+_SIZES = {"micro": (0, 22), "tiny": (50_000, 50), "iwslt": (120_000, 40), "base": (1_500_000, 25)}
+_SIZES |= {"big": (10_000_000, 10)}
+_FAMILIES = {"transformer": "transformer", "dynamicconv": "dynamicconv", "hybrid": "hybrid_rnmt"}
+_BYTES_IN_A_SUBWORD = 3.7
+
+
+def for_files(
+    recipe: Settings,
+    languages: tuple[str, str],
+    pairs: dict[str, Settings],
+    mono: dict[str, list[Path]],
+    out: Path,
+) -> Settings:
+    """`pairs` has `train`, and may have `dev` and `test`. Those that it lacks are split off."""
+    read = {name: validate(Pair, entry, Path(), "The command") for name, entry in pairs.items()}
+    corpora = {name: pair.corpus(languages) for name, pair in read.items()}
+    sizes = {name: _size(corpus) for name, corpus in corpora.items()}
+    reading = {
+        key: pairs["train"][key] for key in ("encoding", "tokenized") if key in pairs["train"]
+    }
+    if absent := [path for paths in mono.values() for path in paths if not path.is_file()]:
+        raise UserError(f"{absent[0]} does not exist.")
+    entries = {name: pair.given() for name, pair in read.items()}
+    if missing := [name for name in ("dev", "test") if name not in pairs]:
+        for name, rows in hold_out(corpora["train"], sizes["train"][0], missing).items():
+            files = [out.absolute().with_suffix(f".{name}.{code}.txt") for code in languages]
+            for path, lines in zip(files, zip(*rows, strict=True), strict=True):
+                if path.exists() and tuple(read_lines(path)) != lines:
+                    raise UserError(f"{path} exists. Give it with --{name}, or change --out.")
+                write_lines(path, lines)
+            entries[name] = dict(zip(("source", "target"), files, strict=True))
+            print(f"Took {len(rows):,} random pairs for {name}:", *(x.name for x in files))
+    data = {"train": [entries["train"]], "dev": entries["dev"], "test": {"test": entries["test"]}}
+    data |= {x: [{"file": path.resolve()} | reading for path in y] for x, y in mono.items() if y}
+    settings = recipe or _suited(*sizes["train"], languages, bool(mono["mono_target"]))
+    given = {"languages": dict(zip(("source", "target"), languages, strict=True)), "data": data}
+    return settings | given | ({"cleaning": settings.get("cleaning", {}) | {"held_out": True}})
+
+
+def write_config(settings: Settings, updates: int | None, out: Path) -> None:
+    if updates:
+        budget = {"training": {"max_updates": updates}}
+        settings = merged(settings, budget, {"rounds": budget})
+        for level in (settings, settings["rounds"]):
+            level["training"].pop("warmup_updates", None)
+    ordered = {key: settings[key] for key in Experiment.model_fields if key in settings}
+    plain = _plain(ordered, out.absolute().parent.resolve())
+    validate(Experiment, plain, out.parent, "The new config")
+    top = "# docs/configuration.md describes every key. Paths are relative to this file."
+    write_lines(out, [top, *_commented(plain, Experiment, "")])
+
+
+def _size(corpus: Corpus) -> tuple[int, float]:
+    """Pairs, and roughly the subwords of their longer sides."""
+    pairs = size = 0
+    for row in corpus.rows():
+        if all(row[:2]):
+            pairs, size = pairs + 1, size + max(len(line.encode()) for line in row[:2])
+    if not pairs:
+        raise UserError(f"{corpus.files[0]} has no pair with two sides.")
+    if warning := corpus.warning():
+        print(warning)
+    return pairs, size / _BYTES_IN_A_SUBWORD + pairs
+
+
+def _suited(pairs: int, tokens: float, languages: tuple[str, str], reverse: bool) -> Settings:
+    size = [name for name, (least, _) in _SIZES.items() if pairs >= least][-1]
+    batch, rate, usual = BY_SIZE[size]
+    updates = int(round(min(max(_SIZES[size][1] * tokens / batch, usual / 3), 3 * usual), -2))
+    models = {
+        name + "_r2l" * (side == "r2l"): {"arch": f"rsl_{family}_{size}", "direction": side}
+        for name, family in _FAMILIES.items()
+        for side in ("l2r", "r2l")
+    }
+    scripts = {primary(code) in ("zh", "ja", "ko") for code in languages}
+    return {
+        "models": models,
+        "text": {"subwords": "sentencepiece", "joint": len(scripts) == 1},
+        "training": {"max_updates": updates, "tokens_per_update": batch, "learning_rate": rate},
+        "rounds": {"count": 1, "training": {"max_updates": updates}},
+        "methods": ["rsl", "continued", "self_training", *["back_translation", "bt_rsl"] * reverse],
+    }
+
+
+def _plain(value: Any, folder: Path) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(each, folder) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each, folder) for each in value]
+    return os.path.relpath(value.resolve(), folder) if isinstance(value, Path) else value
+
+
+def _commented(settings: Settings, schema: type[BaseModel], indent: str) -> Iterator[str]:
+    for key, value in settings.items():
+        field = schema.model_fields[key]
+        yield from [""] * (not indent)
+        meaning = " ".join((field.description or "").split())
+        yield from textwrap.wrap(
+            meaning, 100, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# "
+        )
+        inner = [each for each in sections(field.annotation) if each is field.annotation]
+        if inner and isinstance(value, dict) and value:
+            yield f"{indent}{key}:"
+            yield from _commented(value, inner[0], indent + "  ")
+        else:
+            flow = None if isinstance(value, dict | list) else False
+            text = yaml.safe_dump(
+                {key: value}, default_flow_style=flow, sort_keys=False, allow_unicode=True
+            )
+            yield textwrap.indent(text, indent).rstrip("\n")

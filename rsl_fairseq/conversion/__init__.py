@@ -1,1 +1,0 @@
-"""Between our Transformer, fairseq's own and CTranslate2."""

@@ -1,1 +1,0 @@
-"""Reading text and turning it into subword ids. Nothing here imports torch or fairseq."""

@@ -1,1 +1,0 @@
-"""Adapters from fairseq's criterion interface to the objectives."""

@@ -1,1 +1,0 @@
-"""The training mixture of real and pseudo pairs."""

@@ -1,1 +1,0 @@
-"""Decoder state, search, scoring and reading order."""

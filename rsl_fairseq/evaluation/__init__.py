@@ -1,1 +1,0 @@
-"""Scores, and the choice of the best model."""

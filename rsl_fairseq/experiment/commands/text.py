@@ -1,0 +1,112 @@
+"""The tools of the stage `prepare`."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rsl_fairseq.experiment.commands.options import Number, Sets, Text
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.sets import read_set
+from rsl_fairseq.storage import write_json, write_lines
+from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
+from rsl_fairseq.text.readers.corpus import Corpus
+from rsl_fairseq.text.readers.lines import read_aligned
+from rsl_fairseq.text.subwords import SubwordsName
+from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
+
+app = typer.Typer()
+
+
+@app.command()
+def copy_set(corpus: str, output: Path) -> None:
+    """Copy a dev or test set as it is read, with every line."""
+    write_lines(output, map("\t".join, _parsed(corpus).rows()))
+
+
+@app.command()
+def clean(
+    name: str,
+    outputs: list[Path],
+    sets: Sets,
+    corpora: Annotated[list[str], typer.Option("--corpus", default_factory=list)],
+    deduplicate: bool = False,
+) -> None:
+    """Write the text of data.NAME without what is empty, repeated or in the sets."""
+    from rsl_fairseq.experiment.planning.inputs import SIDES
+    from rsl_fairseq.text import cleaning
+
+    counts = cleaning.clean(
+        lambda: (row[: len(outputs)] for each in corpora for row in _parsed(each).rows()),
+        SIDES[name],
+        cleaning.HeldOut(row for each in sets for row in read_set(each)),
+        deduplicate,
+        outputs,
+    )
+    write_json(layout.counts_file(layout.TEXT / name), {"counts": counts})
+
+
+@app.command()
+def vocabulary(
+    source: Text,
+    target: Text,
+    existing: Annotated[list[Path] | None, typer.Argument()] = None,
+    size: int = 0,
+    source_tokenizer: TokenizerName = "none",
+    target_tokenizer: TokenizerName = "none",
+    subwords: SubwordsName = "sentencepiece",
+    romanian_diacritics: Diacritics = "keep",
+    joint: bool = False,
+    workers: int = 1,
+) -> None:
+    """Learn subwords and dictionaries from the bitext, or copy the four EXISTING files."""
+    from rsl_fairseq.text.vocabulary import adopt_vocabulary, learn_vocabulary
+
+    settings = TextSettings(
+        source, target, source_tokenizer, target_tokenizer, subwords, romanian_diacritics
+    )
+    if existing:
+        adopt_vocabulary(layout.DATA, settings, existing)
+    else:
+        bitext = [layout.TEXT / f"train.{language}" for language in (source, target)]
+        learn_vocabulary(layout.DATA, settings, bitext, size, joint, workers)
+
+
+@app.command()
+def binarize(
+    split: str,
+    name: str,
+    languages: list[str],
+    max_length: Number,
+    workers: Number,
+    max_ratio: float = math.inf,
+) -> None:
+    """Make SPLIT from the cleaned text NAME. `unlabelled` begins with the sources of `train`."""
+    from rsl_fairseq.text import binarize
+    from rsl_fairseq.text.indexed import read_indexed
+
+    text = TextPipeline(layout.DATA)
+    pair = text.settings.source, text.settings.target
+    codecs = dict(zip(pair, (text.source, text.target), strict=True))
+    rows: Iterable[Sequence[str]]
+    if name == "dev":
+        rows = (row[:2] for row in read_set(name))
+    else:
+        rows = read_aligned(*(layout.TEXT / f"{name}.{language}" for language in languages))
+    sources = layout.split_prefix("train", pair, pair[0])
+    counts = binarize.binarize(
+        rows,
+        [(codecs[language], layout.split_prefix(split, pair, language)) for language in languages],
+        binarize.Limits(max_length, max_ratio),
+        workers,
+        read_indexed(sources) if split == layout.UNLABELLED else (),
+    )
+    write_json(layout.counts_file(layout.DATA / split), {"counts": counts})
+
+
+def _parsed(corpus: str) -> Corpus:
+    settings = json.loads(corpus)
+    return Corpus(**settings | {"files": tuple(map(Path, settings["files"]))})

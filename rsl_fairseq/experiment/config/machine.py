@@ -1,0 +1,76 @@
+"""The schema of a machine file. Nothing in it makes a finished step run again."""
+
+import os
+import shutil
+import subprocess
+from typing import Literal
+
+from pydantic import Field, model_validator
+
+from rsl_fairseq.schema import Count, Section
+
+
+class Slurm(Section):
+    partition: str | None = None
+    """By default the cluster's."""
+    account: str | None = None
+    """By default the user's."""
+    minutes: Count = 1440
+    """The time limit of a job."""
+    retries: int = Field(10, ge=0)
+    """How often a job that ran out of time, or failed, is submitted again. It then resumes."""
+    memory_mb: Count = 32_000
+    """Of a job."""
+    gpu_model: str | None = None
+    """As in `--gres=gpu:MODEL:N`."""
+    jobs: Count = 100
+    """The most that are submitted at once."""
+    poll_seconds: Count = 20
+    """The first wait before asking `squeue`."""
+    extra: str = ""
+    """More options for `sbatch`."""
+
+
+class Machine(Section):
+    cores: Count = Field(default_factory=lambda: len(os.sched_getaffinity(0)))
+    """By default all. With Slurm, what a job that prepares text asks for."""
+    gpus: int = Field(0, ge=0)
+    """With Slurm, the most that are asked for at once."""
+    gpus_per_training: Count = 1
+    """Fewer are used if one would get under 512 tokens an update."""
+    threads_per_job: Count = 1
+    """Cores for a job that runs a model."""
+    precision: Literal["fp32", "fp16", "bf16"] = "fp32"
+    """`fp16` needs a GPU. `bf16` trains by autocast, and needs an A100 or newer to be fast."""
+    train_batch_tokens: int = Field(4096, ge=1024)
+    """The most that one device takes at once. Halve it for the consistency term."""
+    decode_batch_tokens: int = Field(3000, ge=512)
+    """Source tokens in a batch."""
+    slurm: Slurm | None = None
+    """Submit each step as a job."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Machine":
+        if self.gpus_per_training > max(self.gpus, 1):
+            raise ValueError(f"gpus_per_training is above gpus ({self.gpus})")
+        if self.precision == "fp16" and not self.gpus:
+            raise ValueError("precision fp16 needs gpus; on a CPU use fp32 or bf16")
+        return self
+
+
+def visible_gpus() -> list[str]:
+    """The devices in the inherited `CUDA_VISIBLE_DEVICES`, or else all that the driver lists."""
+    if (inherited := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return [name.strip() for name in inherited.split(",") if name.strip() not in ("", "-1")]
+    if not shutil.which("nvidia-smi"):
+        return []
+    query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
+    answer = subprocess.run(query, capture_output=True, text=True, check=False)
+    return answer.stdout.split() if answer.returncode == 0 else []
+
+
+def this_machine() -> Machine:
+    """All of its GPUs in fp16, one for each job, or else all of its cores."""
+    if gpus := len(visible_gpus()):
+        return Machine(gpus=gpus, precision="fp16", decode_batch_tokens=8000)
+    return Machine()

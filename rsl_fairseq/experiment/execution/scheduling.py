@@ -1,0 +1,69 @@
+"""Handing pending steps to Snakemake, which runs them as cores and GPUs allow."""
+
+import contextlib
+import re
+import shutil
+import sys
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+from rsl_fairseq.experiment.config.machine import Machine
+from rsl_fairseq.experiment.execution import slurm
+from rsl_fairseq.experiment.execution.run_folder import RunFolder
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.shell import command
+from rsl_fairseq.storage import write_json
+
+SNAKEFILE = Path(__file__).with_name("Snakefile")
+
+
+def schedule(run: RunFolder, steps: Sequence[Step], machine: Machine) -> None:
+    """Run all of `steps` that do not depend on one that fails.
+
+    Snakemake starts each time in an empty folder. So it has no lock to clear and no dates to
+    compare, and the run folder alone decides what is done.
+    """
+    from snakemake.cli import args_to_api, parse_args
+
+    starts = run.path / layout.STATE / "snakemake"
+    if not machine.slurm:  # There, a job of an earlier start may still be in the queue.
+        shutil.rmtree(starts, ignore_errors=True)
+    work = starts / uuid.uuid4().hex[:12]
+    flags = {step.name: f"flags/{index}" for index, step in enumerate(steps)}
+    waits = _nearest_pending(run.plan(), set(flags))
+    rsl_step = sys.executable, "-m", "rsl_fairseq", "step", *["--allocated"] * bool(machine.slurm)
+    jobs = [
+        {
+            "rule": re.sub(r"\W", "_", f"step_{index}_{step.name}"),
+            "flag": flags[step.name],
+            "after": [flags[name] for name in waits[step.name]],
+            "command": command(*rsl_step, "../../..", step.name, step.key),
+            "threads": step.threads,
+            "resources": {"gpus_held": step.gpus} | slurm.resources(machine, step),
+        }
+        for index, step in enumerate(steps)
+    ]
+    write_json(work / "jobs.json", {"jobs": jobs})
+    arguments = [
+        *("--snakefile", str(SNAKEFILE), "--directory", str(work), "--config", "jobs=jobs.json"),
+        *("--resources", f"gpus_held={machine.gpus}"),
+        *("--scheduler", "greedy", "--keep-going", "--nolock", "--nocolor", "--drop-metadata"),
+        *(slurm.arguments(machine.slurm) if machine.slurm else ("--cores", str(machine.cores))),
+    ]
+    log = run.path / layout.log_file("snakemake")
+    log.parent.mkdir(exist_ok=True)
+    # In this process, so that a killed controller leaves no scheduler behind.
+    with log.open("a", encoding="utf-8") as file, contextlib.redirect_stderr(file):
+        parser, parsed = parse_args(arguments)
+        args_to_api(parsed, parser)
+
+
+def _nearest_pending(plan: Sequence[Step], pending: set[str]) -> dict[str, list[str]]:
+    """What each step must wait for. It may read the files of a step behind a finished one."""
+    waits: dict[str, list[str]] = {}
+    for step in plan:
+        names = ([name] if name in pending else waits[name] for name in step.after)
+        waits[step.name] = sorted(set().union(*names))
+    return waits

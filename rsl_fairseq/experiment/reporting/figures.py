@@ -1,0 +1,94 @@
+"""The report's figures, as SVG in data addresses."""
+
+import base64
+import io
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from rsl_fairseq.experiment.execution.run_folder import RunFolder
+from rsl_fairseq.experiment.reporting.tables import Results
+from rsl_fairseq.experiment.reporting.training_log import validation_losses
+
+Curves = dict[str, dict[str, dict[int, float]]]  # by model, then by method
+_ACROSS = 3
+
+
+def bleu_by_round(results: Results) -> str:
+    curves: Curves = defaultdict(lambda: defaultdict(dict))
+    for score in results["scores"]:
+        if score["set"] == "dev" and score["role"] == "model":
+            own = curves[score["model"]]
+            own[score["method"]] |= own["base"] | {score["round"]: score["bleu"]}
+    return _panels(curves, "round", "dev BLEU", "o")
+
+
+def learning_curves(run: RunFolder) -> str:
+    """A training's updates count on from those of the one that it started from."""
+    curves: Curves = defaultdict(lambda: defaultdict(dict))
+    ends: dict[str, int] = {}
+    for step in (step for step in run.plan() if step.phases):
+        folder = Path(step.name).parent
+        tuned = "--finetune-from-model" in step.script.split("\n")[1]
+        earlier = [name for name in step.needs if name.endswith(f"/{folder.name}/train")]
+        offset = ends[earlier[0]] if tuned and earlier else 0
+        for checkpoints, updates in step.phases.items():
+            for at, loss in validation_losses(run.path / checkpoints).items():
+                curves[folder.name][folder.parts[0]][offset + at] = loss
+            offset += updates
+        ends[step.name] = offset
+    return _panels(curves, "updates", "dev loss, bits a token", "")
+
+
+def diversity_map(entry: dict[str, Any]) -> str:
+    names, size = entry["models"], 2.2 + 0.42 * len(entry["models"])
+    figure = Figure((size, size), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(entry["bleu"], cmap="Blues", vmin=0, vmax=100)
+    axes.set_xticks(range(len(names)), names, rotation=45, ha="right")
+    axes.set_yticks(range(len(names)), names)
+    axes.set_title(entry["method"] + f", round {entry['round']}" * bool(entry["round"]))
+    for i, row in enumerate(entry["bleu"]):
+        for j, bleu in enumerate(row):
+            colour = "white" if bleu > 55 else "black"
+            axes.text(j, i, f"{bleu:.0f}", ha="center", va="center", color=colour)
+    return _address(figure)
+
+
+def _panels(curves: Curves, across: str, up: str, marker: str) -> str:
+    """One for each model, with a line for each method."""
+    columns = max(min(len(curves), _ACROSS), 1)
+    rows = max(-(-len(curves) // columns), 1)
+    figure = Figure((3.2 * columns + 1.6, 2.5 * rows + 0.3), layout="constrained")
+    grid = figure.subplots(rows, columns, sharey=True, squeeze=False).flatten()
+    methods = list(dict.fromkeys(method for own in curves.values() for method in own))
+    lines = {}
+    for axes, (model, own) in zip(grid, curves.items(), strict=False):
+        for method, points in own.items():
+            at = methods.index(method)
+            style = {
+                "color": f"C{at}",
+                "linestyle": ("-", "--", ":")[at // 10 % 3],
+                "zorder": 99 - at,
+            }
+            (lines[method],) = axes.plot(
+                list(points), list(points.values()), marker=marker, **style
+            )
+        axes.set_title(model)
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="y", alpha=0.3)
+    for axes in grid[len(curves) :]:
+        axes.set_visible(False)
+    figure.supxlabel(across, fontsize="medium")
+    figure.supylabel(up, fontsize="medium")
+    figure.legend(lines.values(), lines, loc="outside right upper", frameon=False)
+    return _address(figure)
+
+
+def _address(figure: Figure) -> str:
+    figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()

@@ -1,0 +1,26 @@
+"""Sentences as the best model translated them before and after its rounds."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.sets import read_set
+from rsl_fairseq.experiment.reporting.tables import Results, identity
+from rsl_fairseq.text.readers.lines import read_lines
+
+
+class Sample(NamedTuple):
+    source: str
+    reference: str
+    before: str
+    after: str
+
+
+def changed_translations(run: Path, results: Results) -> list[Sample]:
+    """In the order of the last set, whether better or worse. If none changed, all."""
+    (method, number, model), name = identity(results["best"]), results["scores"][-1]["set"]
+    folders = (layout.round_folder(*at) / model for at in (("base", 0), (method, number)))
+    outputs = (read_lines(run / layout.translation_file(folder, name)) for folder in folders)
+    rows = zip(read_set(name, run), *outputs, strict=True)
+    samples = [Sample(row[0], row[1], before, after) for row, before, after in rows]
+    return [sample for sample in samples if sample.before != sample.after] or samples

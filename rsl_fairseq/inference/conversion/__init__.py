@@ -1,0 +1,1 @@
+"""Converting between our Transformer, fairseq's own and CTranslate2."""

@@ -1,0 +1,48 @@
+"""A fairseq generator and CTranslate2, as functions from a batch to its best translations."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any, Protocol
+
+from rsl_fairseq.inference.scoring import pad_lines
+from rsl_fairseq.text.dictionary import EOS, PAD
+
+Lines = list[list[int]]
+
+
+class Engine(Protocol):
+    def __call__(self, sources: Lines, longest: int, shortest: int = 1) -> Lines:
+        """Translations without EOS, of a length within those limits."""
+
+
+def generator_engine(model: Any, task: Any, beam: int, penalty: float) -> Engine:
+    def translate(sources: Lines, longest: int, shortest: int = 1) -> Lines:
+        options = Namespace(beam=beam, lenpen=penalty, min_len=shortest, max_len_b=longest)
+        # Padded on the left, as by fairseq's commands.
+        tokens = pad_lines([line[::-1] for line in sources], PAD).flip(1)
+        tokens = tokens.to(next(model.parameters()).device)
+        sample = {"net_input": {"src_tokens": tokens, "src_lengths": tokens.ne(PAD).sum(1)}}
+        results = task.build_generator([model], options).generate([model], sample)
+        return [row[0]["tokens"][:-1].tolist() for row in results]
+
+    return translate
+
+
+def ctranslate2_engine(model: Any, folder: Path, beam: int, penalty: float, **more: Any) -> Engine:
+    """`folder` holds the converted `model`. `more` is for CTranslate2's `Translator`."""
+    import ctranslate2
+
+    translator = ctranslate2.Translator(str(folder), **more)
+    source, target = model.encoder.dictionary, model.decoder.dictionary
+
+    def translate(sources: Lines, longest: int, shortest: int = 1) -> Lines:
+        results = translator.translate_batch(
+            [[source[index] for index in line if index != EOS] for line in sources],
+            beam_size=beam,
+            length_penalty=penalty,
+            min_decoding_length=shortest,
+            max_decoding_length=longest + (shortest < longest),
+        )
+        return [[*map(target.index, result.hypotheses[0][:longest])] for result in results]
+
+    return translate

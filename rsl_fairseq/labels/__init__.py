@@ -1,0 +1,1 @@
+"""Everything that makes synthetic text: teachers, scorers, selectors, filters and paraphrases."""

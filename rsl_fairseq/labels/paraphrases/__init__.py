@@ -1,0 +1,1 @@
+"""Paraphrases of source sentences for consistency regularization, and their filters."""

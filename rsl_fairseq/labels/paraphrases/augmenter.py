@@ -1,0 +1,68 @@
+"""One augmentation and the filters, over a stream of lines."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from random import Random
+
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.labels.paraphrases.filters import FATES, ParaphraseFilter
+from rsl_fairseq.labels.paraphrases.settings import Consistency
+from rsl_fairseq.text.language.codes import primary
+from rsl_fairseq.text.language.noise import drop_words, swap_words
+from rsl_fairseq.text.language.tokenizers import Jieba, Tokenizer
+from rsl_fairseq.text.parallel import chunks
+
+Method = Callable[[Sequence[str], int, Random], list[list[str]]]
+_LINES_AT_ONCE = 2000
+_SAMPLES = 3
+
+
+class Augmenter:
+    """Making one loads its models. `counts` and `samples` tell of each fate so far."""
+
+    def __init__(self, settings: Consistency, language: str, hardware: Hardware) -> None:
+        self.settings = settings
+        self.words = Jieba() if primary(language) == "zh" else Tokenizer()
+        self.method = self._method(language, hardware)
+        self.filter = ParaphraseFilter(settings.filters, self.words, hardware.device)
+        self.counts = Counter(dict.fromkeys(FATES, 0))
+        self.samples: dict[str, list[tuple[str, str]]] = {}
+
+    def __call__(self, lines: Iterable[str], seed: int) -> Iterator[tuple[str, list[str]]]:
+        """Each line with its mu paraphrases, of which the rejected ones are empty."""
+        draws = Random(seed)
+        for sources in chunks(lines, _LINES_AT_ONCE):
+            rows = self.method(sources, self.settings.paraphrases, draws)
+            for source, row, fates in zip(sources, rows, self.filter(sources, rows), strict=True):
+                for text, fate in zip(row, fates, strict=True):
+                    self.counts[fate] += 1
+                    if self.counts[fate] <= _SAMPLES:
+                        self.samples.setdefault(fate, []).append((source, text))
+                yield source, [x if f == "kept" else "" for x, f in zip(row, fates, strict=True)]
+
+    def _method(self, language: str, hardware: Hardware) -> Method:
+        settings = self.settings
+        if settings.augmentation == "round_trip":
+            from rsl_fairseq.labels.paraphrases.round_trip import RoundTrip
+
+            if not (settings.forward and settings.backward):
+                raise UserError("A round trip needs a forward and a backward model.")
+            sampling = settings.search == "sampling"
+            return RoundTrip(settings.forward, settings.backward, language, sampling, hardware)
+        one: Callable[[Sequence[str], Random], list[str]] = self._by_words
+        if settings.augmentation == "masked_lm":
+            from rsl_fairseq.labels.paraphrases.masked_lm import MaskedLM
+
+            one = MaskedLM(settings.masked_lm, self.words, settings.rate, hardware.device)
+        return lambda lines, count, draws: list(
+            map(list, zip(*(one(lines, draws) for _ in range(count)), strict=True))
+        )
+
+    def _by_words(self, lines: Sequence[str], draws: Random) -> list[str]:
+        def change(words: list[str]) -> list[str]:
+            if self.settings.augmentation == "swap":
+                return swap_words(words, draws)
+            return drop_words(words, self.settings.rate, draws)
+
+        return [self.words.join(" ".join(change(self.words.split(x).split()))) for x in lines]

@@ -1,0 +1,81 @@
+"""Translating into another language and back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+import torch
+
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.inference.model_folder import DecodingSettings, is_model_folder
+from rsl_fairseq.inference.text_search import TextSearch
+from rsl_fairseq.labels.paraphrases.pretrained import loading
+from rsl_fairseq.text.parallel import chunks
+
+Leg = Callable[[Sequence[str], int], list[list[str]]]
+"""Takes lines and a count, and gives up to that many translations of each."""
+_TOP_K = 10  # Unrestricted samples of a small model are rarely paraphrases.
+
+
+class RoundTrip:
+    """The way out is by beam search. The way back gives the best few, or samples."""
+
+    def __init__(
+        self, forward: str, backward: str, language: str, sampling: bool, hardware: Hardware
+    ) -> None:
+        self._forward = open_leg(forward, False, hardware, source=language)
+        self._backward = open_leg(backward, sampling, hardware, target=language)
+
+    def __call__(self, lines: Sequence[str], count: int, draws: Random) -> list[list[str]]:
+        torch.manual_seed(draws.getrandbits(63))
+        rows = self._backward([row[0] for row in self._forward(lines, 1)], count)
+        return [row + [""] * (count - len(row)) for row in rows]
+
+
+def open_leg(name: str, sampling: bool, hardware: Hardware, **languages: str) -> Leg:
+    if not is_model_folder(Path(name)):
+        return _pretrained_leg(name, sampling, hardware)
+    settings = DecodingSettings.load(Path(name))
+    search = TextSearch(Path(name), settings, hardware)
+    for side, language in languages.items():
+        if (found := getattr(search.text.settings, side)) != language:
+            raise UserError(f"The {side} language of {name} is {found}, but must be {language}.")
+
+    def translate(lines: Sequence[str], count: int) -> list[list[str]]:
+        search.settings = replace(settings, beam=count if sampling else max(count, settings.beam))
+        rows = search.ranked(lines, top_k=_TOP_K if sampling else None)
+        return [[each.text for each in row[:count]] for row in rows]
+
+    return translate
+
+
+def _pretrained_leg(name: str, sampling: bool, hardware: Hardware) -> Leg:
+    with loading(name):
+        from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+        tokenizer = AutoTokenizer.from_pretrained(name)
+        model = AutoModelForSeq2SeqLM.from_pretrained(name).to(hardware.device).eval()
+
+    @torch.inference_mode()
+    def translate(lines: Sequence[str], count: int) -> list[list[str]]:
+        search = {"do_sample": True, "top_k": _TOP_K, "num_beams": 1}
+        search = search if sampling else {"do_sample": False, "num_beams": max(count, 5)}
+        rows: list[list[str]] = [[""] for _ in lines]
+        order = sorted((at for at, line in enumerate(lines) if line), key=lambda at: len(lines[at]))
+        for batch in chunks(order, 32):
+            texts = [lines[at] for at in batch]
+            inputs = tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
+            output = model.generate(
+                **inputs.to(model.device),
+                **search,
+                num_return_sequences=count,
+                max_new_tokens=2 * inputs["input_ids"].size(1) + 10,
+            )
+            found = chunks(tokenizer.batch_decode(output, skip_special_tokens=True), count)
+            for at, row in zip(batch, found, strict=True):
+                rows[at] = [" ".join(text.split()) for text in row]
+        return rows
+
+    return translate

@@ -1,0 +1,1 @@
+"""The layers of the architectures, in pure torch. Tensors are batch first."""

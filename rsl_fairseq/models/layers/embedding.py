@@ -1,0 +1,46 @@
+"""Token embeddings and sinusoidal positions."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from rsl_fairseq.models.layers.dropout import Dropout
+
+# fairseq counts positions from 2. Doing the same keeps weights interchangeable with its models.
+FIRST_POSITION = 2
+
+
+def embedding_table(size: int, width: int, pad: int) -> nn.Embedding:
+    table = nn.Embedding(size, width, padding_idx=pad)
+    nn.init.normal_(table.weight, std=width**-0.5)
+    nn.init.zeros_(table.weight[pad])
+    return table
+
+
+def sinusoids(length: int, width: int) -> Tensor:
+    """[length, width]: sines in the first half of each row, cosines in the second."""
+    half = width // 2
+    rates = torch.exp(torch.arange(half) * -(math.log(10000) / (half - 1)))
+    angles = torch.arange(FIRST_POSITION, FIRST_POSITION + length)[:, None] * rates
+    return nn.functional.pad(torch.cat([angles.sin(), angles.cos()], dim=1), (0, width % 2))
+
+
+class PositionalInput(nn.Module):
+    """Scaled embeddings plus positions, then dropout. There is no limit on length."""
+
+    table: Tensor
+
+    def __init__(self, tokens: nn.Embedding, dropout: float) -> None:
+        super().__init__()
+        self.tokens = tokens
+        self.dropout = Dropout(dropout)
+        self.register_buffer("table", sinusoids(256, tokens.embedding_dim), persistent=False)
+
+    def forward(self, tokens: Tensor, positions: Tensor | slice, length: int) -> Tensor:
+        """[B, T] -> [B, T, D]. `positions` count from 0 and are all below `length`."""
+        width = self.tokens.embedding_dim
+        if length > len(self.table):
+            self.table = sinusoids(2 * length, width).to(self.table)
+        x = torch.add(self.table[positions], self.tokens(tokens), alpha=math.sqrt(width))
+        return self.dropout(x)

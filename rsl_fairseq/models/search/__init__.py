@@ -1,0 +1,1 @@
+"""Beam search and sampling, and the generator that fairseq's commands get."""

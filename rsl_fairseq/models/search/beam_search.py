@@ -1,0 +1,137 @@
+"""Beam search and sampling with the results of fairseq's generator, and less waste."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rsl_fairseq.models.search.candidates import Candidates, best_candidates, sampled_candidates
+from rsl_fairseq.models.search.state import DecoderState
+from rsl_fairseq.models.search.trace import Trace
+
+# Learning which sentences are done stalls a GPU, so there it is asked less often.
+STEPS_BETWEEN_CHECKS = {"cpu": 1, "cuda": 4}
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """Named, and with defaults, as fairseq's generation flags are."""
+
+    beam: int = 5
+    lenpen: float = 1.0
+    unnormalized: bool = False
+    unkpen: float = 0.0
+    temperature: float = 1.0
+    min_len: int = 1
+    max_len_a: float = 0.0
+    max_len_b: int = 200
+    sampling: bool = False
+    sampling_topk: int = -1
+    sampling_topp: float = -1.0
+
+
+class Search:
+    """Decodes with one model or an ensemble, in the order in which the decoders write.
+
+    As in fairseq, a step ranks 2K candidates, an EOS ends a hypothesis only among the best K,
+    and a sentence is done when K have ended. The length penalty only ranks those K.
+    """
+
+    def __init__(self, models: Sequence[Any], dictionary: Any, options: SearchOptions) -> None:
+        self.models, self.options = models, options
+        self.pad, self.unk, self.eos = dictionary.pad(), dictionary.unk(), dictionary.eos()
+        self.beams = min(options.beam, len(dictionary) - 1)
+        self.longest = min(model.max_decoder_positions() for model in models) - 1
+
+    @torch.no_grad()
+    def generate(self, source: Tensor) -> list[list[dict[str, Any]]]:
+        """Up to K hypotheses for each row of `source` [B, S], best first."""
+        options = self.options
+        limit = min(int(options.max_len_a * source.size(1) + options.max_len_b), self.longest)
+        if options.min_len > limit:
+            raise ValueError(f"--min-len {options.min_len} is above the length limit of {limit}.")
+        penalty = 0.0 if options.unnormalized else options.lenpen
+        results: list[list[dict[str, Any]]] = []
+        size = len(source)
+        while len(results) < len(source):
+            try:
+                with torch.inference_mode():
+                    trace = self._search(source[len(results) :][:size], limit)
+            except torch.cuda.OutOfMemoryError:
+                # The state grows with the translations, whose lengths no batch size can foresee.
+                if size == 1:
+                    raise
+                size = (size + 1) // 2
+            else:
+                results += trace.hypotheses(self.eos, penalty)
+        return results
+
+    def _search(self, source: Tensor, limit: int) -> Trace:
+        states = [model.decoder.start(model.encoder(source), self.beams) for model in self.models]
+        trace = Trace(len(source), self.beams, source.device)
+        sentences = torch.arange(len(source), device=source.device)
+        tokens = source.new_full((len(source), 1), self.eos)
+        scores = torch.zeros(tokens.shape, device=source.device)
+        check_every = STEPS_BETWEEN_CHECKS.get(source.device.type, 1)
+        for step in range(limit + 1):
+            candidates = self._candidates(self._log_probs(tokens, states, step, limit), scores)
+            is_eos = candidates.tokens == self.eos
+            top = Candidates(*(x[:, : self.beams] for x in candidates))
+            done = trace.finish(sentences, top, is_eos[:, : self.beams] & (top.scores > -math.inf))
+            beams = candidates._replace(scores=candidates.scores.masked_fill(is_eos, -math.inf))
+            if is_eos.size(1) > self.beams:
+                scores, kept = beams.scores.topk(self.beams)
+                beams = Candidates(scores, *(x.gather(1, kept) for x in beams[1:]))
+            if (step + 1) % check_every == 0 and (finished := int(done.sum())):
+                if finished == len(done):
+                    break
+                order = _drop_done(done, len(done) - finished, states)
+                sentences, beams = sentences[order], Candidates(*(x[order] for x in beams))
+            trace.extend(sentences, beams)
+            for state in states:
+                state.select_beams(beams.parents)
+            tokens, scores = beams.tokens, beams.scores
+        return trace
+
+    def _log_probs(
+        self, tokens: Tensor, states: list[DecoderState], step: int, limit: int
+    ) -> Tensor:
+        """[B, K, V] in float32 or better, with forbidden tokens masked after the softmax."""
+        each = []
+        for model, state in zip(self.models, states, strict=True):
+            logits, _ = model.decoder.step(tokens, state)
+            logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+            if self.options.temperature != 1:
+                logits /= self.options.temperature
+            each.append(torch.log_softmax(logits, -1, out=logits))
+        log_probs = each[0]
+        if len(each) > 1:
+            log_probs = torch.stack(each).logsumexp(0).sub_(math.log(len(each)))
+        log_probs[..., self.pad] = -math.inf
+        if self.options.unkpen:
+            log_probs[..., self.unk] -= self.options.unkpen
+        if step == limit:
+            log_probs[..., : self.eos] = log_probs[..., self.eos + 1 :] = -math.inf
+        if step < self.options.min_len:
+            log_probs[..., self.eos] = -math.inf
+        return log_probs
+
+    def _candidates(self, log_probs: Tensor, scores: Tensor) -> Candidates:
+        options = self.options
+        if options.sampling:
+            return sampled_candidates(
+                log_probs, scores, self.beams, options.sampling_topk, options.sampling_topp
+            )
+        return best_candidates(log_probs, scores, 2 * self.beams)
+
+
+def _drop_done(done: Tensor, remaining: int, states: list[DecoderState]) -> Tensor:
+    """Fill the places of finished sentences from the end, so that few move. Returns the order."""
+    holes = done[:remaining].nonzero()[:, 0]
+    fillers = (~done[remaining:]).nonzero()[:, 0] + remaining
+    for state in states:
+        state.drop_sentences(holes, fillers, remaining)
+    return torch.arange(remaining, device=done.device).index_copy_(0, holes, fillers)

@@ -1,0 +1,135 @@
+"""The generator that fairseq's commands get for our models."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import torch
+from fairseq.data.data_utils import collate_tokens
+from torch import Tensor
+
+from rsl_fairseq.compat.diverse_search import sample_for
+from rsl_fairseq.models.search.beam_search import Search, SearchOptions
+from rsl_fairseq.models.search.reading_order import to_reading_order
+
+logger = logging.getLogger(__name__)
+
+# The generation flags that only fairseq's generator has, with their values when not in use.
+_UNUSED = {
+    "constraints": None,
+    "diverse_beam_groups": -1,
+    "diversity_rate": -1,
+    "match_source_len": False,
+    "no_repeat_ngram_size": 0,
+    "prefix_allowed_tokens_fn": None,
+    "print_alignment": None,
+}
+
+
+class GeneratorFactory:
+    """Stands in for one task's `build_generator`."""
+
+    def __init__(self, task: Any) -> None:
+        self._build_stock = task.build_generator
+        self._dictionary = task.target_dictionary
+
+    @classmethod
+    def install(cls, task: Any) -> None:
+        if not isinstance(task.build_generator, cls):
+            task.build_generator = cls(task)
+
+    def __call__(self, models: Sequence[Any], args: Any, *more: Any, **options: Any) -> Any:
+        directions = {getattr(model, "direction", "l2r") for model in models}
+        if len(directions) > 1:
+            raise ValueError(
+                "An ensemble cannot mix left-to-right and right-to-left models, since they write"
+                " different words at each step. Give --path models of one direction."
+            )
+        stock = self._build_stock(models, args, *more, **options)
+        if getattr(args, "score_reference", False):
+            return stock  # It calls `forward`, which is in reading order already.
+        right_to_left = directions == {"r2l"}
+        if right_to_left:
+            for name in ("prefix_size", "constraints", "lm_path"):
+                if getattr(args, name, None):
+                    raise _left_to_right_only(name)
+        search = None
+        if _search_can_serve(models, args) and not more and not _customised(options):
+            names = (field.name for field in fields(SearchOptions))
+            given = {name: getattr(args, name) for name in names if hasattr(args, name)}
+            search = Search(models, self._dictionary, SearchOptions(**given))
+        longest = min(model.max_positions()[0] for model in models)
+        return Generator(stock, search, right_to_left, longest)
+
+
+class Generator:
+    """Gives reading order and an answer for every line, by our search or by fairseq's."""
+
+    def __init__(
+        self, stock: Any, search: Search | None, right_to_left: bool, longest_source: int
+    ) -> None:
+        self.stock, self.search = stock, search
+        self.right_to_left, self.longest_source = right_to_left, longest_source
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "stock"), name)
+
+    def generate(
+        self, models: Sequence[Any], sample: dict[str, Any], **options: Any
+    ) -> list[list[dict[str, Any]]]:
+        if self.right_to_left and options.get("prefix_tokens") is not None:
+            raise _left_to_right_only("prefix_size")
+        if sample["net_input"]["src_tokens"].size(1) > self.longest_source:
+            sample = sample | {"net_input": self._truncate(sample["net_input"]["src_tokens"])}
+        source = sample["net_input"]["src_tokens"]
+        if self.search is None or any(value is not None for value in options.values()):
+            results = self.stock.generate(models, sample_for(self.stock, sample), **options)
+        else:
+            results = self.search.generate(source)
+        if self.right_to_left:
+            results = [[to_reading_order(each) for each in row] for row in results]
+        empty = (source.ne(self.pad).sum(1) <= 1).tolist()
+        return [
+            [self._empty_hypothesis() for _ in row] if blank else row
+            for row, blank in zip(results, empty, strict=True)
+        ]
+
+    def _truncate(self, source: Tensor) -> dict[str, Tensor]:
+        limit = self.longest_source
+        rows = [row[row != self.pad] for row in source]
+        if cut := sum(len(row) > limit for row in rows):
+            logger.warning("Only the first %d subwords of %d lines are translated.", limit - 1, cut)
+        rows = [torch.cat([row[:-1][: limit - 1], row[-1:]]) for row in rows]
+        source = collate_tokens(rows, self.pad, left_pad=True)
+        return {"src_tokens": source, "src_lengths": source.ne(self.pad).sum(1)}
+
+    def _empty_hypothesis(self) -> dict[str, Any]:
+        return {
+            "tokens": torch.tensor([self.eos]),
+            "score": torch.tensor(0.0),
+            "positional_scores": torch.zeros(1),
+            "attention": torch.empty(0),
+            "alignment": [],
+        }
+
+
+def _search_can_serve(models: Sequence[Any], args: Any) -> bool:
+    ours = all(
+        hasattr(model.decoder, "start") and str(model.cfg.search) == "fast" for model in models
+    )
+    return ours and all(getattr(args, name, off) == off for name, off in _UNUSED.items())
+
+
+def _customised(options: dict[str, Any]) -> bool:
+    """Whether the caller gave its own generator class, callback or language model."""
+    given = options | (options.get("extra_gen_cls_kwargs") or {})
+    harmless = ("extra_gen_cls_kwargs", "lm_weight")
+    return any(value is not None for name, value in given.items() if name not in harmless)
+
+
+def _left_to_right_only(option: str) -> ValueError:
+    return ValueError(
+        f"--{option.replace('_', '-')} cannot work with a right-to-left model, which writes the"
+        " end of the sentence first. Use a left-to-right model."
+    )

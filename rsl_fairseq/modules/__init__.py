@@ -1,1 +1,0 @@
-"""Layers of the architectures, in pure torch. Tensors are batch first."""

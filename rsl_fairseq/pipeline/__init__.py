@@ -1,1 +1,0 @@
-"""The steps of a run, their shell commands, and their execution by Snakemake."""

@@ -1,1 +1,0 @@
-"""`rsl init`: a first config, from a user's files or from a recipe."""

@@ -1,0 +1,1 @@
+"""What fairseq-train builds besides the model: the task, its data, criterions and optimizer."""

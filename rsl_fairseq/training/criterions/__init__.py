@@ -1,0 +1,1 @@
+"""The fairseq criterions, which adapt its interface to the losses in `objectives`."""

@@ -1,0 +1,51 @@
+"""ML-NMT (Bi et al. 2019) as a fairseq criterion."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from fairseq import checkpoint_utils, utils
+from torch import Tensor
+
+from rsl_fairseq.compat.flags import flag
+from rsl_fairseq.training.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
+from rsl_fairseq.training.objectives.distillation import distillation_loss
+from rsl_fairseq.training.objectives.likelihood import Labels
+
+
+@dataclass
+class MultiAgentConfig(ReciprocalConfig):
+    agents: str = flag("", "the agents' checkpoints, separated by colons")
+    agent_share: float = flag(0.5, "the share of the loss that is the divergence from the agents")
+
+
+class MultiAgentCriterion(ReciprocalCriterion):
+    """The student learns, token by token, from the mean of fixed agents' probabilities."""
+
+    logged = ("kl",)
+
+    def __init__(self, cfg: MultiAgentConfig, task: Any) -> None:
+        super().__init__(cfg, task)
+        if not cfg.agents or not 0 <= cfg.agent_share <= 1:
+            raise ValueError("multi_agent needs --agents, and an --agent-share from 0 to 1.")
+        self.share = cfg.agent_share
+        # A plain list, so that fairseq neither trains them nor saves them with the student.
+        self.agents = checkpoint_utils.load_model_ensemble(
+            utils.split_paths(cfg.agents), task=task
+        )[0]
+
+    def token_loss(
+        self, model: Any, sample: dict[str, Any], tokens: Tensor, labels: Labels
+    ) -> tuple[Tensor, Tensor]:
+        if len({getattr(each, "direction", "l2r") for each in (model, *self.agents)}) > 1:
+            raise ValueError(
+                "--agents must have the student's direction, since models of the other direction"
+                " predict each token from other words."
+            )
+        like = next(model.parameters())
+        if next(self.agents[0].parameters()).type() != like.type():
+            self.agents = [agent.to(like) for agent in self.agents]
+        with torch.no_grad():
+            agents = [self.run(each.eval(), sample["net_input"], tokens) for each in self.agents]
+        student = self.run(model, sample["net_input"], tokens)
+        return distillation_loss(*student, labels, agents, self.share)

@@ -1,0 +1,143 @@
+"""Eq. 2 to 5 of the RSL paper as a fairseq criterion."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Optional
+
+import torch
+from fairseq import metrics
+from fairseq.criterions import FairseqCriterion
+from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEntropyCriterion
+from fairseq.dataclass import ChoiceEnum, FairseqDataclass
+from torch import Tensor
+
+from rsl_fairseq.compat.flags import flag
+from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss, target_log_probs
+from rsl_fairseq.training.objectives.reverse_kl import exact_reverse_kl, robust_reverse_kl
+
+Form = ChoiceEnum(["robust", "exact"])
+
+
+@dataclass
+class ReciprocalConfig(FairseqDataclass):
+    label_smoothing: float = flag(0.0, "label smoothing, on all rows but those of Eq. 4")
+    reverse_kl_form: Form = flag(  # type: ignore[valid-type]
+        "robust", "robust: per token and clipped; exact: Eq. 5 as printed"
+    )
+    reverse_kl_weight: Optional[float] = flag(None, "beta; 1 if robust, teachers - 1 if exact")
+    reverse_kl_clip: float = flag(1.0, "robust form: the largest weight of a token, in nats")
+    pseudo_weight: Optional[float] = flag(None, "weight of pseudo rows; 1, or teachers if exact")
+    bf16_autocast: bool = flag(False, "run the model in bfloat16, with float32 weights")
+
+
+class ReciprocalCriterion(FairseqCriterion):
+    """Cross-entropy on real pairs and peers' outputs, and reverse KL on the model's own.
+
+    One of k teachers is drawn for each source, so weighting pseudo rows by k, and own rows by a
+    further k - 1, gives the sum over peers in Eq. 5.
+    """
+
+    ce_weight = 1.0
+    logged: tuple[str, ...] = ("reverse_kl",)
+
+    def __init__(self, cfg: ReciprocalConfig, task: Any) -> None:
+        super().__init__(task)
+        self.exact = str(cfg.reverse_kl_form) == "exact"
+        teachers = max(1, len(getattr(task, "teachers", ())))
+        beta, pseudo_weight = (teachers - 1, teachers) if self.exact else (1, 1)
+        self.beta = beta if cfg.reverse_kl_weight is None else cfg.reverse_kl_weight
+        self.pseudo_weight = pseudo_weight if cfg.pseudo_weight is None else cfg.pseudo_weight
+        self.smoothing, self.clip = cfg.label_smoothing, cfg.reverse_kl_clip
+        self.bf16_autocast = cfg.bf16_autocast
+
+    def forward(
+        self, model: Any, sample: dict[str, Any], reduce: bool = True
+    ) -> tuple[Tensor, int, dict[str, Any]]:
+        target = sample["target"]
+        weights = torch.ones(len(target), dtype=torch.float64, device=target.device)
+        smoothing = torch.full_like(weights, self.smoothing)
+        if "pseudo" in sample:
+            weights.masked_fill_(sample["pseudo"], self.pseudo_weight)
+        own = sample.get("own_rows", ())
+        if len(own):
+            reverse_kl, slope = self._reverse_kl(model, sample)
+            # Cross-entropy is -log p, so this weight gives the gradient slope * grad log p.
+            weights[own] = -self.pseudo_weight * self.beta * slope
+            smoothing[own] = 0
+
+        tokens = self._real_tokens(target)
+        rows = tokens // target.size(1)
+        labels = Labels(target.flatten()[tokens], weights[rows], smoothing[rows])
+        loss, figures = self.token_loss(model, sample, tokens, labels)
+        nll = figures[0]
+
+        own_loss = loss.new_zeros(())
+        if len(own):
+            # Give own rows the value of their true loss. The gradient is already right.
+            stand_in = torch.zeros_like(weights).index_add_(0, rows, nll * weights[rows])[own].sum()
+            own_loss = (self.pseudo_weight * self.beta * reverse_kl.sum()).to(loss.dtype)
+            loss = loss + self.ce_weight * (own_loss - stand_in.to(loss.dtype))
+        # Signed weights can sum to zero, so the gradient is divided by the plain token count.
+        size = sample["ntokens"]
+        log = {"loss": loss.detach(), "nll_loss": nll.sum(), "reverse_kl": own_loss}
+        counts = {"ntokens": size, "nsentences": len(target), "sample_size": size}
+        return loss, size, log | counts | {"kl": figures[1:].sum()}
+
+    def token_loss(
+        self, model: Any, sample: dict[str, Any], tokens: Tensor, labels: Labels
+    ) -> tuple[Tensor, Tensor]:
+        """The summed loss, and [F, N] figures: negative log-likelihood, then any divergence."""
+        return likelihood_loss(*self.run(model, sample["net_input"], tokens), labels)
+
+    def run(
+        self, model: Any, net_input: dict[str, Tensor], tokens: Tensor, branches: int = 1
+    ) -> tuple[Tensor, Tensor | None]:
+        """The features [K, N, D] at `tokens` in each of K stacked batches, and the output weight.
+
+        A model that is not ours gives logits [K, N, V] and no weight.
+        """
+        request = {"features_only": True} if hasattr(model, "direction") else {}
+        if self.bf16_autocast:
+            with torch.autocast(tokens.device.type, torch.bfloat16):
+                outputs, extra = model(**net_input, **request)
+            outputs = outputs.bfloat16()
+        else:
+            outputs, extra = model(**net_input, **request)
+        output_weight = extra["output_weight"].to(outputs.dtype) if request else None
+        starts = torch.arange(branches, device=tokens.device) * outputs[..., 0].numel() // branches
+        chosen = outputs.flatten(0, 1).index_select(0, (starts[:, None] + tokens).flatten())
+        return chosen.unflatten(0, (branches, -1)), output_weight
+
+    def _real_tokens(self, target: Tensor) -> Tensor:
+        """[N]: where the flattened target is not padding."""
+        return target.flatten().ne(self.padding_idx).nonzero()[:, 0]
+
+    @torch.no_grad()
+    def _reverse_kl(self, model: Any, sample: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        """The loss and its slope on own rows. Dropout is off, as it was for the peers."""
+        own, peers = sample["own_rows"], sample["peer_scores"]
+        net_input = {name: value[own] for name, value in sample["net_input"].items()}
+        target, training = sample["target"][own], model.training
+        tokens = self._real_tokens(target)
+        model.eval()
+        outputs, output_weight = self.run(model, net_input, tokens)
+        model.train(training)
+        scores = target_log_probs(outputs[0], output_weight, target.flatten()[tokens])
+        log_prob = torch.zeros_like(peers)
+        log_prob.index_add_(0, tokens // target.size(1), scores.to(peers.dtype))
+        if self.exact:
+            return exact_reverse_kl(log_prob, peers)
+        return robust_reverse_kl(log_prob, peers, target.ne(self.padding_idx).sum(1), self.clip)
+
+    @classmethod
+    def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:
+        """Log in bits for each token, as fairseq's criterions do."""
+        LabelSmoothedCrossEntropyCriterion.reduce_metrics(logging_outputs)
+        tokens = sum(log.get("ntokens", 0) for log in logging_outputs)
+        for name in cls.logged:
+            total = sum(log.get(name, 0) for log in logging_outputs)
+            metrics.log_scalar(name, total / tokens / math.log(2), tokens, round=4)
+
+    @staticmethod
+    def logging_outputs_can_be_summed() -> bool:
+        return True

@@ -1,0 +1,1 @@
+"""The training data: one dataset that mixes real and synthetic pairs."""

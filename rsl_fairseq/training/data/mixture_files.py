@@ -1,0 +1,126 @@
+"""From the task's flags and the files that they name to a `Mixture`."""
+
+import os
+from collections.abc import Sized
+from random import Random
+from typing import Any
+
+import numpy as np
+import torch
+from fairseq.data import Dictionary
+from fairseq.data.data_utils import load_indexed_dataset
+from torch import Tensor
+
+from rsl_fairseq.text.language.noise import drop_words, noise_words, swap_words
+from rsl_fairseq.training.data.mixture import Mixture
+from rsl_fairseq.training.data.paraphrases import Paraphraser
+from rsl_fairseq.training.data.parts import Pairs, PseudoPairs
+from rsl_fairseq.training.data.words import WordEditor
+from rsl_fairseq.training.task_config import RSLTranslationConfig
+
+
+def named_teachers(cfg: RSLTranslationConfig) -> list[str]:
+    return [name.strip() for name in cfg.teachers.split(",") if name.strip()]
+
+
+class MixtureFiles:
+    def __init__(self, cfg: RSLTranslationConfig, source: Dictionary, target: Dictionary) -> None:
+        self.cfg, self.source, self.target = cfg, source, target
+        self.editor = WordEditor(source.symbols)
+
+    def load(self, sources: Any, targets: Any, teachers: list[str]) -> Mixture:
+        cfg = self.cfg
+        for name in ("real_per_pseudo", "mono_lines"):
+            if (getattr(cfg, name) or 0) < 0:
+                raise ValueError(f"--{name.replace('_', '-')} cannot be negative.")
+        parts = [Pairs(sources, targets, self._paraphrases(cfg.train_subset, sources))]
+        if cfg.pseudo_data is not None or cfg.teachers:
+            parts.append(self._pseudo_pairs(teachers, len(sources)))
+        if cfg.back_translations is not None:
+            parts.append(self._back_translated(cfg.back_translations))
+        options = cfg.real_per_pseudo, self._paraphraser(), cfg.seed
+        return Mixture(parts, *options, self.target.pad(), cfg.left_pad_source)
+
+    def _pseudo_pairs(self, teachers: list[str], real: int) -> PseudoPairs:
+        cfg = self.cfg
+        if cfg.pseudo_data is None or not 0 < len(teachers) < 256:
+            raise ValueError("Pseudo pairs need both --pseudo-data and 1 to 255 --teachers.")
+        name = self._split(cfg.pseudo_subset, cfg.source_lang)
+        sources = self._lines(name, self.source)
+        paths = [os.path.join(cfg.pseudo_data, teacher) for teacher in teachers]
+        pairs = PseudoPairs(
+            sources,
+            [_aligned(path, self._lines(path, self.target), name, sources) for path in paths],
+            self._paraphrases(cfg.pseudo_subset, sources),
+            limit=None if cfg.mono_lines is None else real + cfg.mono_lines,
+        )
+        if (path := cfg.teacher_logits) is not None:
+            logits = _aligned(path, np.load(path, mmap_mode="r"), name, sources)
+            if logits.shape[1:] != (len(columns := named_teachers(cfg)),):
+                raise ValueError(f"{path} needs a column for each of the {len(columns)} teachers.")
+            pairs.merits = [logits[:, columns.index(teacher)] for teacher in teachers]
+        if str(cfg.own_outputs) == "reverse_kl":
+            if cfg.student not in teachers or (path := cfg.peer_scores) is None:
+                raise ValueError(
+                    "--own-outputs reverse_kl needs --peer-scores, and a --student among the"
+                    " teachers."
+                )
+            pairs.own = teachers.index(cfg.student)
+            pairs.peer_scores = _aligned(path, np.load(path, mmap_mode="r"), name, sources)
+        return pairs
+
+    def _back_translated(self, path: str) -> Pairs:
+        name = self._split("mono_target", self.cfg.target_lang)
+        targets = self._lines(name, self.target)
+        sources = _aligned(path, self._lines(path, self.source), name, targets)
+        return Pairs(sources, targets, edit_source=self._marked)
+
+    def _paraphraser(self) -> Paraphraser | None:
+        cfg, fresh = self.cfg, str(self.cfg.augmentation) != "none"
+        if fresh and cfg.paraphrase_data:
+            raise ValueError("Give either --augmentation or --paraphrase-data, not both.")
+        if cfg.paraphrases_per_pair < 1 or not 0 <= cfg.word_dropout < 1:
+            raise ValueError("--paraphrases-per-pair must be positive, and --word-dropout below 1.")
+        if not fresh and not cfg.paraphrase_data:
+            return None
+        edit = self._paraphrased if fresh else None
+        return Paraphraser(cfg.paraphrases_per_pair, edit, cfg.paraphrases_as_pairs)
+
+    def _paraphrases(self, split: str, sources: Any) -> Any:
+        if not self.cfg.paraphrase_data:
+            return None
+        path = os.path.join(self.cfg.paraphrase_data, split)
+        lines = self._lines(path, self.source)
+        return _aligned(path, lines, split, sources, self.cfg.paraphrases_per_pair)
+
+    def _paraphrased(self, line: Tensor, draws: Random) -> Tensor:
+        if str(self.cfg.augmentation) == "swap":
+            return self.editor.edit(line, lambda words: swap_words(words, draws))
+        return self.editor.edit(line, lambda words: drop_words(words, self.cfg.word_dropout, draws))
+
+    def _noised(self, line: Tensor, draws: Random) -> Tensor:
+        return self.editor.edit(line, lambda words: noise_words(words, [self.source.unk()], draws))
+
+    def _marked(self, line: Tensor, draws: Random) -> Tensor:
+        line = self._noised(line, draws) if self.cfg.back_translation_noise else line
+        tag = [self.source.bos()] * self.cfg.back_translation_tag
+        return torch.cat([line.new_tensor(tag), line])
+
+    def _split(self, split: str, language: str) -> str:
+        name = f"{split}.{self.cfg.source_lang}-{self.cfg.target_lang}.{language}"
+        return os.path.join(str(self.cfg.data), name)
+
+    def _lines(self, path: str, dictionary: Dictionary) -> Any:
+        lines = load_indexed_dataset(path, dictionary, self.cfg.dataset_impl)
+        if lines is None:
+            raise FileNotFoundError(f"There is no binarized data at {path}.bin and .idx.")
+        return lines
+
+
+def _aligned(path: str, lines: Any, name: str, others: Sized, each: int = 1) -> Any:
+    if len(lines) != each * len(others):
+        raise ValueError(
+            f"{path} has {len(lines):,} lines but {os.path.basename(name)} has {len(others):,}."
+            f" It must have {each} for each of them."
+        )
+    return lines

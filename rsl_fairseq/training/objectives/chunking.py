@@ -1,0 +1,71 @@
+"""A loss over the whole vocabulary, computed without ever holding all logits at once."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from rsl_fairseq.compat.amd_matmul import project, summed_outer
+
+
+class Chunk(NamedTuple):
+    """What an objective says of n tokens, each seen in K branches."""
+
+    loss: Tensor  # their weighted sum
+    gradient: Tensor  # [K, n, V]: of that sum, in the logits
+    figures: Tensor  # [F, n]: whatever the caller wants to know of each token
+
+
+Objective = Callable[[Tensor, slice], Chunk]
+"""Takes log-probabilities [K, n, V], which it may overwrite, and which tokens they are."""
+
+
+def chunk_rows(outputs: Tensor) -> int:
+    return 256 if outputs.device.type == "cpu" else 1024
+
+
+def log_probabilities(outputs: Tensor, output_weight: Tensor | None) -> Tensor:
+    """In float32 or better. `outputs` are features, or logits if there is no weight."""
+    logits = outputs if output_weight is None else project(outputs, output_weight)
+    return logits.log_softmax(-1, dtype=torch.promote_types(logits.dtype, torch.float32))
+
+
+def chunked_loss(
+    outputs: Tensor, output_weight: Tensor | None, objective: Objective
+) -> tuple[Tensor, Tensor]:
+    """The summed loss and the figures [F, N], from features [K, N, D] or logits [K, N, V]."""
+    return _ChunkedLoss.apply(outputs, output_weight, objective, torch.is_grad_enabled())
+
+
+class _ChunkedLoss(torch.autograd.Function):
+    """Takes each chunk's gradient while its logits exist, so nothing is stored or recomputed."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, outputs: Tensor, weight: Tensor | None, objective: Objective, training: bool
+    ) -> tuple[Tensor, Tensor]:
+        exact = torch.promote_types(outputs.dtype, torch.float32)
+        output_gradient = torch.zeros_like(outputs, dtype=exact)
+        weight_gradient = None if weight is None else weight.new_zeros(weight.T.shape, dtype=exact)
+        losses, figures, size = [], [], chunk_rows(outputs) // len(outputs) or 1
+        for start in range(0, outputs.size(1), size):
+            rows = slice(start, start + size)
+            part = outputs[:, rows].contiguous()
+            chunk = objective(log_probabilities(part, weight), rows)
+            losses.append(chunk.loss)
+            figures.append(chunk.figures)
+            if weight is None or weight_gradient is None:
+                output_gradient[:, rows] = chunk.gradient
+            elif training:
+                error = chunk.gradient.to(outputs.dtype)
+                output_gradient[:, rows] = project(error, weight.T)
+                weight_gradient += summed_outer(part.flatten(0, 1), error.flatten(0, 1))
+        ctx.save_for_backward(output_gradient, weight_gradient)
+        ctx.mark_non_differentiable(joined := torch.cat(figures, 1))
+        return torch.stack(losses).sum(), joined
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+        outputs, weight = ctx.saved_tensors
+        return outputs * scale, None if weight is None else weight.T * scale, None, None

@@ -1,0 +1,56 @@
+"""The task `rsl_translation`: fairseq's translation task, with synthetic pairs and shards."""
+
+from typing import Any
+
+from fairseq.data import Dictionary, LanguagePairDataset
+from fairseq.tasks.translation import TranslationTask
+
+from rsl_fairseq.compat.batching import LosslessBatches
+from rsl_fairseq.training.data.mixture import Mixture
+from rsl_fairseq.training.data.mixture_files import MixtureFiles, named_teachers
+from rsl_fairseq.training.data.shard import Shard
+from rsl_fairseq.training.task_config import RSLTranslationConfig
+
+
+class RSLTranslationTask(TranslationTask):
+    cfg: RSLTranslationConfig
+
+    def __init__(
+        self, cfg: RSLTranslationConfig, src_dict: Dictionary, tgt_dict: Dictionary
+    ) -> None:
+        super().__init__(cfg, src_dict, tgt_dict)
+        LosslessBatches.install(self)
+        self.teachers = named_teachers(cfg)
+        if str(cfg.own_outputs) == "drop":
+            if cfg.student is None:
+                raise ValueError("--own-outputs drop needs --student, to know whose to drop.")
+            self.teachers = [name for name in self.teachers if name != cfg.student]
+
+    def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **kw: Any) -> None:
+        super().load_dataset(split, epoch, combine, **kw)
+        pairs = self.datasets[split]
+        if self.cfg.shard is not None:
+            sources = Shard.parse(pairs.src, self.cfg.shard)
+            self.datasets[split] = LanguagePairDataset(
+                sources, sources.sizes, self.src_dict, shuffle=False
+            )
+        # Only the commands that decode or validate pass a saved task config.
+        elif split == self.cfg.train_subset and "task_cfg" not in kw:
+            files = MixtureFiles(self.cfg, self.src_dict, self.tgt_dict)
+            self.datasets[split] = files.load(pairs.src, pairs.tgt, self.teachers)
+
+    def get_batch_iterator(self, dataset: Any, **options: Any) -> Any:
+        if isinstance(dataset, Mixture):
+            dataset.batches_per_update = options.get("num_shards", 1) * self.cfg.update_freq[-1]
+        return super().get_batch_iterator(dataset, **options)
+
+    def build_criterion(self, cfg: Any, *args: Any, **kwargs: Any) -> Any:
+        ours, name = self.cfg, cfg._name
+        if str(ours.own_outputs) == "reverse_kl" and name not in ("reciprocal", "consistency"):
+            raise ValueError(
+                "--own-outputs reverse_kl needs --criterion reciprocal or consistency."
+            )
+        paraphrased = ours.paraphrase_data or str(ours.augmentation) != "none"
+        if paraphrased and not ours.paraphrases_as_pairs and name != "consistency":
+            raise ValueError("Paraphrases need --criterion consistency, or --paraphrases-as-pairs.")
+        return super().build_criterion(cfg, *args, **kwargs)

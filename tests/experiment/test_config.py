@@ -1,0 +1,130 @@
+import pytest
+from experiments import pair, write_config
+
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.loading import load
+from rsl_fairseq.experiment.config.machine import Machine, visible_gpus
+from rsl_fairseq.experiment.config.training import (
+    Training,
+    base_schedule,
+    closing_schedule,
+    tuning_schedule,
+)
+from rsl_fairseq.experiment.execution.controller import Controller
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"training__max_update": 5}, "training.max_update: unknown key; did you mean max_updates"),
+        (
+            {"models__one__directon": "r2l"},
+            "models.one.directon: unknown key; did you mean direction",
+        ),
+        (
+            {"models__one__arch": "transformer"},
+            "models.one.arch: transformer is not rsl_FAMILY_SIZE",
+        ),
+        ({"models__one__direction": "rtl"}, "models.one.direction: .*'l2r' or 'r2l', not 'rtl'"),
+        ({"models__one__flags": "--dropout 'x"}, "models.one.flags: No closing quotation"),
+        ({"training__max_updates": 0}, "training.max_updates: .*greater than 0"),
+        ({"training__tokens_per_update": 100}, "tokens_per_update .*text.max_length"),
+        ({"rounds__training__tokens_per_update": 100}, "tokens_per_update .*text.max_length"),
+        ({"training__warmup_updates": 60}, "warmup_updates .*max_updates"),
+        ({"models": {"one": {"arch": "rsl_convs2s_big"}}}, "RSL needs at least two models"),
+        ({"models__pseudo": {"arch": "rsl_convs2s_big"}}, "models.pseudo: a run folder uses"),
+        ({"models": {"../x": {"arch": "rsl_convs2s_big"}}}, r"models.\.\./x"),
+        ({"methods": ["rls"]}, "methods.rls: name it, or give it a kind"),
+        ({"methods": {"data": {"kind": "rsl"}}}, "methods.data: a run folder uses"),
+        ({"methods": {"rsl": {"models": ["three"]}}}, "three is not among the models"),
+        ({"methods": ["bt_rsl"]}, "back-translation needs data.mono_target"),
+        ({"methods": {"rsl": {"top_k": 9}}}, r"top_k \(9\) is above the beam"),
+        ({"methods": {"ml_nmt": {"teachers": "one"}}}, "no teacher has the direction of two"),
+        ({"methods": {"continued": {"teachers": "one"}}}, "has no other teachers"),
+        ({"training__consistency": {"augmentation": "round_trip"}}, "needs a `forward` model"),
+        ({"training__consistency": {"rat": 0.1}}, "did you mean rate"),
+        ({"evaluation__ensembles": {"all": ["one", "six"]}}, "six is not among the models"),
+        ({"models__one__checkpoint": "a.pt"}, "give its dictionaries and subwords"),
+        ({"data__dev__encoding": "utf8x"}, "utf8x is no text encoding"),
+        ({"data__dev": pair("train")}, "Nothing is left of data.train"),
+        ({"languages__target": "en"}, "different names"),
+        ({"languages": "en-de"}, "languages: should be a section"),
+        ({"data__test": {"dev": pair("test")}}, "cannot be named dev"),
+        ({"data__mono_source": ["a.en", "b.en"]}, r"do not exist.*\n.*a\.en\n.*b\.en"),
+        ({"data__dev__target": "synthetic.test.de"}, "test.de has 11 lines but .*dev.en has 13"),
+    ],
+)
+def test_faults_are_named_before_anything_is_written(tmp_path, changes, message):
+    with pytest.raises(UserError, match=message):
+        Controller(write_config(tmp_path, **changes), tmp_path / "run", Machine())
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed: 1\nseed: 2\n", "(?s)seed is given twice.*line 2"),
+        ("a: [\n", "not valid YAML"),
+        ("", "languages: this key is required"),
+        ("!!python/object/apply:os.getcwd []", "not valid YAML"),
+        pytest.param("#" * 300_000, "over 262,144 bytes", id="large"),
+        pytest.param("[" * 20_000, "nested too deeply", id="deep"),
+        pytest.param(
+            "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)),
+            "over 50,000 values",
+            id="aliases",
+        ),
+    ],
+)
+def test_broken_yaml(tmp_path, text, message):
+    (tmp_path / "bad.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        load(Experiment, tmp_path / "bad.yaml")
+
+
+def test_yaml_as_people_type_it(tmp_path):
+    text = """\ufefflanguages: {source: no, target: de}
+data:
+  train: {source: a, target: b}
+  dev: {source: c, target: d}
+  test: {2016: {source: e, target: f}}
+  mono_source: g
+  mono_target:
+models:
+  1: &small {arch: rsl_transformer_micro, flags: [--encoder-layers, 3]}
+  2: {<<: *small, direction: r2l}
+training: {learning_rate: 5e-4, max_updates: 10_000}
+text: {joint: no}
+rounds:
+methods: [rsl]
+"""
+    (tmp_path / "typed.yaml").write_bytes(text.replace("\n", "\r\n").encode())
+    experiment = load(Experiment, tmp_path / "typed.yaml")
+    assert (experiment.languages.source, experiment.text.joint) == ("no", False)
+    assert [each.file for each in experiment.data.mono_source] == [tmp_path / "g"]
+    assert list(experiment.data.test) == ["2016"]
+    assert experiment.models["2"].flags == "--encoder-layers 3"
+    assert experiment.training.given() == {"learning_rate": 0.0005, "max_updates": 10_000}
+
+
+def test_a_folder_with_other_work_is_not_written_over(tmp_path):
+    (tmp_path / "data").mkdir()
+    with pytest.raises(UserError, match="would write over its data"):
+        Controller(write_config(tmp_path), tmp_path, Machine())
+
+
+def test_gpus_are_the_inherited_ones(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3, 5")
+    assert visible_gpus() == ["3", "5"]
+    with pytest.raises(UserError, match="asks for 8 GPUs, but 2 are visible"):
+        Controller(write_config(tmp_path), tmp_path / "run", Machine(gpus=8)).run()
+
+
+@pytest.mark.parametrize(("schedule", "rate"), [("linear", 0.001), ("inverse_sqrt", 0.002)])
+def test_the_closing_phase_starts_at_the_rate_reached(schedule, rate):
+    base = base_schedule("micro", Training(schedule=schedule))
+    tuning = tuning_schedule(base, Training(max_updates=1000, warmup_updates=200))
+    closing = closing_schedule(tuning, 200)
+    assert (tuning.learning_rate, closing.learning_rate) == (0.004, rate)
+    assert closing.rate_after(200) == 0
