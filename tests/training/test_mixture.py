@@ -94,6 +94,34 @@ def test_a_dropped_translation_is_never_drawn(load, teachers, count):
     assert len(rows) == count and min(len(row.target) for row in rows) == 2
 
 
+def test_an_unselected_label_is_never_drawn_and_a_source_with_none_is_left_out(load, tmp_path):
+    selected = [[0, -np.inf, -np.inf], [-np.inf, -9, -np.inf], [-np.inf] * 3, [-np.inf, -np.inf, 0]]
+    np.save(tmp_path / "logits.npy", np.float32(selected * (SOURCES // 4)))
+    task = load(teachers="a,b,gaps", teacher_logits=str(tmp_path / "logits.npy"))
+    wanted = [(REAL + at, TEACHERS["ab"[at % 4]]) for at in range(SOURCES) if at % 4 < 2]
+    assert sorted(drawn(row for row in epoch_of(task, 1) if row.pseudo)) == wanted
+
+
+def test_a_logit_that_is_no_number_is_refused(load, tmp_path):
+    np.save(tmp_path / "logits.npy", [[0, np.nan, 0]] * SOURCES)
+    with pytest.raises(ValueError, match="holds NaN"):
+        load(teacher_logits=str(tmp_path / "logits.npy"))
+
+
+@pytest.mark.parametrize(("teachers", "count"), [("b", SOURCES // 2), ("a,b", SOURCES)])
+def test_an_own_row_without_a_peer_score_is_never_drawn(load, tmp_path, teachers, count):
+    np.save(tmp_path / "m.npy", [-1, np.nan] * (SOURCES // 2))
+    rows = [x for x in epoch_of(load(teachers=teachers, own_outputs="reverse_kl"), 1) if x.pseudo]
+    assert len(rows) == count
+    assert {(x.id % 2, x.peer_score) for x in rows if len(x.target) == 3} == {(0, -1)}
+
+
+def test_further_ranks_of_the_student_are_dropped_with_it(load, tmp_path):
+    for name in ("a@2", "bb"):
+        write_indexed(tmp_path / name, [[4, EOS]] * SOURCES)
+    assert load(teachers="a,a@2,b,b@2,b@10,bb", own_outputs="drop").teachers == ["a", "a@2", "bb"]
+
+
 def test_mono_lines_counts_beyond_the_bitexts_sources(load):
     assert sum(row.pseudo for row in epoch_of(load(mono_lines=7), 1)) == REAL + 7
 

@@ -37,7 +37,9 @@ class Pairs:
 class PseudoPairs(Pairs):
     """M sources, each stored once. `targets` holds each teacher's translations of them.
 
-    An epoch draws one teacher for each source, among those whose translation is not empty.
+    An epoch draws one teacher for each source. A translation is never drawn if it is empty, if its
+    logit is -inf, or if it is the student's own and its peer score is NaN. A source that is left
+    with no translation sits the epoch out.
     """
 
     limit: int | None = None  # Only so many sources are used.
@@ -57,8 +59,14 @@ class PseudoPairs(Pairs):
             logits = draws.gumbel(size=sizes.shape)  # The largest is then a draw by softmax.
             if len(self.merits):
                 logits += np.stack([merit[lines] for merit in self.merits])
-            self.teachers[lines] = chosen = np.where(sizes > 1, logits, -np.inf).argmax(0)
-            drawn[lines] = np.take_along_axis(sizes, chosen[None], 0)[0]
+            logits[sizes <= 1] = -np.inf
+            if np.isnan(logits).any():
+                raise ValueError("--teacher-logits holds NaN. Mark an unselected label with -inf.")
+            if self.peer_scores is not None:
+                logits[self.own, np.isnan(self.peer_scores[lines])] = -np.inf
+            self.teachers[lines] = chosen = logits.argmax(0)
+            sizes = np.take_along_axis(sizes, chosen[None], 0)[0]
+            drawn[lines] = np.where(logits.max(0) > -np.inf, sizes, 1)  # 1 is EOS alone: empty.
         return drawn
 
     def target(self, line: int) -> tuple[Tensor, float | None]:
