@@ -1,9 +1,12 @@
 """The checkpoints of one fairseq-train folder: resuming, averaging and pruning."""
 
 import pickle
+import re
 import shutil
 import sys
 import zipfile
+import zlib
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +16,8 @@ from rsl_fairseq.storage import published
 
 LAST = "checkpoint_last.pt"
 _MEAN = "average.pt"
+_PICKLE = b"\x80"  # How a file from before torch 1.6 starts. Later ones are zip archives.
+_FOLDERS = re.compile(r"(^|:)/[^:]*/(?=[^:])")  # of an absolute path, also in a list or a URL
 
 
 def prepare_resume(folder: Path) -> int:
@@ -42,8 +47,7 @@ def finish_training(folders: Sequence[Path], count: int, output: Path) -> None:
     mean = folders[-1] / _MEAN
     if not _is_whole(mean):
         average_checkpoints(folders[-1], count, mean)
-    with published(output) as draft:
-        shutil.copyfile(mean, draft)
+    _save(read_checkpoint(mean), output)
     for folder in folders:
         for path in (*_numbered(folder).values(), folder / "checkpoint_best.pt"):
             path.unlink(missing_ok=True)
@@ -51,8 +55,6 @@ def finish_training(folders: Sequence[Path], count: int, output: Path) -> None:
 
 def average_checkpoints(folder: Path, count: int, output: Path) -> None:
     """Write the mean of the last `count` checkpoints, without the optimizer's state."""
-    import torch
-
     if not (folder / LAST).exists():
         raise UserError(f"There is no {LAST} in {folder}.")
     state = read_checkpoint(folder / LAST)
@@ -70,8 +72,28 @@ def average_checkpoints(folder: Path, count: int, output: Path) -> None:
             raise UserError(f"The model in {folder} has diverged. Lower its learning rate.")
         weights[name].copy_(total / (len(chosen) + 1))  # In place, so tied weights are stored once.
     print(f"Averaged {', '.join([LAST, *(path.name for path in chosen)])}", file=sys.stderr)
+    _save(state, output)
+
+
+def _save(state: dict[str, Any], output: Path) -> None:
+    """Write a checkpoint that can be handed on: without absolute paths or the training's timers."""
+    import torch
+
+    settings = {name: _without_folders(state[name]) for name in ("args", "cfg") if name in state}
+    for timed in ("metrics", "previous_training_time"):
+        state["extra_state"].pop(timed, None)
     with published(output) as draft, draft.open("wb") as file:
-        torch.save(state, file)
+        torch.save(state | settings, file)
+
+
+def _without_folders(value: Any) -> Any:
+    if isinstance(value, Namespace):
+        return Namespace(**_without_folders(vars(value)))
+    if isinstance(value, dict):
+        return {name: _without_folders(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_folders, value))
+    return _FOLDERS.sub(r"\1", value) if isinstance(value, str) else value
 
 
 def _numbered(folder: Path) -> dict[int, Path]:
@@ -84,18 +106,30 @@ def _is_whole(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except (FileNotFoundError, zipfile.BadZipFile):
+    except PermissionError:
+        raise
+    except (EOFError, OSError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error):
         return False
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
-    """Tensors and plain values only. A file with any other object is refused."""
+    """Return the content of a fairseq checkpoint, with its tensors on the CPU.
+
+    A file that fails its checksums is refused, since torch would load wrong weights from it. So
+    is one that holds more than tensors and plain values, since opening it could run its code.
+    """
     import torch
 
     from rsl_fairseq.compat.safe_loading import allow_checkpoint_types
 
     allow_checkpoint_types()
     try:
+        with path.open("rb") as file:
+            if file.read(1) != _PICKLE and not _is_whole(path):
+                raise UserError(
+                    f"{path} is damaged, or is no checkpoint: it is cut short or fails its"
+                    " checksums. Copy it again, or repeat the command that made it."
+                )
         state = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
         raise UserError(

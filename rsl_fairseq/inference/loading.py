@@ -4,6 +4,7 @@ fairseq's own loader builds whatever model a checkpoint names, and some of its m
 settings to `eval`. Here the file gives plain numbers and weights to one of our architectures.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -13,6 +14,8 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.checkpoints import read_checkpoint
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.text.text_pipeline import TextSettings, language_files
+
+_DECODING_SETTINGS = "search", "search_bf16"
 
 
 def load_task(folder: Path) -> Any:
@@ -44,25 +47,51 @@ def model_settings(state: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def load_model(checkpoint: Path, task: Any, hardware: Hardware) -> Any:
+    """Return the model in a checkpoint of ours, ready to decode with `task`'s dictionaries."""
     from rsl_fairseq.models.config import ModelConfig
     from rsl_fairseq.plugin import FAMILIES
 
     state = read_checkpoint(checkpoint)
-    settings = model_settings(state)
-    name = str(settings.get("_name") or settings.get("arch"))
-    family = next((each for each in FAMILIES if name.startswith(each)), None)
-    if family is None:
-        raise UserError(
-            f"{checkpoint} is not of an rsl_fairseq architecture. To use a fairseq Transformer,"
-            " give it to a run as a model's `checkpoint`."
-        )
-    known = {
-        each.name: settings[each.name] for each in fields(ModelConfig) if each.name in settings
-    }
+    family, settings = _architecture(checkpoint, state)
     try:
-        model = FAMILIES[family].build_model(ModelConfig(**known), task)
+        model = FAMILIES[family].build_model(ModelConfig(**settings), task)
         model.load_state_dict(state["model"])
     except (KeyError, RuntimeError, TypeError, ValueError) as error:
         raise UserError(f"{checkpoint} cannot be loaded: {error}") from error
     model.make_generation_fast_()
     return model.to(hardware.device, hardware.dtype)
+
+
+def architecture_flags(checkpoint: Path) -> list[str]:
+    """Return the `fairseq-train` flags that rebuild the model in a checkpoint of ours.
+
+    They name the family, the direction, and every size, sharing and dropout setting, so that
+    `--finetune-from-model` can load the weights. Each is one word that a shell leaves as it is.
+    """
+    family, settings = _architecture(checkpoint, read_checkpoint(checkpoint))
+    flags = [f"--arch={family}"]
+    for name, value in ({"direction": "l2r"} | settings).items():
+        if name in _DECODING_SETTINGS or value is None or value is False:
+            continue
+        flag, text = f"--{name.replace('_', '-')}", re.sub(r"[][()\s]", "", str(value))
+        if not re.fullmatch(r"[\w.,+-]+", text, re.ASCII):
+            raise UserError(f"{checkpoint} has an impossible value for {flag}: {value!r:.80}")
+        flags.append(flag if value is True else f"{flag}={text}")
+    return flags
+
+
+def _architecture(checkpoint: Path, state: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The family, and those fields of `ModelConfig` that the checkpoint stores."""
+    from rsl_fairseq.models.config import ModelConfig
+    from rsl_fairseq.plugin import FAMILIES
+
+    settings = model_settings(state)
+    name = str(settings.get("_name") or settings.get("arch"))
+    family = max((each for each in FAMILIES if name.startswith(each)), key=len, default=None)
+    if family is None:
+        raise UserError(
+            f"{checkpoint} is not of an rsl_fairseq architecture. To use a fairseq Transformer,"
+            " give it to a run as a model's `checkpoint`."
+        )
+    names = (each.name for each in fields(ModelConfig) if each.name != "_name")
+    return family, {name: settings[name] for name in names if name in settings}
