@@ -85,6 +85,7 @@ class TextSearch:
             beam=self.settings.beam,
             max_len_a=self.settings.max_length_ratio,
             max_len_b=self.settings.extra_length,
+            per_sentence_length_limit=True,
             unnormalized=True,
             sampling=top_k is not None,
             sampling_topk=top_k or -1,

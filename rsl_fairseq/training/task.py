@@ -1,11 +1,13 @@
 """The task `rsl_translation`: fairseq's translation task, with synthetic pairs and shards."""
 
+import re
 from typing import Any
 
 from fairseq.data import Dictionary, LanguagePairDataset
 from fairseq.tasks.translation import TranslationTask
 
 from rsl_fairseq.compat.batching import LosslessBatches
+from rsl_fairseq.models.search.generators import GeneratorFactory
 from rsl_fairseq.training.data.mixture import Mixture
 from rsl_fairseq.training.data.mixture_files import MixtureFiles, named_teachers
 from rsl_fairseq.training.data.shard import Shard
@@ -20,11 +22,14 @@ class RSLTranslationTask(TranslationTask):
     ) -> None:
         super().__init__(cfg, src_dict, tgt_dict)
         LosslessBatches.install(self)
+        if cfg.per_sentence_length_limit:
+            GeneratorFactory.install(self).per_sentence_length_limit = True
         self.teachers = named_teachers(cfg)
         if str(cfg.own_outputs) == "drop":
             if cfg.student is None:
                 raise ValueError("--own-outputs drop needs --student, to know whose to drop.")
-            self.teachers = [name for name in self.teachers if name != cfg.student]
+            own = re.compile(rf"{re.escape(cfg.student)}(@\d+)?")  # NAME@2 is its second best.
+            self.teachers = [name for name in self.teachers if not own.fullmatch(name)]
 
     def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **kw: Any) -> None:
         super().load_dataset(split, epoch, combine, **kw)

@@ -40,5 +40,8 @@ class RSLTranslationConfig(TranslationConfig):
     paraphrases_as_pairs: bool = flag(False, "let paraphrases stand in for their sources")
 
     shard: Optional[str] = flag(None, "decode only part I/N of the sources, with I from 0")
+    per_sentence_length_limit: bool = flag(
+        False, "apply --max-len-a to each sentence's own source, not to the batch's longest"
+    )
     seed: int = II("common.seed")
     update_freq: List[int] = II("optimization.update_freq")

@@ -182,3 +182,34 @@ def test_diverse_beam_search_does_not_depend_on_the_sentences_ids():
     generator = task.build_generator([model], Namespace(beam=4, diverse_beam_groups=2, max_len_b=5))
     first, later = (generator.generate([model], batch | {"id": batch["id"] + n}) for n in (0, 999))
     assert_close([row[1]["tokens"] for row in later], [row[1]["tokens"] for row in first])
+
+
+@pytest.mark.parametrize(
+    ("family", "options"),
+    [
+        ("rsl_transformer", {}),
+        ("rsl_hybrid_rnmt", {"sampling": True}),
+        ("rsl_convs2s", {}),
+        ("rsl_transformer", {"no_repeat_ngram_size": 3}),
+    ],
+)
+@pytest.mark.parametrize("per_sentence", [True, False])
+def test_the_length_limit_is_the_sentences_own_only_on_request(family, options, per_sentence):
+    task, sources = make_task(), SOURCES[:6]
+    model = make_model(family, "r2l", task)
+    model.decoder.output_projection.register_forward_hook(
+        lambda _layer, _features, logits: logits.index_fill(-1, torch.tensor(EOS), -30)
+    )
+    limit = {"max_len_a": 1.5, "max_len_b": 1, "per_sentence_length_limit": per_sentence}
+    generator = task.build_generator([model], Namespace(beam=2, **limit, **options))
+    results = generator.generate([model], make_batch(sources, sources, left_pad=True))
+    lengths = [len(x if per_sentence else max(sources, key=len)) for x in sources]
+    found = [[len(each["tokens"]) - 1 for each in row] for row in results]
+    assert found == [[int(1.5 * length + 1)] * 2 for length in lengths]
+
+
+def test_limits_for_each_sentence_give_what_fairseq_gives_for_each_alone():
+    task = make_task(14)
+    model = make_model("rsl_transformer", task=task)
+    limit = {"max_len_a": 0.5, "max_len_b": 1, "per_sentence_length_limit": True}
+    assert_same_search(task, [model], sources=random_lines(24, size=14), **limit)

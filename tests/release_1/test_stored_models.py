@@ -4,6 +4,7 @@ import pytest
 from toys import printed, run_fairseq
 
 from rsl_fairseq import Translator
+from rsl_fairseq.text.text_pipeline import TextPipeline
 
 FOLDERS = ["run/base/one", "run/base/two", "models/hybrid", "models/convs2s"]
 
@@ -17,7 +18,14 @@ def stored_translations(release_1, folder):
 def test_a_model_folder_translates_as_it_did(release_1, folder):
     sources = (release_1 / "synthetic.test.en").read_text().splitlines()
     found = [row[0] for row in Translator(release_1 / folder, "cpu").nbest(sources, 1)]
-    texts, scores = zip(*stored_translations(release_1, folder), strict=True)
+    stored = stored_translations(release_1, folder)
+    if folder == "run/base/two":
+        # Its last line never ends by itself, and was cut at the limit of a longer source.
+        text = TextPipeline(release_1 / folder)
+        limit = 2 * len(text.source.encode(sources[-1])) + 10
+        now, then = (len(text.target.pieces(x)) for x in (found.pop().text, stored.pop()[0]))
+        assert now <= limit < then
+    texts, scores = zip(*stored, strict=True)
     assert [each.text for each in found] == list(texts)
     assert [each.score for each in found] == pytest.approx(list(map(float, scores)), abs=2e-4)
 

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -60,10 +61,11 @@ def export(folder: Path, out: Path, target: Target, lines: Sequence[str]) -> Agr
             engine = ctranslate2_engine(model, draft, settings.beam, settings.length_penalty)
         ours = generator_engine(model, task, settings.beam, settings.length_penalty)
         wanted, exported = Lines(), Lines()
-        for batch in chunks(sources, 32):
-            limit = int(settings.max_length_ratio * len(batch[-1]) + settings.extra_length)
-            wanted += ours(batch, limit)
-            exported += engine(batch, limit)
+        for length, group in groupby(sources, len):  # An engine has one limit for a batch.
+            limit = int(settings.max_length_ratio * length + settings.extra_length)
+            for batch in chunks(group, 32):
+                wanted += ours(batch, limit)
+                exported += engine(batch, limit)
         found = _checked(wanted, exported, text, target.endswith("int8"))
         settings.save(draft)
     return found

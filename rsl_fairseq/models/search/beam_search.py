@@ -18,7 +18,7 @@ STEPS_BETWEEN_CHECKS = {"cpu": 1, "cuda": 4}
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """Named, and with defaults, as fairseq's generation flags are."""
+    """The settings of a search, with the names and defaults of fairseq's generation flags."""
 
     beam: int = 5
     lenpen: float = 1.0
@@ -47,19 +47,26 @@ class Search:
         self.longest = min(model.max_decoder_positions() for model in models) - 1
 
     @torch.no_grad()
-    def generate(self, source: Tensor) -> list[list[dict[str, Any]]]:
-        """Up to K hypotheses for each row of `source` [B, S], best first."""
+    def generate(self, source: Tensor, lengths: Sequence[int]) -> list[list[dict[str, Any]]]:
+        """Return up to K hypotheses for each row of `source` [B, S], best first.
+
+        Those of row i have at most `int(max_len_a * lengths[i] + max_len_b)` subwords before EOS.
+        """
         options = self.options
-        limit = min(int(options.max_len_a * source.size(1) + options.max_len_b), self.longest)
-        if options.min_len > limit:
+        limits = [
+            min(int(options.max_len_a * length + options.max_len_b), self.longest)
+            for length in lengths
+        ]
+        if options.min_len > (limit := min(limits)):
             raise ValueError(f"--min-len {options.min_len} is above the length limit of {limit}.")
         penalty = 0.0 if options.unnormalized else options.lenpen
         results: list[list[dict[str, Any]]] = []
         size = len(source)
         while len(results) < len(source):
+            rows = slice(len(results), len(results) + size)
             try:
                 with torch.inference_mode():
-                    trace = self._search(source[len(results) :][:size], limit)
+                    trace = self._search(source[rows], limits[rows])
             except torch.cuda.OutOfMemoryError:
                 # The state grows with the translations, whose lengths no batch size can foresee.
                 if size == 1:
@@ -69,15 +76,21 @@ class Search:
                 results += trace.hypotheses(self.eos, penalty)
         return results
 
-    def _search(self, source: Tensor, limit: int) -> Trace:
+    def _search(self, source: Tensor, limits: list[int]) -> Trace:
+        last_steps = torch.tensor(limits, device=source.device)
         states = [model.decoder.start(model.encoder(source), self.beams) for model in self.models]
         trace = Trace(len(source), self.beams, source.device)
         sentences = torch.arange(len(source), device=source.device)
         tokens = source.new_full((len(source), 1), self.eos)
         scores = torch.zeros(tokens.shape, device=source.device)
         check_every = STEPS_BETWEEN_CHECKS.get(source.device.type, 1)
-        for step in range(limit + 1):
-            candidates = self._candidates(self._log_probs(tokens, states, step, limit), scores)
+        for step in range(max(limits) + 1):
+            log_probs = self._log_probs(tokens, states, step)
+            if step in limits:
+                must_end = (last_steps[sentences] == step)[:, None, None]
+                log_probs[..., : self.eos].masked_fill_(must_end, -math.inf)
+                log_probs[..., self.eos + 1 :].masked_fill_(must_end, -math.inf)
+            candidates = self._candidates(log_probs, scores)
             is_eos = candidates.tokens == self.eos
             top = Candidates(*(x[:, : self.beams] for x in candidates))
             done = trace.finish(sentences, top, is_eos[:, : self.beams] & (top.scores > -math.inf))
@@ -96,9 +109,7 @@ class Search:
             tokens, scores = beams.tokens, beams.scores
         return trace
 
-    def _log_probs(
-        self, tokens: Tensor, states: list[DecoderState], step: int, limit: int
-    ) -> Tensor:
+    def _log_probs(self, tokens: Tensor, states: list[DecoderState], step: int) -> Tensor:
         """[B, K, V] in float32 or better, with forbidden tokens masked after the softmax."""
         each = []
         for model, state in zip(self.models, states, strict=True):
@@ -113,8 +124,6 @@ class Search:
         log_probs[..., self.pad] = -math.inf
         if self.options.unkpen:
             log_probs[..., self.unk] -= self.options.unkpen
-        if step == limit:
-            log_probs[..., : self.eos] = log_probs[..., self.eos + 1 :] = -math.inf
         if step < self.options.min_len:
             log_probs[..., self.eos] = -math.inf
         return log_probs

@@ -10,6 +10,7 @@ from fairseq.data.data_utils import collate_tokens
 from torch import Tensor
 
 from rsl_fairseq.compat.diverse_search import sample_for
+from rsl_fairseq.compat.length_limit import generate_by_length
 from rsl_fairseq.models.search.beam_search import Search, SearchOptions
 from rsl_fairseq.models.search.reading_order import to_reading_order
 
@@ -33,11 +34,14 @@ class GeneratorFactory:
     def __init__(self, task: Any) -> None:
         self._build_stock = task.build_generator
         self._dictionary = task.target_dictionary
+        self.per_sentence_length_limit = False
 
     @classmethod
-    def install(cls, task: Any) -> None:
+    def install(cls, task: Any) -> "GeneratorFactory":
+        """Replace `task.build_generator`, unless that is done already, and return the factory."""
         if not isinstance(task.build_generator, cls):
             task.build_generator = cls(task)
+        return task.build_generator
 
     def __call__(self, models: Sequence[Any], args: Any, *more: Any, **options: Any) -> Any:
         directions = {getattr(model, "direction", "l2r") for model in models}
@@ -60,16 +64,23 @@ class GeneratorFactory:
             given = {name: getattr(args, name) for name in names if hasattr(args, name)}
             search = Search(models, self._dictionary, SearchOptions(**given))
         longest = min(model.max_positions()[0] for model in models)
-        return Generator(stock, search, right_to_left, longest)
+        per_sentence = getattr(args, "per_sentence_length_limit", self.per_sentence_length_limit)
+        return Generator(stock, search, right_to_left, longest, per_sentence)
 
 
 class Generator:
     """Gives reading order and an answer for every line, by our search or by fairseq's."""
 
     def __init__(
-        self, stock: Any, search: Search | None, right_to_left: bool, longest_source: int
+        self,
+        stock: Any,
+        search: Search | None,
+        right_to_left: bool,
+        longest_source: int,
+        per_sentence_length_limit: bool,
     ) -> None:
         self.stock, self.search = stock, search
+        self.per_sentence_length_limit = per_sentence_length_limit
         self.right_to_left, self.longest_source = right_to_left, longest_source
 
     def __getattr__(self, name: str) -> Any:
@@ -83,16 +94,23 @@ class Generator:
         if sample["net_input"]["src_tokens"].size(1) > self.longest_source:
             sample = sample | {"net_input": self._truncate(sample["net_input"]["src_tokens"])}
         source = sample["net_input"]["src_tokens"]
-        if self.search is None or any(value is not None for value in options.values()):
-            results = self.stock.generate(models, sample_for(self.stock, sample), **options)
+        lengths = source.ne(self.pad).sum(1).tolist()
+        if self.search is not None and all(value is None for value in options.values()):
+            padded = [source.size(1)] * len(source)
+            results = self.search.generate(
+                source, lengths if self.per_sentence_length_limit else padded
+            )
+        elif self.per_sentence_length_limit:
+            results = generate_by_length(
+                self.stock, models, sample_for(self.stock, sample), options
+            )
         else:
-            results = self.search.generate(source)
+            results = self.stock.generate(models, sample_for(self.stock, sample), **options)
         if self.right_to_left:
             results = [[to_reading_order(each) for each in row] for row in results]
-        empty = (source.ne(self.pad).sum(1) <= 1).tolist()
         return [
-            [self._empty_hypothesis() for _ in row] if blank else row
-            for row, blank in zip(results, empty, strict=True)
+            row if length > 1 else [self._empty_hypothesis() for _ in row]
+            for row, length in zip(results, lengths, strict=True)
         ]
 
     def _truncate(self, source: Tensor) -> dict[str, Tensor]:
