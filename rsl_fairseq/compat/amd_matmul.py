@@ -1,7 +1,8 @@
 """Matrix products that use AVX-512 on AMD processors.
 
-torch hands float32 products to Intel's MKL, which keeps to AVX2 there. oneDNN, which torch also
-carries, is about twice as fast. On other hardware these are torch's own products.
+Upstream fault: torch hands float32 products to Intel's MKL, which keeps to AVX2 there. oneDNN,
+which torch also carries, is about twice as fast, but only a private operator reaches it. So that
+operator is tried once. Where it fails, and on other hardware, these are torch's own products.
 """
 
 from pathlib import Path
@@ -11,17 +12,11 @@ import torch
 from torch import Tensor, nn
 
 _CPU = Path("/proc/cpuinfo")
-USE_ONEDNN = (
-    torch.backends.mkldnn.is_available()
-    and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    and _CPU.exists()
-    and "AuthenticAMD" in _CPU.read_text()
-)
 _LEAST_WORK = 2**21  # multiplications; below that, calling oneDNN costs more than it saves
 
 
 def project(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`nn.functional.linear`"""
+    """Return `nn.functional.linear(x, weight, bias)`, by the faster library."""
     rows = x.numel() // x.size(-1)
     if not _suits(x, rows * weight.numel()):
         return nn.functional.linear(x, weight, bias)
@@ -34,13 +29,28 @@ def project(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def summed_outer(a: Tensor, b: Tensor) -> Tensor:
-    """`a.T @ b` for [N, I] and [N, J], without a gradient."""
+    """Return `a.T @ b` for [N, I] and [N, J], without a gradient."""
     if not _suits(a, a.numel() * b.size(1)):
         return a.T @ b
     return _summed_outer(_padded(a), _padded(b))
 
 
+def onednn_works() -> bool:
+    """Return whether the private operator exists, and is right in each way that it is used here."""
+    x = torch.arange(48, dtype=torch.float32, device="cpu").view(8, 6) % 7
+    weight, bias = x[:4] - 3, x[1, :4]
+    try:
+        with torch.no_grad():
+            found = _onednn(x, weight, bias), _onednn(x.T, x.T)
+        # Sums of small integers are exact in any order.
+        return found[0].equal(x @ weight.T + bias) and found[1].equal(x.T @ x)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
 class Linear(nn.Linear):
+    """`nn.Linear`, by the faster library."""
+
     def forward(self, input: Tensor) -> Tensor:
         return project(input, self.weight, self.bias)
 
@@ -79,3 +89,16 @@ class _Projection(torch.autograd.Function):
         padded = _padded(gradient)
         bias = gradient.sum(0) if ctx.needs_input_grad[2] else None
         return _onednn(padded, weight.T)[: len(gradient)], _summed_outer(padded, x), bias
+
+
+def _is_amd_with_avx512() -> bool:
+    try:
+        return (
+            torch.backends.cpu.get_cpu_capability() == "AVX512"
+            and "AuthenticAMD" in _CPU.read_text()
+        )
+    except (AttributeError, OSError):
+        return False
+
+
+USE_ONEDNN = _is_amd_with_avx512() and onednn_works()
