@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from rsl_fairseq.compat.amd_matmul import project, summed_outer
+from rsl_fairseq.training.objectives.half_precision import scaled_gradients
 
 
 class Chunk(NamedTuple):
@@ -34,7 +35,11 @@ def log_probabilities(outputs: Tensor, output_weight: Tensor | None) -> Tensor:
 def chunked_loss(
     outputs: Tensor, output_weight: Tensor | None, objective: Objective
 ) -> tuple[Tensor, Tensor]:
-    """The summed loss and the figures [F, N], from features [K, N, D] or logits [K, N, V]."""
+    """Return the summed loss and figures [F, N], from features [K, N, D] or logits [K, N, V]."""
+    if output_weight is not None and torch.is_autocast_enabled(outputs.device.type):
+        # fairseq's --amp. The gradients must know the precision that the products will have.
+        dtype = torch.get_autocast_dtype(outputs.device.type)
+        outputs, output_weight = outputs.to(dtype), output_weight.to(dtype)
     return _ChunkedLoss.apply(outputs, output_weight, objective, torch.is_grad_enabled())
 
 
@@ -57,6 +62,11 @@ class _ChunkedLoss(torch.autograd.Function):
             figures.append(chunk.figures)
             if weight is None or weight_gradient is None:
                 output_gradient[:, rows] = chunk.gradient
+            elif training and outputs.dtype == torch.float16:
+                error = chunk.gradient.flatten(0, 1)
+                in_features, in_weight = scaled_gradients(error, part.flatten(0, 1), weight)
+                output_gradient[:, rows] = in_features.view(part.shape)
+                weight_gradient += in_weight
             elif training:
                 error = chunk.gradient.to(outputs.dtype)
                 output_gradient[:, rows] = project(error, weight.T)
