@@ -1,14 +1,16 @@
+import pickle
 from collections import Counter
 
 import numpy as np
 import pytest
 from fairseq.data.indexed_dataset import MMapIndexedDataset
+from torch.testing import assert_close
 from toys import make_task, random_lines, write_indexed
 
 from rsl_fairseq.text.dictionary import EOS, PAD
 from rsl_fairseq.training.data.shard import Shard
 from rsl_fairseq.training.task import RSLTranslationTask
-from rsl_fairseq.training.task_config import RSLTranslationConfig
+from rsl_fairseq.training.task_config import Augmentation, RSLTranslationConfig
 
 REAL, SOURCES = 40, 300
 TEACHERS = {"a": [4, EOS], "b": [5, 5, EOS], "c": [6, 6, 6, EOS]}
@@ -165,6 +167,36 @@ def test_own_outputs(load, own_outputs):
     scored = own if own_outputs == "reverse_kl" else []
     assert batch["own_rows"].tolist() == scored
     assert batch["peer_scores"].tolist() == [REAL - rows[index].id - 1e-9 for index in scored]
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        {"own_outputs": "reverse_kl"},
+        {"augmentation": "swap"},
+        {"augmentation": "word_dropout", "paraphrases_as_pairs": True},
+        {"paraphrase_data": "more"},
+        {"back_translations": "a", "back_translation_tag": True, "back_translation_noise": True},
+    ],
+    ids=lambda method: next(iter(method)),
+)
+def test_a_loader_worker_gets_the_same_rows_and_no_copy_of_a_file(
+    load, tmp_path, monkeypatch, method
+):
+    monkeypatch.chdir(tmp_path)
+    np.save("logits.npy", np.random.default_rng(0).normal(size=(SOURCES, 3)))
+    for split, count in {"train": REAL, "unlabelled": SOURCES}.items():
+        write_indexed(tmp_path / "more" / split, random_lines(count, seed=3))
+    if "augmentation" in method:  # As fairseq gives it: an enum that cannot be pickled.
+        method = method | {"augmentation": Augmentation(method["augmentation"])}
+    task = load(teacher_logits="logits.npy", **method)
+    rows, mixture = epoch_of(task, 2), task.dataset("train")
+    arrays = []  # All that numpy hands over as raw memory.
+    sent = pickle.dumps(mixture, 5, buffer_callback=arrays.append)
+    assert [each.raw().nbytes for each in arrays] == [SOURCES]  # the teacher of each source
+    assert np.load("m.npy").tobytes() not in sent and np.load("logits.npy").tobytes() not in sent
+    worker = pickle.loads(sent, buffers=arrays)
+    assert_close(worker.collater([worker[row.id] for row in rows]), mixture.collater(rows))
 
 
 def test_batches_hold_the_whole_epoch_and_no_rank_gets_a_dummy(load):

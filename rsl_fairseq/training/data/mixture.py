@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate
 from random import Random
 from typing import Any
@@ -33,7 +34,6 @@ class Mixture(FairseqDataset):
         self.parts, self.real_per_pseudo, self.paraphraser = parts, real_per_pseudo, paraphraser
         self.seed, self.pad, self.left_pad_source = seed, pad, left_pad_source
         self.starts = list(accumulate(map(len, parts), initial=0))
-        self.source_sizes = np.concatenate([part.sources.sizes[: len(part)] for part in parts])
         self.batches_per_update = 1
         self.epoch = 0
         self.set_epoch(1)
@@ -44,11 +44,27 @@ class Mixture(FairseqDataset):
 
     def set_epoch(self, epoch: int) -> None:
         if epoch != self.epoch:
-            self.epoch, draws = epoch, np.random.default_rng([self.seed, epoch, 0])
-            self.target_sizes = np.concatenate([part.draw(draws) for part in self.parts])
+            self.epoch = epoch
+            self.target_sizes = self._draw()
+
+    @cached_property
+    def source_sizes(self) -> np.ndarray:
+        return np.concatenate([part.sources.sizes[: len(part)] for part in self.parts])
+
+    @cached_property
+    def target_sizes(self) -> np.ndarray:
+        return self._draw()
+
+    def _draw(self) -> np.ndarray:
+        draws = np.random.default_rng([self.seed, self.epoch, 0])
+        return np.concatenate([part.draw(draws) for part in self.parts])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the sizes out of what each loader worker is sent, since only batching uses them."""
+        return {name: x for name, x in vars(self).items() if not name.endswith("_sizes")}
 
     def __len__(self) -> int:
-        return len(self.source_sizes)
+        return self.starts[-1]
 
     def __getitem__(self, index: int) -> Row:
         index = int(index)

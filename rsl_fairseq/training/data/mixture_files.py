@@ -2,19 +2,16 @@
 
 import os
 from collections.abc import Sized
-from random import Random
 from typing import Any
 
-import numpy as np
-import torch
 from fairseq.data import Dictionary
 from fairseq.data.data_utils import load_indexed_dataset
-from torch import Tensor
 
-from rsl_fairseq.text.language.noise import drop_words, noise_words, swap_words
+from rsl_fairseq.training.data.mapped_array import MappedArray
 from rsl_fairseq.training.data.mixture import Mixture
 from rsl_fairseq.training.data.paraphrases import Paraphraser
-from rsl_fairseq.training.data.parts import Pairs, PseudoPairs
+from rsl_fairseq.training.data.parts import Edit, Pairs, PseudoPairs
+from rsl_fairseq.training.data.source_edits import DropWords, MarkBackTranslation, SwapWords
 from rsl_fairseq.training.data.words import WordEditor
 from rsl_fairseq.training.task_config import RSLTranslationConfig
 
@@ -55,10 +52,10 @@ class MixtureFiles:
             limit=None if cfg.mono_lines is None else real + cfg.mono_lines,
         )
         if (path := cfg.teacher_logits) is not None:
-            logits = _aligned(path, np.load(path, mmap_mode="r"), name, sources)
+            logits = _aligned(path, MappedArray(path), name, sources)
             if logits.shape[1:] != (len(columns := named_teachers(cfg)),):
                 raise ValueError(f"{path} needs a column for each of the {len(columns)} teachers.")
-            pairs.merits = [logits[:, columns.index(teacher)] for teacher in teachers]
+            pairs.logits, pairs.columns = logits, [columns.index(teacher) for teacher in teachers]
         if str(cfg.own_outputs) == "reverse_kl":
             if cfg.student not in teachers or (path := cfg.peer_scores) is None:
                 raise ValueError(
@@ -66,14 +63,16 @@ class MixtureFiles:
                     " teachers."
                 )
             pairs.own = teachers.index(cfg.student)
-            pairs.peer_scores = _aligned(path, np.load(path, mmap_mode="r"), name, sources)
+            pairs.peer_scores = _aligned(path, MappedArray(path), name, sources)
         return pairs
 
     def _back_translated(self, path: str) -> Pairs:
         name = self._split("mono_target", self.cfg.target_lang)
         targets = self._lines(name, self.target)
         sources = _aligned(path, self._lines(path, self.source), name, targets)
-        return Pairs(sources, targets, edit_source=self._marked)
+        blank = self.source.unk() if self.cfg.back_translation_noise else None
+        tag = self.source.bos() if self.cfg.back_translation_tag else None
+        return Pairs(sources, targets, edit_source=MarkBackTranslation(self.editor, blank, tag))
 
     def _paraphraser(self) -> Paraphraser | None:
         cfg, fresh = self.cfg, str(self.cfg.augmentation) != "none"
@@ -83,7 +82,11 @@ class MixtureFiles:
             raise ValueError("--paraphrases-per-pair must be positive, and --word-dropout below 1.")
         if not fresh and not cfg.paraphrase_data:
             return None
-        edit = self._paraphrased if fresh else None
+        edits: dict[str, Edit] = {
+            "swap": SwapWords(self.editor),
+            "word_dropout": DropWords(self.editor, cfg.word_dropout),
+        }
+        edit = edits.get(str(cfg.augmentation))
         return Paraphraser(cfg.paraphrases_per_pair, edit, cfg.paraphrases_as_pairs)
 
     def _paraphrases(self, split: str, sources: Any) -> Any:
@@ -92,19 +95,6 @@ class MixtureFiles:
         path = os.path.join(self.cfg.paraphrase_data, split)
         lines = self._lines(path, self.source)
         return _aligned(path, lines, split, sources, self.cfg.paraphrases_per_pair)
-
-    def _paraphrased(self, line: Tensor, draws: Random) -> Tensor:
-        if str(self.cfg.augmentation) == "swap":
-            return self.editor.edit(line, lambda words: swap_words(words, draws))
-        return self.editor.edit(line, lambda words: drop_words(words, self.cfg.word_dropout, draws))
-
-    def _noised(self, line: Tensor, draws: Random) -> Tensor:
-        return self.editor.edit(line, lambda words: noise_words(words, [self.source.unk()], draws))
-
-    def _marked(self, line: Tensor, draws: Random) -> Tensor:
-        line = self._noised(line, draws) if self.cfg.back_translation_noise else line
-        tag = [self.source.bos()] * self.cfg.back_translation_tag
-        return torch.cat([line.new_tensor(tag), line])
 
     def _split(self, split: str, language: str) -> str:
         name = f"{split}.{self.cfg.source_lang}-{self.cfg.target_lang}.{language}"

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from rsl_fairseq.training.data.mapped_array import MappedArray
+
 Edit = Callable[[Tensor, Random], Tensor]
 _LINES_AT_ONCE = 100_000
 
@@ -44,8 +46,9 @@ class PseudoPairs(Pairs):
 
     limit: int | None = None  # Only so many sources are used.
     own: int | None = None  # the teacher whose rows take the reverse-KL term
-    peer_scores: np.ndarray | None = None  # [M] float64: m(y) of that teacher's translations
-    merits: Sequence[np.ndarray] = ()  # [M] for each teacher: the logit of drawing it
+    peer_scores: MappedArray | None = None  # [M] float64: m(y) of that teacher's translations
+    logits: MappedArray | None = None  # [M, columns]: of drawing each translation
+    columns: Sequence[int] = ()  # each teacher's column in `logits`
 
     def __len__(self) -> int:
         return len(self.sources.sizes[: self.limit])
@@ -57,8 +60,8 @@ class PseudoPairs(Pairs):
             lines = slice(start, min(start + _LINES_AT_ONCE, len(self)))
             sizes = np.stack([teacher.sizes[lines] for teacher in self.targets])
             logits = draws.gumbel(size=sizes.shape)  # The largest is then a draw by softmax.
-            if len(self.merits):
-                logits += np.stack([merit[lines] for merit in self.merits])
+            if self.logits is not None:
+                logits += self.logits[lines][:, self.columns].T
             logits[sizes <= 1] = -np.inf
             if np.isnan(logits).any():
                 raise ValueError("--teacher-logits holds NaN. Mark an unselected label with -inf.")
