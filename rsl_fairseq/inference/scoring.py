@@ -51,13 +51,16 @@ def _batches(
 def _score(model: Any, sources: Sequence[Line], targets: Sequence[Line]) -> torch.Tensor:
     dictionary, device = model.decoder.dictionary, next(model.parameters()).device
     pad = dictionary.pad()
-    source, target = (pad_lines(lines, pad).to(device) for lines in (sources, targets))
-    real = target != pad
-    previous = target.roll(1, dims=1).masked_fill_(~real, pad)
+    source, target = (pad_lines(lines, pad) for lines in (sources, targets))
+    real = target.flatten().ne(pad).nonzero()[:, 0]  # On the host, where it stalls no GPU.
+    source, target, real = (x.to(device) for x in (source, target, real))
+    previous = target.roll(1, dims=1).masked_fill_(target == pad, pad)
     previous[:, 0] = dictionary.eos()
     features, extra = model(source, source.ne(pad).sum(1), previous, features_only=True)
     scores = torch.zeros(target.shape, dtype=torch.float64, device=device)
-    scores[real] = target_log_probs(features[real], extra["output_weight"], target[real]).double()
+    scores.view(-1)[real] = target_log_probs(
+        features.flatten(0, 1)[real], extra["output_weight"], target.flatten()[real]
+    ).double()
     return scores.sum(1)
 
 

@@ -6,6 +6,7 @@ from toys import make_batch, make_model, make_task, random_lines
 
 from benchmarks.stock import stock_twin
 from rsl_fairseq.plugin import FAMILIES
+from rsl_fairseq.text.dictionary import PAD
 from rsl_fairseq.training.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
 from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss
 from rsl_fairseq.training.objectives.reverse_kl import robust_reverse_kl
@@ -51,6 +52,7 @@ def test_on_bitext_it_is_fairseqs_label_smoothed_criterion(family):
 def test_half_precision_stays_close(family, precision):
     own = {"own_rows": torch.tensor([0, 3]), "peer_scores": torch.tensor([-3.0, -90.0]).double()}
     batch = make_batch(random_lines(6, seed=1), random_lines(6, seed=2)) | own
+    batch["own_ntokens"] = int(batch["target"][[0, 3]].ne(PAD).sum())
     model, task = make_model(family), make_task()
     loss, _, gradients = loss_and_gradients(
         ReciprocalCriterion(ReciprocalConfig(), task), model, batch

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from rsl_fairseq.compat.cudnn_attention import fused_attention
 from rsl_fairseq.models.layers.dropout import Dropout
 from rsl_fairseq.models.layers.linear import linear
 
@@ -60,9 +61,7 @@ class _Attention(nn.Module):
             mixed = self.dropout(attention_weights(queries, keys, mask)) @ values
         else:
             rate = self.dropout.rate if self.training or self.dropout.retained else 0.0
-            mixed = nn.functional.scaled_dot_product_attention(
-                queries, keys, values, mask.to(queries.dtype), dropout_p=rate
-            )
+            mixed = fused_attention(queries, keys, values, mask.to(queries.dtype), rate)
         return self.output(merge_heads(mixed))
 
 

@@ -16,8 +16,9 @@ class LSTMLayer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """[B, T, I] -> [B, T, D], from a zero state."""
-        # Autocast would ask oneDNN for a bfloat16 LSTM, which many CPUs do not have.
-        with torch.autocast("cpu", enabled=False):
+        # Autocast would ask oneDNN for a bfloat16 LSTM, which many CPUs do not have. cuDNN's it may
+        # run in float16 even where bfloat16 is asked for, and so with no loss scale.
+        with torch.autocast(x.device.type, enabled=False):
             return self.lstm(x.to(next(self.parameters()).dtype))[0]
 
     def step(self, x: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:

@@ -138,9 +138,15 @@ class Search:
 
 
 def _drop_done(done: Tensor, remaining: int, states: list[DecoderState]) -> Tensor:
-    """Fill the places of finished sentences from the end, so that few move. Returns the order."""
-    holes = done[:remaining].nonzero()[:, 0]
-    fillers = (~done[remaining:]).nonzero()[:, 0] + remaining
+    """Fill the places of finished sentences from the end, so that few move. Returns the order.
+
+    Only the device knows how many such places there are. So the greatest possible number of
+    sentences is moved, and the spare ones onto themselves.
+    """
+    moves = min(remaining, len(done) - remaining)
+    holes = done[:remaining].logical_not().byte().argsort(stable=True)[:moves]
+    fillers = done[remaining:].byte().argsort(stable=True)[:moves] + remaining
+    fillers = torch.where(done[holes], fillers, holes)
     for state in states:
         state.drop_sentences(holes, fillers, remaining)
     return torch.arange(remaining, device=done.device).index_copy_(0, holes, fillers)

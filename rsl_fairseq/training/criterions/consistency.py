@@ -46,7 +46,7 @@ class ConsistencyCriterion(ReciprocalCriterion):
             scaled = labels._replace(weights=self.ce_weight * labels.weights)
             return super().token_loss(model, sample, tokens, scaled)
         if "own_rows" in sample:
-            kept[:, sample["own_rows"]] = False  # Their weights have both signs.
+            kept.index_fill_(1, sample["own_rows"], False)  # Their weights have both signs.
         sources, branches = torch.cat([source, paraphrases]), len(kept) + 1
         net_input = {
             "src_tokens": sources,

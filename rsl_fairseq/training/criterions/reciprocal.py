@@ -9,9 +9,11 @@ from fairseq import metrics
 from fairseq.criterions import FairseqCriterion
 from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEntropyCriterion
 from fairseq.dataclass import ChoiceEnum, FairseqDataclass
+from omegaconf import II
 from torch import Tensor
 
 from rsl_fairseq.compat.flags import flag
+from rsl_fairseq.training.objectives.chunking import chunk_rows, log_probabilities
 from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss, target_log_probs
 from rsl_fairseq.training.objectives.reverse_kl import exact_reverse_kl, robust_reverse_kl
 
@@ -28,6 +30,10 @@ class ReciprocalConfig(FairseqDataclass):
     reverse_kl_clip: float = flag(1.0, "robust form: the largest weight of a token, in nats")
     pseudo_weight: Optional[float] = flag(None, "weight of pseudo rows; 1, or teachers if exact")
     bf16_autocast: bool = flag(False, "run the model in bfloat16, with float32 weights")
+    report_accuracy: bool = flag(
+        False, "also log the share of target tokens that the model ranks first, without dropout"
+    )
+    sentence_avg: bool = II("optimization.sentence_avg")
 
 
 class ReciprocalCriterion(FairseqCriterion):
@@ -48,7 +54,8 @@ class ReciprocalCriterion(FairseqCriterion):
         self.beta = beta if cfg.reverse_kl_weight is None else cfg.reverse_kl_weight
         self.pseudo_weight = pseudo_weight if cfg.pseudo_weight is None else cfg.pseudo_weight
         self.smoothing, self.clip = cfg.label_smoothing, cfg.reverse_kl_clip
-        self.bf16_autocast = cfg.bf16_autocast
+        self.bf16_autocast, self.report_accuracy = cfg.bf16_autocast, cfg.report_accuracy
+        self.sentence_avg = cfg.sentence_avg is True  # Outside fairseq's config it is a string.
 
     def forward(
         self, model: Any, sample: dict[str, Any], reduce: bool = True
@@ -63,9 +70,9 @@ class ReciprocalCriterion(FairseqCriterion):
             reverse_kl, slope = self._reverse_kl(model, sample)
             # Cross-entropy is -log p, so this weight gives the gradient slope * grad log p.
             weights[own] = -self.pseudo_weight * self.beta * slope
-            smoothing[own] = 0
+            smoothing.index_fill_(0, own, 0)
 
-        tokens = self._real_tokens(target)
+        tokens = self._real_tokens(target, sample["ntokens"])
         rows = tokens // target.size(1)
         labels = Labels(target.flatten()[tokens], weights[rows], smoothing[rows])
         loss, figures = self.token_loss(model, sample, tokens, labels)
@@ -78,9 +85,12 @@ class ReciprocalCriterion(FairseqCriterion):
             own_loss = (self.pseudo_weight * self.beta * reverse_kl.sum()).to(loss.dtype)
             loss = loss + self.ce_weight * (own_loss - stand_in.to(loss.dtype))
         # Signed weights can sum to zero, so the gradient is divided by the plain token count.
-        size = sample["ntokens"]
+        size = len(target) if self.sentence_avg else len(tokens)
         log = {"loss": loss.detach(), "nll_loss": nll.sum(), "reverse_kl": own_loss}
-        counts = {"ntokens": size, "nsentences": len(target), "sample_size": size}
+        counts = {"ntokens": len(tokens), "nsentences": len(target), "sample_size": size}
+        if self.report_accuracy:
+            log["n_correct"] = self._count_correct(model, sample, tokens, labels.targets)
+            counts["total"] = len(tokens)
         return loss, size, log | counts | {"kl": figures[1:].sum()}
 
     def token_loss(
@@ -108,21 +118,38 @@ class ReciprocalCriterion(FairseqCriterion):
         chosen = outputs.flatten(0, 1).index_select(0, (starts[:, None] + tokens).flatten())
         return chosen.unflatten(0, (branches, -1)), output_weight
 
-    def _real_tokens(self, target: Tensor) -> Tensor:
-        """[N]: where the flattened target is not padding."""
-        return target.flatten().ne(self.padding_idx).nonzero()[:, 0]
+    def _real_tokens(self, target: Tensor, count: int) -> Tensor:
+        """The `count` places where the flattened target is not padding.
+
+        `nonzero` would make the host wait for the GPU, to learn how many there are.
+        """
+        return target.flatten().eq(self.padding_idx).byte().argsort(stable=True)[:count]
+
+    def _run_without_dropout(
+        self, model: Any, net_input: dict[str, Tensor], tokens: Tensor
+    ) -> tuple[Tensor, Tensor | None]:
+        training = model.training
+        outputs, output_weight = self.run(model.eval(), net_input, tokens)
+        model.train(training)
+        return outputs[0], output_weight
+
+    @torch.no_grad()
+    def _count_correct(
+        self, model: Any, sample: dict[str, Any], tokens: Tensor, targets: Tensor
+    ) -> Tensor:
+        outputs, weight = self._run_without_dropout(model, sample["net_input"], tokens)
+        chunks = outputs.split(chunk_rows(outputs))
+        return torch.cat([log_probabilities(x, weight).argmax(1) for x in chunks]).eq(targets).sum()
 
     @torch.no_grad()
     def _reverse_kl(self, model: Any, sample: dict[str, Any]) -> tuple[Tensor, Tensor]:
         """The loss and its slope on own rows. Dropout is off, as it was for the peers."""
         own, peers = sample["own_rows"], sample["peer_scores"]
         net_input = {name: value[own] for name, value in sample["net_input"].items()}
-        target, training = sample["target"][own], model.training
-        tokens = self._real_tokens(target)
-        model.eval()
-        outputs, output_weight = self.run(model, net_input, tokens)
-        model.train(training)
-        scores = target_log_probs(outputs[0], output_weight, target.flatten()[tokens])
+        target = sample["target"][own]
+        tokens = self._real_tokens(target, sample["own_ntokens"])
+        outputs, output_weight = self._run_without_dropout(model, net_input, tokens)
+        scores = target_log_probs(outputs, output_weight, target.flatten()[tokens])
         log_prob = torch.zeros_like(peers)
         log_prob.index_add_(0, tokens // target.size(1), scores.to(peers.dtype))
         if self.exact:

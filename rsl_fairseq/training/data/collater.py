@@ -17,9 +17,10 @@ class Row(NamedTuple):
 
 
 def collate(rows: list[Row], pad: int, left_pad_source: bool = False) -> dict[str, Any]:
-    """fairseq's translation batch, and `pseudo` [B], `own_rows` [R] and `peer_scores` [R].
+    """Return fairseq's translation batch for `rows`, in their order, with what our criterions need.
 
-    If the rows have paraphrases, also `paraphrases` [mu * B, S] and `kept` [mu, B].
+    That is `pseudo` [B]; for the R rows with a peer score, `own_rows` [R], `peer_scores` [R] and
+    `own_ntokens`; and if the rows have paraphrases, `paraphrases` [mu * B, S] and `kept` [mu, B].
     """
     if not rows:
         return {}
@@ -50,6 +51,7 @@ def collate(rows: list[Row], pad: int, left_pad_source: bool = False) -> dict[st
         "target": target,
         "pseudo": torch.tensor([row.pseudo for row in rows]),
         "own_rows": torch.tensor(own, dtype=torch.long),
+        "own_ntokens": sum(rows[index].target.numel() for index in own),
         # float64, because --fp16 halves every float32 in a batch.
         "peer_scores": torch.tensor([rows[index].peer_score for index in own], dtype=torch.float64),
     }
