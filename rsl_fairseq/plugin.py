@@ -20,6 +20,7 @@ from rsl_fairseq.training.criterions.consistency import ConsistencyConfig, Consi
 from rsl_fairseq.training.criterions.multi_agent import MultiAgentConfig, MultiAgentCriterion
 from rsl_fairseq.training.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
 from rsl_fairseq.training.fused_adam import FusedAdam, FusedAdamConfig
+from rsl_fairseq.training.startup import install_startup
 from rsl_fairseq.training.task import RSLTranslationTask
 from rsl_fairseq.training.task_config import RSLTranslationConfig
 
@@ -32,6 +33,7 @@ FAMILIES = {
 
 allow_checkpoint_types()
 atexit.register(stop_prefetching)
+install_startup()
 register_task("rsl_translation", dataclass=RSLTranslationConfig)(RSLTranslationTask)
 register_criterion("reciprocal", dataclass=ReciprocalConfig)(ReciprocalCriterion)
 register_criterion("consistency", dataclass=ConsistencyConfig)(ConsistencyCriterion)

@@ -111,6 +111,31 @@ def training_arguments(save_dir, arch, updates):
     ]
 
 
+def m_step(data, folder, updates, *more, arch="rsl_transformer_micro"):
+    """The flags that train a student on the fixture `data`."""
+    return [
+        *training_arguments(folder, arch, 12),
+        *("--task", "rsl_translation", "--criterion", "reciprocal", "--optimizer", "rsl_adam"),
+        *("--pseudo-data", data, "--teachers", "me,peer", "--student", "me", "--direction", "r2l"),
+        *("--own-outputs", "reverse_kl", "--peer-scores", data / "m.npy", "--max-update", updates),
+        *more,
+    ]
+
+
+def own_flags(criterion, data, folder):
+    """The flags that `m_step` needs for `criterion`."""
+    more = ("--augmentation", "word_dropout") if criterion == "consistency" else ()
+    if criterion == "multi_agent":
+        run_fairseq("train", data, *m_step(data, folder / "agent", 2))
+        more = "--agents", folder / "agent/checkpoint_last.pt", "--own-outputs", "imitate"
+    return "--criterion", criterion, *more
+
+
+def make_ending_likely(_layer, _features, logits):
+    """A hook for the output layer, so that hypotheses end at many different steps."""
+    logits[..., EOS] = logits.amax(-1) - 1 + torch.sin(9 * logits[..., 4])
+
+
 def printed(output, letter):
     """The last column of the lines `LETTER-id`, by id."""
     rows = (line.split("\t") for line in output.splitlines() if line.startswith(f"{letter}-"))

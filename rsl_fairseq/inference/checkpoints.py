@@ -76,12 +76,14 @@ def average_checkpoints(folder: Path, count: int, output: Path) -> None:
 
 
 def _save(state: dict[str, Any], output: Path) -> None:
-    """Write a checkpoint that can be handed on: without absolute paths or the training's timers."""
+    """Write a checkpoint without what tells of this machine: absolute paths, timers, a GPU."""
     import torch
 
     settings = {name: _without_folders(state[name]) for name in ("args", "cfg") if name in state}
     for timed in ("metrics", "previous_training_time"):
         state["extra_state"].pop(timed, None)
+    if "require_gpu" in (task := (settings.get("cfg") or {}).get("task") or {}):
+        task["require_gpu"] = False
     with published(output) as draft, draft.open("wb") as file:
         torch.save(state | settings, file)
 

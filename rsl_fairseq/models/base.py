@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from rsl_fairseq.compat.amd_matmul import Linear
 from rsl_fairseq.compat.batching import LosslessBatches
+from rsl_fairseq.compat.idle_flags import DECODING, refuse_flags
 from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.models.layers.embedding import embedding_table
 from rsl_fairseq.models.layers.reversal import reorder_positions, reverse_decoder_input
@@ -104,6 +105,8 @@ class DirectedModel(FairseqEncoderDecoderModel):
         """No layer of ours needs the count, and fairseq would visit them all twice an update."""
 
     def prepare_for_inference_(self, cfg: Any) -> None:
+        """Apply the flags of a fairseq command that decodes, or refuse those that cannot work."""
+        refuse_flags(cfg, DECODING)
         super().prepare_for_inference_(cfg)
         if self.batches is not None:
             self.batches.keep_long_lines = True

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, List
 
 import torch
 from fairseq.dataclass import FairseqDataclass
 from fairseq.optim import FairseqOptimizer
+from fairseq.optim.adam import Adam
 from omegaconf import II
 from torch import Tensor
 
@@ -22,9 +24,17 @@ class FusedAdamConfig(FairseqDataclass):
 
 
 class FusedAdam(FairseqOptimizer):
+    """AdamW in one kernel. Under `--memory-efficient-fp16` it is fairseq's own Adam instead.
+
+    There the weights are float16, and torch would keep the moments so too, where they underflow.
+    """
+
     def __init__(self, cfg: FusedAdamConfig, params: Iterable[Tensor]) -> None:
         super().__init__(cfg)
-        self._optimizer = torch.optim.AdamW(params, fused=True, **self.optimizer_config)
+        params = list(params)
+        half = any(weight.dtype == torch.float16 for weight in params)
+        kind = Adam if half else partial(torch.optim.AdamW, fused=True)
+        self._optimizer = kind(params, **self.optimizer_config)
 
     @property
     def optimizer_config(self) -> dict[str, Any]:
@@ -38,4 +48,8 @@ class FusedAdam(FairseqOptimizer):
 
     @property
     def supports_flat_params(self) -> bool:
+        return True
+
+    @property
+    def supports_memory_efficient_fp16(self) -> bool:
         return True

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import torch
 from fairseq.data import Dictionary, LanguagePairDataset
 from fairseq.tasks.translation import TranslationTask
 
@@ -32,6 +33,11 @@ class RSLTranslationTask(TranslationTask):
             self.teachers = [name for name in self.teachers if not own.fullmatch(name)]
 
     def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **kw: Any) -> None:
+        # Not on building the task, which fairseq also does from the settings in a checkpoint.
+        if self.cfg.require_gpu and not torch.cuda.is_available():
+            raise RuntimeError(
+                "--require-gpu is set, but torch sees no GPU. `rsl doctor` tells the cause."
+            )
         super().load_dataset(split, epoch, combine, **kw)
         pairs = self.datasets[split]
         if self.cfg.shard is not None:

@@ -43,5 +43,6 @@ class RSLTranslationConfig(TranslationConfig):
     per_sentence_length_limit: bool = flag(
         False, "apply --max-len-a to each sentence's own source, not to the batch's longest"
     )
+    require_gpu: bool = flag(False, "fail if torch sees no GPU, where fairseq would use the CPU")
     seed: int = II("common.seed")
     update_freq: List[int] = II("optimization.update_freq")

@@ -6,7 +6,16 @@ from collections import Counter
 import pytest
 import torch
 from torch.testing import assert_close
-from toys import DIRECTIONS, STEPWISE, make_batch, make_model, make_task, random_lines, token_scores
+from toys import (
+    DIRECTIONS,
+    STEPWISE,
+    make_batch,
+    make_ending_likely,
+    make_model,
+    make_task,
+    random_lines,
+    token_scores,
+)
 
 from rsl_fairseq.inference.scoring import score_translations
 from rsl_fairseq.models.search import beam_search
@@ -23,11 +32,6 @@ def generate(task, models, fast=True, sources=SOURCES, **options):
     if not fast:
         generator.search = None
     return generator.generate(models, make_batch(sources, sources, left_pad=True))
-
-
-def make_ending_likely(_layer, _features, logits):
-    """So that hypotheses end at many different steps."""
-    logits[..., EOS] = logits.amax(-1) - 1 + torch.sin(9 * logits[..., 4])
 
 
 def assert_same_search(task, models, **options):

@@ -1,0 +1,35 @@
+"""Refuse the flags that fairseq accepts, but then ignores or fails on in translation."""
+
+from typing import Any
+
+_ITERATIVE = "It belongs to fairseq's non-autoregressive models."
+_TPU = "In fairseq it means a TPU. "
+# Each row is a section of fairseq's config, a setting, its value when not in use, and the reason.
+Table = tuple[tuple[str, str, Any, str], ...]
+TRAINING: Table = (
+    ("common", "bf16", False, _TPU + "Use --bf16-autocast with one of our criterions."),
+    ("dataset", "num_shards", 1, "It is for fairseq-generate. Use --distributed-world-size."),
+    ("dataset", "shard_id", 0, "It is for fairseq-generate. Use --distributed-rank."),
+)
+DECODING: Table = (
+    ("common", "bf16", False, _TPU + """Use --model-overrides "{'search_bf16': True}"."""),
+    ("common", "amp", False, "It is for training. Use --fp16."),
+    ("generation", "replace_unk", None, "fairseq fails on the first <unk>. Use --unkpen."),
+    ("generation", "retain_dropout_modules", None, "--retain-dropout keeps all dropout on."),
+    ("generation", "print_step", False, _ITERATIVE),
+    ("generation", "retain_iter_history", False, _ITERATIVE),
+    ("generation", "decoding_format", None, _ITERATIVE),
+    ("generation", "iter_decode_eos_penalty", 0, _ITERATIVE),
+    ("generation", "iter_decode_max_iter", 10, _ITERATIVE),
+    ("generation", "iter_decode_force_max_iter", False, _ITERATIVE),
+    ("generation", "iter_decode_with_beam", 1, _ITERATIVE),
+    ("generation", "iter_decode_with_external_reranker", False, _ITERATIVE),
+    ("generation", "eos_token", None, "The translation task always ends with </s>."),
+)
+
+
+def refuse_flags(cfg: Any, table: Table) -> None:
+    """Raise a `ValueError`, with the reason, if fairseq's config `cfg` sets a flag of `table`."""
+    for section, name, unused, reason in table:
+        if getattr(getattr(cfg, section, None), name, unused) != unused:
+            raise ValueError(f"--{name.replace('_', '-')} cannot be used here. {reason}")
