@@ -1,6 +1,9 @@
 """The models that an experiment takes from elsewhere."""
 
+import tempfile
 from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
 
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.planning.step import Step
@@ -8,18 +11,34 @@ from rsl_fairseq.inference.hardware import Hardware
 
 
 def check_outside_models(experiment: Experiment, pending: Sequence[Step]) -> None:
-    """Open each that a pending step needs. One from the hub is so fetched for the steps."""
+    """Raise a `UserError` if a model that a pending step takes from elsewhere cannot be used.
+
+    Each is opened, which also downloads one from Hugging Face before the steps need it.
+    """
     names = [step.name for step in pending]
     if any(name.startswith("data/paraphrases/") for name in names):
         _check_augmentations(experiment)
     for name, model in experiment.models.items():
-        if model.checkpoint and experiment.text.existing and f"base/{name}/import" in names:
-            from rsl_fairseq.inference.conversion.importing import convert
-            from rsl_fairseq.inference.loading import dictionary_task
+        if model.checkpoint and f"base/{name}/import" in names:
+            _check_import(experiment, model.checkpoint)
 
-            existing = experiment.text.existing
-            task = dictionary_task(existing.source_dictionary, existing.target_dictionary)
-            convert(model.checkpoint, task)
+
+def _check_import(experiment: Experiment, checkpoint: Path) -> None:
+    from rsl_fairseq.inference.conversion.fit import PAIRS, check_fit
+    from rsl_fairseq.text.text_pipeline import TextSettings
+    from rsl_fairseq.text.vocabulary import adopt_vocabulary
+
+    text, (source, target) = experiment.text, experiment.pair
+    assert text.existing  # A config with `checkpoint` is refused without it.
+    tokenizers = (
+        text.tokenizer(text.source_tokenizer, source),
+        text.tokenizer(text.target_tokenizer, target),
+    )
+    settings = TextSettings(source, target, *tokenizers, text.subwords, text.romanian_diacritics)
+    pairs = list(islice(experiment.data.dev.corpus(experiment.pair).rows(), PAIRS))
+    with tempfile.TemporaryDirectory() as folder:
+        adopt_vocabulary(Path(folder), settings, text.existing.files())
+        check_fit(checkpoint, Path(folder), pairs)
 
 
 def _check_augmentations(experiment: Experiment) -> None:
