@@ -1,4 +1,4 @@
-"""`rsl augment`"""
+"""`rsl augment`: paraphrases of raw text, as consistency regularization makes them."""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from rsl_fairseq.cli import options
-from rsl_fairseq.cli.streams import write_output
+from rsl_fairseq.cli.streams import check_streams, write_output
 
 
 def _option(text: str) -> typer.models.OptionInfo:
@@ -16,19 +16,41 @@ def _option(text: str) -> typer.models.OptionInfo:
 
 def augment(
     augmentation: Annotated[
-        Literal["round_trip", "word_dropout", "swap", "masked_lm"], typer.Argument()
+        Literal["round_trip", "word_dropout", "swap", "masked_lm"],
+        typer.Argument(help="How to make paraphrases."),
     ],
-    lang: Annotated[str, _option("The text's language.")],
-    paraphrases: Annotated[int | None, _option("So many on each line, with tabs between.")] = None,
-    rate: Annotated[float | None, _option("The share of words to drop or replace.")] = None,
-    forward: Annotated[str | None, _option("A model folder, or a Hugging Face model.")] = None,
-    backward: Annotated[str | None, _option("The same, for the way back.")] = None,
-    search: Annotated[Literal["beam", "sampling"] | None, _option("Of the way back.")] = None,
-    masked_lm: Annotated[str | None, _option("By name or folder.")] = None,
-    length_ratio: Annotated[tuple[float, float] | None, _option("The least and greatest.")] = None,
-    similarity: Annotated[float | None, _option("The least cosine; 0 for no such filter.")] = None,
-    encoder: Annotated[str | None, _option("A SentenceBERT model, by name or folder.")] = None,
-    seed: int = 1,
+    lang: Annotated[str, _option("The code of the text's language, such as en.")],
+    paraphrases: Annotated[
+        int | None, _option("Print this many paraphrases of each line, separated by tabs.")
+    ] = None,
+    rate: Annotated[
+        float | None, _option("The share of words that word_dropout drops, or masked_lm replaces.")
+    ] = None,
+    forward: Annotated[
+        str | None,
+        _option("round_trip: the model folder or Hugging Face model that translates the text."),
+    ] = None,
+    backward: Annotated[
+        str | None, _option("round_trip: the model that translates it back.")
+    ] = None,
+    search: Annotated[
+        Literal["beam", "sampling"] | None, _option("round_trip: how the way back is decoded.")
+    ] = None,
+    masked_lm: Annotated[
+        str | None, _option("masked_lm: a Hugging Face masked language model, by name or folder.")
+    ] = None,
+    length_ratio: Annotated[
+        tuple[float, float] | None,
+        _option("Keep a paraphrase if the line's words, divided by its own, are in this range."),
+    ] = None,
+    similarity: Annotated[
+        float | None,
+        _option("Keep a paraphrase if its embedding has this cosine with the line's. 0 keeps all."),
+    ] = None,
+    encoder: Annotated[
+        str | None, _option("The SentenceBERT model for those embeddings, by name or folder.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The seed of all random choices.")] = 1,
     cpu: options.Cpu = False,
 ) -> None:
     """Paraphrase standard input, one line out for each line in. A rejected paraphrase is blank.
@@ -41,6 +63,7 @@ def augment(
     from rsl_fairseq.labels.paraphrases.settings import Consistency
     from rsl_fairseq.text.readers.lines import decode_lines, tidy
 
+    check_streams()
     given = {"augmentation": augmentation, "paraphrases": paraphrases, "rate": rate}
     models = {"forward": forward, "backward": backward, "search": search, "masked_lm": masked_lm}
     filters = {"length_ratio": length_ratio, "similarity": similarity, "encoder": encoder}
@@ -48,6 +71,8 @@ def augment(
     augmenter = Augmenter(settings, lang, Hardware.best(cpu))
     lines = map(tidy, decode_lines(sys.stdin.buffer, "standard input"))
     write_output("\t".join(row) for _, row in augmenter(lines, seed))
+    if sys.stderr is None:  # `print` would then add the counts to the paraphrases.
+        return
     for fate, count in augmenter.counts.items():
         sample = "".join(
             f", such as: {a} -> {b}" for a, b in augmenter.samples.get(fate, [])[:1] if a

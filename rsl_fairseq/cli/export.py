@@ -1,4 +1,4 @@
-"""`rsl export`"""
+"""`rsl export`: a model folder in the format of another program."""
 
 from itertools import islice
 from pathlib import Path
@@ -14,13 +14,17 @@ _LINES = 1000
 
 def export(
     model_dir: options.ModelDir,
-    out: Annotated[Path, typer.Option(help="A new folder.")],
-    format: Annotated[Literal["ctranslate2", "ctranslate2-int8", "fairseq"], typer.Option()] = (
-        "ctranslate2"
-    ),
+    out: Annotated[Path, typer.Option(help="The folder to write. It must not exist yet.")],
+    format: Annotated[
+        Literal["ctranslate2", "ctranslate2-int8", "fairseq"],
+        typer.Option(help="The program that is to load the model. int8 rounds its weights."),
+    ] = "ctranslate2",
     check_on: Annotated[
         Path | None,
-        typer.Option(help="Source text to compare outputs on. By default the run's dev."),
+        typer.Option(
+            help="Source sentences on which to compare the export's translations with the"
+            " model's. By default the run's dev set."
+        ),
     ] = None,
 ) -> None:
     """Write a Transformer for CTranslate2, or for fairseq without the plugin, and check it."""

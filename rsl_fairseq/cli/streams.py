@@ -12,12 +12,21 @@ _LINES_AT_ONCE = 2000
 _PAUSE = 0.05  # seconds
 
 
-def input_batches() -> Iterator[list[str]]:
-    """A batch ends when the input pauses, so a program that waits for each answer gets it.
+def check_streams() -> None:
+    """Refuse a closed standard input or output, so that no model is loaded in vain."""
+    if sys.stdin is None:
+        raise UserError("Standard input is closed. Give the text by a pipe, or with < FILE.")
+    if sys.stdout is None:
+        raise UserError("Standard output is closed. Send it to a pipe, or to a file with > FILE.")
 
-    Lines before a fault are given before it is raised.
+
+def input_batches() -> Iterator[list[str]]:
+    """Yield the lines of standard input in batches.
+
+    A batch ends when the input pauses, so a program that waits for each answer gets it. If reading
+    fails, the lines before the fault are yielded before it is raised.
     """
-    waiting: Queue[str | UserError | None] = Queue(2 * _LINES_AT_ONCE)
+    waiting: Queue[str | Exception | None] = Queue(2 * _LINES_AT_ONCE)
 
     def read() -> None:
         try:
@@ -26,7 +35,7 @@ def input_batches() -> Iterator[list[str]]:
                 for line in decode_lines(stream, "standard input"):
                     waiting.put(tidy(line))
             waiting.put(None)
-        except UserError as error:
+        except Exception as error:  # Whatever it is, the main thread must not wait for ever.
             waiting.put(error)
 
     Thread(target=read, daemon=True).start()
@@ -44,10 +53,11 @@ def input_batches() -> Iterator[list[str]]:
             batch = []
         if item is None:
             return
-        if isinstance(item, UserError):
+        if isinstance(item, Exception):
             raise item
 
 
 def write_output(lines: Iterable[str]) -> None:
+    """Write `lines` to standard output in UTF-8, whatever the locale, and flush them."""
     sys.stdout.buffer.writelines(f"{line}\n".encode() for line in lines)
     sys.stdout.buffer.flush()

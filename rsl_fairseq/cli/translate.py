@@ -1,24 +1,31 @@
-"""`rsl translate`"""
+"""`rsl translate`: raw text to its translation, with a model folder."""
 
 from typing import Annotated
 
 import typer
 
 from rsl_fairseq.cli import options
-from rsl_fairseq.cli.streams import input_batches, write_output
+from rsl_fairseq.cli.streams import check_streams, input_batches, write_output
 
 
 def translate(
     model_dir: options.ModelDir,
     nbest: Annotated[
-        int, typer.Option(min=1, help="So many translations on each line, with tabs between.")
+        int,
+        typer.Option(min=1, help="Print this many translations of each line, separated by tabs."),
     ] = 1,
-    scores: Annotated[bool, typer.Option("--scores", help="Put its score after each.")] = False,
+    scores: Annotated[
+        bool,
+        typer.Option(
+            "--scores", help="Follow each translation with its length-normalised log-probability."
+        ),
+    ] = False,
     cpu: options.Cpu = False,
 ) -> None:
     """Translate raw text from standard input, one line out for each line in."""
     from rsl_fairseq.inference.translator import Translator
 
+    check_streams()
     translator = Translator(model_dir, "cpu" if cpu else None)
     for batch in input_batches():
         write_output(

@@ -51,6 +51,7 @@ def load_model(checkpoint: Path, task: Any, hardware: Hardware) -> Any:
     from rsl_fairseq.models.config import ModelConfig
     from rsl_fairseq.plugin import FAMILIES
 
+    hardware.check()
     state = read_checkpoint(checkpoint)
     family, settings = _architecture(checkpoint, state)
     try:

@@ -11,21 +11,23 @@ import numpy as np
 from rsl_fairseq.inference.calibration import Hypothesis, rank
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.loading import load_model, load_task
+from rsl_fairseq.inference.long_lines import join_parts, split_line
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.inference.scoring import pad_lines, score_translations
-from rsl_fairseq.text.dictionary import EOS, PAD
+from rsl_fairseq.text.dictionary import PAD
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
 # A longer line is translated in parts, since models are not trained on such lengths.
 LONGEST_PART = 250
-_SENTENCE_ENDS = ".!?。！？"
 Found = list[tuple[list[int], float]]  # ids and log-probability
 
 
 class TextSearch:
-    """Models of one direction search together, token by token.
+    """Translates raw text with the checkpoints that `settings` names, and `folder`'s subwords.
 
-    If there are both directions, their two lists are pooled and scored by every model.
+    Models of one direction search together, token by token. If there are both directions, their
+    two lists of hypotheses are pooled and scored by every model. A search changes no state, so
+    threads can share one instance.
     """
 
     def __init__(self, folder: Path, settings: DecodingSettings, hardware: Hardware) -> None:
@@ -34,55 +36,20 @@ class TextSearch:
         self.models = [load_model(folder / x, self.task, hardware) for x in settings.checkpoints]
 
     def translate(self, lines: Sequence[str]) -> list[str]:
+        """Return the best hypothesis of each line."""
         return [row[0].text for row in self.ranked(lines)]
 
-    def ranked(self, lines: Sequence[str], top_k: int | None = None) -> list[list[Hypothesis]]:
-        """The finished hypotheses of each line, best first. A blank line, or a split one, has one.
+    def ranked(
+        self, lines: Sequence[str], top_k: int | None = None, beam: int | None = None
+    ) -> list[list[Hypothesis]]:
+        """Return the hypotheses of each line, best first. A blank line, or a split one, has one.
 
-        With `top_k` they are samples.
+        With `top_k` they are samples from that many tokens. `beam` overrides the settings' size.
         """
         longest = min(LONGEST_PART, *(model.max_positions()[0] - 1 for model in self.models))
-        parts = [self._split(line, longest) for line in lines]
-        found = iter(self._hypotheses([part for line in parts for part in line], top_k))
-        results = []
-        for line in parts:
-            rows = [rank(next(found), self.settings.length_penalty) for _ in line]
-            results.append(rows[0] if len(rows) == 1 else [self._joined([x[0] for x in rows])])
-        return results
-
-    def _split(self, line: str, longest: int) -> list[list[int]]:
-        """Parts of at most `longest` subwords, cut between sentences, or else between words."""
-        ids = self.text.source.encode(line)
-        if len(ids) - 1 <= longest:
-            return [ids] if len(ids) > 1 else []
-        gaps = [at for at in range(1, len(line)) if line[at] == " " or line[at - 1] in "。！？"]
-        middle = range(len(line) // 4, len(line) * 3 // 4)
-        cuts = [at for at in gaps if line[at - 1] in _SENTENCE_ENDS and at in middle] or gaps
-        if not cuts:
-            return [[*ids[:-1][at : at + longest], EOS] for at in range(0, len(ids) - 1, longest)]
-        cut = min(cuts, key=lambda at: abs(at - len(line) / 2))
-        halves = line[:cut].strip(), line[cut:].strip()
-        return [part for text in halves for part in self._split(text, longest)]
-
-    def _joined(self, parts: Sequence[Hypothesis]) -> Hypothesis:
-        text = " ".join(part.text for part in parts if part.text)
-        return Hypothesis(
-            text, math.fsum(x.log_prob for x in parts), sum(x.length for x in parts) or 1
-        )
-
-    def _hypotheses(self, sources: list[list[int]], top_k: int | None) -> list[list[Hypothesis]]:
-        groups = [[x for x in self.models if x.direction == side] for side in ("l2r", "r2l")]
-        found, *others = (self._search(group, sources, top_k) for group in groups if group)
-        if others and sources:
-            found = self._rescored(sources, [a + b for a, b in zip(found, others[0], strict=True)])
-        decode = self.text.target.decode
-        return [[Hypothesis(decode(ids), score, len(ids)) for ids, score in row] for row in found]
-
-    def _search(
-        self, models: list[Any], sources: list[list[int]], top_k: int | None
-    ) -> list[Found]:
+        parts = [split_line(line, self.text.source.encode, longest) for line in lines]
         options = Namespace(
-            beam=self.settings.beam,
+            beam=beam or self.settings.beam,
             max_len_a=self.settings.max_length_ratio,
             max_len_b=self.settings.extra_length,
             per_sentence_length_limit=True,
@@ -90,6 +57,30 @@ class TextSearch:
             sampling=top_k is not None,
             sampling_topk=top_k or -1,
         )
+        found = iter(self._hypotheses([part for line in parts for part in line], options))
+        results = []
+        for line in parts:
+            rows = [rank(next(found), self.settings.length_penalty) for _ in line]
+            results.append(rows[0] if len(rows) == 1 else [self._joined([x[0] for x in rows])])
+        return results
+
+    def _joined(self, parts: Sequence[Hypothesis]) -> Hypothesis:
+        text = join_parts(part.text for part in parts)
+        return Hypothesis(
+            text, math.fsum(x.log_prob for x in parts), sum(x.length for x in parts) or 1
+        )
+
+    def _hypotheses(self, sources: list[list[int]], options: Namespace) -> list[list[Hypothesis]]:
+        groups = [[x for x in self.models if x.direction == side] for side in ("l2r", "r2l")]
+        found, *others = (self._search(group, sources, options) for group in groups if group)
+        if others and sources:
+            found = self._rescored(sources, [a + b for a, b in zip(found, others[0], strict=True)])
+        decode = self.text.target.decode
+        return [[Hypothesis(decode(ids), score, len(ids)) for ids, score in row] for row in found]
+
+    def _search(
+        self, models: list[Any], sources: list[list[int]], options: Namespace
+    ) -> list[Found]:
         generator = self.task.build_generator(models, options)
         results: list[Found] = [[] for _ in sources]
         for batch in self._batches(sources):

@@ -1,7 +1,6 @@
 """Translating into another language and back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -44,8 +43,8 @@ def open_leg(name: str, sampling: bool, hardware: Hardware, **languages: str) ->
             raise UserError(f"The {side} language of {name} is {found}, but must be {language}.")
 
     def translate(lines: Sequence[str], count: int) -> list[list[str]]:
-        search.settings = replace(settings, beam=count if sampling else max(count, settings.beam))
-        rows = search.ranked(lines, top_k=_TOP_K if sampling else None)
+        beam = count if sampling else max(count, settings.beam)
+        rows = search.ranked(lines, top_k=_TOP_K if sampling else None, beam=beam)
         return [[each.text for each in row[:count]] for row in rows]
 
     return translate

@@ -39,8 +39,8 @@ class PositionalInput(nn.Module):
 
     def forward(self, tokens: Tensor, positions: Tensor | slice, length: int) -> Tensor:
         """[B, T] -> [B, T, D]. `positions` count from 0 and are all below `length`."""
-        width = self.tokens.embedding_dim
-        if length > len(self.table):
-            self.table = sinusoids(2 * length, width).to(self.table)
-        x = torch.add(self.table[positions], self.tokens(tokens), alpha=math.sqrt(width))
+        width, table = self.tokens.embedding_dim, self.table  # Another thread may replace it.
+        if length > len(table):
+            self.table = table = sinusoids(2 * length, width).to(table)
+        x = torch.add(table[positions], self.tokens(tokens), alpha=math.sqrt(width))
         return self.dropout(x)
