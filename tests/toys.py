@@ -113,12 +113,13 @@ def training_arguments(save_dir, arch, updates):
 
 def m_step(data, folder, updates, *more, arch="rsl_transformer_micro"):
     """The flags that train a student on the fixture `data`."""
+    eq_4 = "--own-outputs", "reverse_kl", "--peer-scores", data / "m.npy"
     return [
         *training_arguments(folder, arch, 12),
         *("--task", "rsl_translation", "--criterion", "reciprocal", "--optimizer", "rsl_adam"),
         *("--pseudo-data", data, "--teachers", "me,peer", "--student", "me", "--direction", "r2l"),
-        *("--own-outputs", "reverse_kl", "--peer-scores", data / "m.npy", "--max-update", updates),
-        *more,
+        *(() if "--own-outputs" in more else eq_4),
+        *("--max-update", updates, *more),
     ]
 
 

@@ -3,19 +3,18 @@
 from typing import Any
 
 _ITERATIVE = "It belongs to fairseq's non-autoregressive models."
-_TPU = "In fairseq it means a TPU. "
 # Each row is a section of fairseq's config, a setting, its value when not in use, and the reason.
 Table = tuple[tuple[str, str, Any, str], ...]
 TRAINING: Table = (
-    ("common", "bf16", False, _TPU + "Use --bf16-autocast with one of our criterions."),
     ("dataset", "num_shards", 1, "It is for fairseq-generate. Use --distributed-world-size."),
     ("dataset", "shard_id", 0, "It is for fairseq-generate. Use --distributed-rank."),
 )
 DECODING: Table = (
-    ("common", "bf16", False, _TPU + """Use --model-overrides "{'search_bf16': True}"."""),
+    ("common", "bf16", False, "It means a TPU. Set search_bf16 in --model-overrides."),
     ("common", "amp", False, "It is for training. Use --fp16."),
     ("generation", "replace_unk", None, "fairseq fails on the first <unk>. Use --unkpen."),
     ("generation", "retain_dropout_modules", None, "--retain-dropout keeps all dropout on."),
+    ("generation", "no_early_stop", False, "fairseq no longer reads it."),
     ("generation", "print_step", False, _ITERATIVE),
     ("generation", "retain_iter_history", False, _ITERATIVE),
     ("generation", "decoding_format", None, _ITERATIVE),
@@ -26,6 +25,16 @@ DECODING: Table = (
     ("generation", "iter_decode_with_external_reranker", False, _ITERATIVE),
     ("generation", "eos_token", None, "The translation task always ends with </s>."),
 )
+
+
+def refuse_decoding_flags(cfg: Any) -> None:
+    """Raise a `ValueError` for a flag of `DECODING`, or for one that lacks the flag it needs."""
+    refuse_flags(cfg, DECODING)
+    search = cfg.generation
+    if search.lm_weight and not search.lm_path:
+        raise ValueError("--lm-weight needs --lm-path.")
+    if search.nbest > search.beam:
+        raise ValueError(f"--nbest {search.nbest} needs a --beam of at least that size.")
 
 
 def refuse_flags(cfg: Any, table: Table) -> None:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from rsl_fairseq.compat.amd_matmul import Linear
 from rsl_fairseq.compat.batching import LosslessBatches
-from rsl_fairseq.compat.idle_flags import DECODING, refuse_flags
+from rsl_fairseq.compat.idle_flags import refuse_decoding_flags
 from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.models.layers.embedding import embedding_table
 from rsl_fairseq.models.layers.reversal import reorder_positions, reverse_decoder_input
@@ -106,7 +106,7 @@ class DirectedModel(FairseqEncoderDecoderModel):
 
     def prepare_for_inference_(self, cfg: Any) -> None:
         """Apply the flags of a fairseq command that decodes, or refuse those that cannot work."""
-        refuse_flags(cfg, DECODING)
+        refuse_decoding_flags(cfg)
         super().prepare_for_inference_(cfg)
         if self.batches is not None:
             self.batches.keep_long_lines = True
@@ -153,6 +153,8 @@ def _hash(*dictionaries: Dictionary) -> Tensor:
 def _check_settings(cfg: ModelConfig, task: Any) -> None:
     if getattr(task.cfg, "left_pad_target", False):
         raise ValueError("rsl_fairseq's architectures do not support --left-pad-target.")
+    if getattr(task.cfg, "num_batch_buckets", 0):
+        raise ValueError("--num-batch-buckets cannot be used here. It pads batches for a TPU.")
     for side in ("encoder", "decoder"):
         width, heads = getattr(cfg, f"{side}_embed_dim"), getattr(cfg, f"{side}_attention_heads")
         if width % heads:

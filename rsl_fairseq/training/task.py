@@ -10,9 +10,10 @@ from fairseq.tasks.translation import TranslationTask
 from rsl_fairseq.compat.batching import LosslessBatches
 from rsl_fairseq.models.search.generators import GeneratorFactory
 from rsl_fairseq.training.data.mixture import Mixture
-from rsl_fairseq.training.data.mixture_files import MixtureFiles, named_teachers
+from rsl_fairseq.training.data.mixture_files import MixtureFiles
 from rsl_fairseq.training.data.shard import Shard
-from rsl_fairseq.training.task_config import RSLTranslationConfig
+from rsl_fairseq.training.task_checks import check_training_flags
+from rsl_fairseq.training.task_config import RSLTranslationConfig, named_teachers
 
 
 class RSLTranslationTask(TranslationTask):
@@ -26,9 +27,7 @@ class RSLTranslationTask(TranslationTask):
         if cfg.per_sentence_length_limit:
             GeneratorFactory.install(self).per_sentence_length_limit = True
         self.teachers = named_teachers(cfg)
-        if str(cfg.own_outputs) == "drop":
-            if cfg.student is None:
-                raise ValueError("--own-outputs drop needs --student, to know whose to drop.")
+        if str(cfg.own_outputs) == "drop" and cfg.student is not None:
             own = re.compile(rf"{re.escape(cfg.student)}(@\d+)?")  # NAME@2 is its second best.
             self.teachers = [name for name in self.teachers if not own.fullmatch(name)]
 
@@ -47,6 +46,7 @@ class RSLTranslationTask(TranslationTask):
             )
         # Only the commands that decode or validate pass a saved task config.
         elif split == self.cfg.train_subset and "task_cfg" not in kw:
+            check_training_flags(self.cfg)
             files = MixtureFiles(self.cfg, self.src_dict, self.tgt_dict)
             self.datasets[split] = files.load(pairs.src, pairs.tgt, self.teachers)
 
@@ -57,6 +57,8 @@ class RSLTranslationTask(TranslationTask):
 
     def build_criterion(self, cfg: Any, *args: Any, **kwargs: Any) -> Any:
         ours, name = self.cfg, cfg._name
+        if ours.bf16 is True:  # Outside fairseq's config it is a string.
+            raise ValueError("--bf16 cannot be used here. It means a TPU. Use --bf16-autocast.")
         if str(ours.own_outputs) == "reverse_kl" and name not in ("reciprocal", "consistency"):
             raise ValueError(
                 "--own-outputs reverse_kl needs --criterion reciprocal or consistency."

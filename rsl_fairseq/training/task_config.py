@@ -15,34 +15,67 @@ Augmentation = ChoiceEnum(["none", "word_dropout", "swap"])
 
 @dataclass
 class RSLTranslationConfig(TranslationConfig):
-    pseudo_data: Optional[str] = flag(None, "folder with TEACHER.bin and .idx for each teacher")
-    pseudo_subset: str = flag("unlabelled", "the split whose sources the teachers translated")
-    teachers: str = flag("", "names of the teachers, separated by commas")
-    student: Optional[str] = flag(None, "this model's name, if it is one of the teachers")
-    own_outputs: OwnOutputs = flag(  # type: ignore[valid-type]
-        "imitate", "use of the student's own translations: Eq. 4, cross-entropy, or none"
-    )
-    peer_scores: Optional[str] = flag(None, "Eq. 4: .npy file with m(y) for each own translation")
-    teacher_logits: Optional[str] = flag(None, ".npy file [sources, teachers]; draw by its softmax")
-    real_per_pseudo: Optional[float] = flag(None, "real pairs in an epoch for each synthetic one")
-    mono_lines: Optional[int] = flag(None, "use only so many pseudo sources beyond the bitext's")
+    """The flags of fairseq's `translation`, and those for synthetic pairs and for decoding."""
 
-    back_translations: Optional[str] = flag(None, "PREFIX of a source for each line of mono_target")
-    back_translation_tag: bool = flag(False, "start those sources with <s>")
-    back_translation_noise: bool = flag(False, "drop, blank and move their words")
+    pseudo_data: Optional[str] = flag(
+        None, "folder with each teacher's binarized translations, as TEACHER.bin and TEACHER.idx"
+    )
+    pseudo_subset: str = flag("unlabelled", "the split whose sources the teachers translated")
+    teachers: str = flag("", "names of the teachers in --pseudo-data, separated by commas")
+    student: Optional[str] = flag(None, "the name that the model in training has in --teachers")
+    own_outputs: OwnOutputs = flag(  # type: ignore[valid-type]
+        "imitate",
+        "what to do with the student's own translations: move their probability towards the"
+        " peers' (reverse_kl), learn them like any other (imitate), or leave them out (drop)",
+    )
+    peer_scores: Optional[str] = flag(
+        None,
+        "for reverse_kl: .npy file with the peers' mean log-probability, in nats, of each of the"
+        " student's translations; NaN leaves one out",
+    )
+    teacher_logits: Optional[str] = flag(
+        None,
+        ".npy file [sources, teachers] whose softmax gives the chance of drawing each translation;"
+        " -inf leaves one out",
+    )
+    real_per_pseudo: Optional[float] = flag(
+        None, "real pairs in an epoch for each synthetic one; by default each real pair comes once"
+    )
+    mono_lines: Optional[int] = flag(
+        None, "use only this many monolingual sources, which follow the bitext's in --pseudo-subset"
+    )
+
+    back_translations: Optional[str] = flag(
+        None, "PREFIX of a binarized source for each line of the split mono_target"
+    )
+    back_translation_tag: bool = flag(False, "start each back-translated source with <s>")
+    back_translation_noise: bool = flag(
+        False, "drop, blank and move words of back-translated sources, anew in each epoch"
+    )
 
     augmentation: Augmentation = flag(  # type: ignore[valid-type]
-        "none", "draw paraphrases afresh each epoch"
+        "none", "paraphrase each source anew in each epoch, by dropping words or swapping two"
     )
-    word_dropout: float = flag(0.2, "the share of words that word_dropout leaves out")
-    paraphrase_data: Optional[str] = flag(None, "folder with paraphrases in SPLIT.bin and .idx")
-    paraphrases_per_pair: int = flag(1, "mu")
-    paraphrases_as_pairs: bool = flag(False, "let paraphrases stand in for their sources")
+    word_dropout: float = flag(0.2, "the share of words that --augmentation word_dropout drops")
+    paraphrase_data: Optional[str] = flag(
+        None, "folder with stored paraphrases of the sources, as SPLIT.bin and SPLIT.idx"
+    )
+    paraphrases_per_pair: int = flag(1, "the number of paraphrases of each source (mu)")
+    paraphrases_as_pairs: bool = flag(
+        False, "train on a paraphrase in place of its source, with no consistency loss"
+    )
 
     shard: Optional[str] = flag(None, "decode only part I/N of the sources, with I from 0")
     per_sentence_length_limit: bool = flag(
         False, "apply --max-len-a to each sentence's own source, not to the batch's longest"
     )
     require_gpu: bool = flag(False, "fail if torch sees no GPU, where fairseq would use the CPU")
+
     seed: int = II("common.seed")
+    bf16: bool = II("common.bf16")
     update_freq: List[int] = II("optimization.update_freq")
+
+
+def named_teachers(cfg: RSLTranslationConfig) -> list[str]:
+    """Return the names in `--teachers`, in the order of the columns of `--teacher-logits`."""
+    return [name.strip() for name in cfg.teachers.split(",") if name.strip()]

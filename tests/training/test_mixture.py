@@ -13,6 +13,7 @@ from rsl_fairseq.training.task import RSLTranslationTask
 from rsl_fairseq.training.task_config import Augmentation, RSLTranslationConfig
 
 REAL, SOURCES = 40, 300
+BITEXT = {"pseudo_data": None, "teachers": ""}
 TEACHERS = {"a": [4, EOS], "b": [5, 5, EOS], "c": [6, 6, 6, EOS]}
 
 
@@ -30,15 +31,17 @@ def load(tmp_path):
 
     def load(**settings):
         usual = {"teachers": "a,b,c", "student": "b", "seed": 1, "train_subset": "train"}
+        if settings.get("own_outputs") == "reverse_kl":
+            usual["peer_scores"] = str(tmp_path / "m.npy")
+        if "b" not in settings.get("teachers", "b").split(","):
+            usual["student"] = None
         cfg = RSLTranslationConfig(
             data=str(tmp_path),
             source_lang="x",
             target_lang="y",
             dataset_impl="mmap",
             update_freq=[1],
-            pseudo_data=str(tmp_path),
-            peer_scores=str(tmp_path / "m.npy"),
-            **usual | settings,
+            **usual | {"pseudo_data": str(tmp_path)} | settings,
         )
         task = RSLTranslationTask(cfg, *[make_task().tgt_dict] * 2)
         task.load_dataset("train")
@@ -216,11 +219,28 @@ def test_batches_hold_the_whole_epoch_and_no_rank_gets_a_dummy(load):
         ({"teachers": "a,short"}, "short has 299 lines but unlabelled.x-y.x has 300"),
         ({"teachers": "a,absent"}, "no binarized data at .*absent"),
         ({"teachers": ""}, "--teachers"),
-        ({"own_outputs": "reverse_kl", "student": "d"}, "--student among the teachers"),
+        ({"own_outputs": "reverse_kl", "student": "d"}, "--student needs to be one of --teachers"),
+        ({"student": "d"}, "--student needs to be one of --teachers"),
+        ({"own_outputs": "drop", "student": "d"}, "--student needs to be one of --teachers"),
+        ({"own_outputs": "reverse_kl", "peer_scores": None}, "--own-outputs needs --peer-scores"),
+        ({"peer_scores": "m.npy"}, "--peer-scores needs --own-outputs reverse_kl"),
+        (BITEXT | {"teacher_logits": "l.npy"}, "--teacher-logits needs --pseudo-data"),
+        (BITEXT | {"mono_lines": 0}, "--mono-lines needs --pseudo-data"),
+        (BITEXT | {"pseudo_subset": "more"}, "--pseudo-subset needs --pseudo-data"),
+        (BITEXT | {"real_per_pseudo": 1.0}, "--real-per-pseudo needs --pseudo-data or"),
+        ({"real_per_pseudo": -1.0}, "cannot be negative"),
+        ({"back_translation_tag": True}, "tag needs --back-translations"),
+        ({"back_translation_noise": True}, "noise needs --back-translations"),
+        ({"augmentation": "swap", "word_dropout": 0.1}, "needs --augmentation word_dropout"),
+        ({"augmentation": "swap", "paraphrase_data": "more"}, "not both"),
+        ({"paraphrases_per_pair": 2}, "pair needs --augmentation or --paraphrase-data"),
+        ({"paraphrases_as_pairs": True}, "pairs needs --augmentation or --paraphrase-data"),
+        ({"load_alignments": True}, "--load-alignments needs fairseq's own task"),
+        ({"required_seq_len_multiple": 8}, "multiple needs fairseq's own task"),
         ({"own_outputs": "drop", "student": None}, "--student"),
     ],
 )
-def test_bad_pseudo_data_is_refused(load, settings, message):
+def test_bad_data_and_flags_that_cannot_act_are_refused(load, settings, message):
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         load(**settings)
 

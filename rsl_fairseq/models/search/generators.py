@@ -91,6 +91,11 @@ class Generator:
     ) -> list[list[dict[str, Any]]]:
         if self.right_to_left and options.get("prefix_tokens") is not None:
             raise _left_to_right_only("prefix_size")
+        constrained = getattr(getattr(self.stock, "search", None), "supports_constraints", False)
+        if constrained and options.get("constraints") is None:
+            raise ValueError(
+                "--constraints needs fairseq-interactive, which reads them from input."
+            )
         if sample["net_input"]["src_tokens"].size(1) > self.longest_source:
             sample = sample | {"net_input": self._truncate(sample["net_input"]["src_tokens"])}
         source = sample["net_input"]["src_tokens"]

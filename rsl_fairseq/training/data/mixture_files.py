@@ -13,11 +13,7 @@ from rsl_fairseq.training.data.paraphrases import Paraphraser
 from rsl_fairseq.training.data.parts import Edit, Pairs, PseudoPairs
 from rsl_fairseq.training.data.source_edits import DropWords, MarkBackTranslation, SwapWords
 from rsl_fairseq.training.data.words import WordEditor
-from rsl_fairseq.training.task_config import RSLTranslationConfig
-
-
-def named_teachers(cfg: RSLTranslationConfig) -> list[str]:
-    return [name.strip() for name in cfg.teachers.split(",") if name.strip()]
+from rsl_fairseq.training.task_config import RSLTranslationConfig, named_teachers
 
 
 class MixtureFiles:
@@ -27,9 +23,6 @@ class MixtureFiles:
 
     def load(self, sources: Any, targets: Any, teachers: list[str]) -> Mixture:
         cfg = self.cfg
-        for name in ("real_per_pseudo", "mono_lines"):
-            if (getattr(cfg, name) or 0) < 0:
-                raise ValueError(f"--{name.replace('_', '-')} cannot be negative.")
         parts = [Pairs(sources, targets, self._paraphrases(cfg.train_subset, sources))]
         if cfg.pseudo_data is not None or cfg.teachers:
             parts.append(self._pseudo_pairs(teachers, len(sources)))
@@ -56,13 +49,8 @@ class MixtureFiles:
             if logits.shape[1:] != (len(columns := named_teachers(cfg)),):
                 raise ValueError(f"{path} needs a column for each of the {len(columns)} teachers.")
             pairs.logits, pairs.columns = logits, [columns.index(teacher) for teacher in teachers]
-        if str(cfg.own_outputs) == "reverse_kl":
-            if cfg.student not in teachers or (path := cfg.peer_scores) is None:
-                raise ValueError(
-                    "--own-outputs reverse_kl needs --peer-scores, and a --student among the"
-                    " teachers."
-                )
-            pairs.own = teachers.index(cfg.student)
+        if (path := cfg.peer_scores) is not None:
+            pairs.own = teachers.index(str(cfg.student))
             pairs.peer_scores = _aligned(path, MappedArray(path), name, sources)
         return pairs
 
@@ -76,10 +64,6 @@ class MixtureFiles:
 
     def _paraphraser(self) -> Paraphraser | None:
         cfg, fresh = self.cfg, str(self.cfg.augmentation) != "none"
-        if fresh and cfg.paraphrase_data:
-            raise ValueError("Give either --augmentation or --paraphrase-data, not both.")
-        if cfg.paraphrases_per_pair < 1 or not 0 <= cfg.word_dropout < 1:
-            raise ValueError("--paraphrases-per-pair must be positive, and --word-dropout below 1.")
         if not fresh and not cfg.paraphrase_data:
             return None
         edits: dict[str, Edit] = {
