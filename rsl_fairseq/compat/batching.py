@@ -1,14 +1,14 @@
-"""Stop fairseq's batching from losing lines."""
+"""Stop fairseq's batching from losing lines.
+
+Upstream faults: fairseq drops the last batch unless its size is a multiple of 8. When decoding, it
+also aborts on an over-long line, or leaves it out.
+"""
 
 from typing import Any
 
 
 class LosslessBatches:
-    """Stands in for one task's `get_batch_iterator`.
-
-    fairseq drops the last batch unless its size is a multiple of 8. When decoding, it also
-    aborts on an over-long line, or leaves it out.
-    """
+    """Replaces one task's `get_batch_iterator` with one that batches every line."""
 
     def __init__(self, task: Any) -> None:
         self._get_batch_iterator = task.get_batch_iterator
@@ -16,6 +16,7 @@ class LosslessBatches:
 
     @classmethod
     def install(cls, task: Any) -> "LosslessBatches":
+        """Replace `task.get_batch_iterator`, unless that is done, and return the replacement."""
         if not isinstance(task.get_batch_iterator, cls):
             task.get_batch_iterator = cls(task)
         return task.get_batch_iterator

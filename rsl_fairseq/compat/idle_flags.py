@@ -1,4 +1,7 @@
-"""Refuse the flags that fairseq accepts, but then ignores or fails on in translation."""
+"""Refuse flags that cannot act in translation.
+
+Upstream fault: fairseq accepts the flags of all its tasks, and then ignores them or fails midway.
+"""
 
 from typing import Any
 

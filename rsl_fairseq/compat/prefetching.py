@@ -1,20 +1,28 @@
-"""Stop a finished training from aborting as it exits."""
+"""Stop a finished training from aborting as it exits.
+
+Upstream fault: when fairseq stops within an epoch, it leaves threads loading batches. A thread that
+is inside torch when Python shuts down kills the process with SIGABRT.
+"""
 
 import contextlib
 import queue
 import threading
+import time
 
-from fairseq.data.iterators import BackgroundConsumer
+from fairseq.data import iterators
+
+PATIENCE = 10.0  # seconds
 
 
 def stop_prefetching() -> None:
-    """End the threads that fairseq leaves loading batches when it stops within an epoch.
+    """End fairseq's prefetching threads.
 
-    A thread that is inside torch when Python shuts down kills the process with SIGABRT.
+    That takes their private attributes. A thread that lacks them, or does not end, is left alone.
     """
+    kind, deadline = getattr(iterators, "BackgroundConsumer", ()), time.monotonic() + PATIENCE
     for thread in threading.enumerate():
-        if isinstance(thread, BackgroundConsumer):
-            thread._max_len = 0  # It ends after its current batch, once it can hand that over.
-            while thread.is_alive():
+        if isinstance(thread, kind) and (batches := getattr(thread, "_queue", None)) is not None:
+            vars(thread)["_max_len"] = 0  # It ends once it can hand over its current batch.
+            while thread.is_alive() and time.monotonic() < deadline:
                 with contextlib.suppress(queue.Empty):
-                    thread._queue.get(timeout=0.01)
+                    batches.get(timeout=0.01)

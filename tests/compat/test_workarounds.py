@@ -1,12 +1,19 @@
 """Workarounds for torch, and for fairseq's trainer."""
 
+import re
+from argparse import Namespace
+from queue import Queue
+from threading import Event
+
+import numpy as np
 import pytest
 import torch
+from fairseq.data.iterators import BackgroundConsumer
 from fairseq.tasks.translation import TranslationTask
 from torch.testing import assert_close
 from toys import run_fairseq, training_arguments, weights_of
 
-from rsl_fairseq.compat import amd_matmul
+from rsl_fairseq.compat import amd_matmul, prefetching
 from rsl_fairseq.compat.out_of_memory import OutOfMemoryGuard
 from rsl_fairseq.inference.checkpoints import LAST
 from rsl_fairseq.models.layers import attention
@@ -136,3 +143,26 @@ def test_fewer_ranks_with_more_accumulation_resume_exactly(place_after, copy_dat
 )
 def test_batches_of_another_size_resume_after_as_many_tokens(place_after, flags, place):
     assert place_after(*flags) == place
+
+
+@pytest.mark.parametrize("module", [b"numpy.core", b"numpy._core"])
+def test_old_style_settings_and_bleu_counts_load_from_either_numpy(tmp_path, module):
+    path, state = tmp_path / "old.pt", {"args": Namespace(beam=5), "counts": np.arange(4)}
+    torch.save(state, path, _use_new_zipfile_serialization=False)
+    path.write_bytes(re.sub(rb"numpy\._?core", module, path.read_bytes()))
+    found = torch.load(path, weights_only=True)
+    assert (found["args"], found["counts"].tolist()) == (Namespace(beam=5), [0, 1, 2, 3])
+
+
+@pytest.mark.parametrize("batches", [None, Queue()])
+def test_a_prefetcher_that_works_in_another_way_does_not_hold_up_the_exit(monkeypatch, batches):
+    released = Event()
+    thread = BackgroundConsumer(batches, [], 1, None)
+    thread.run = released.wait
+    thread.start()
+    monkeypatch.setattr(prefetching, "PATIENCE", 0.0)
+    try:
+        prefetching.stop_prefetching()
+        assert thread.is_alive()
+    finally:
+        released.set()
