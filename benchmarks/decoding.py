@@ -30,7 +30,10 @@ BEAM = 5
 
 
 def translate_all(engine: Engine, sources: Lines, batch_size: int, trained: bool) -> Lines:
-    """An untrained model never stops, so its translations are made as long as their sources."""
+    """Return the translations of `sources`, decoded in batches of `batch_size`.
+
+    An untrained model never stops, so its translations are made as long as their sources.
+    """
     results = []
     for start in range(0, len(sources), batch_size):
         batch = sources[start : start + batch_size]
@@ -40,6 +43,7 @@ def translate_all(engine: Engine, sources: Lines, batch_size: int, trained: bool
 
 
 def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
+    """Yield the speed, memory and agreement of each search, for each family at that size."""
     hardware = bench.hardware
     stride, batch_sizes = _ON_A_CPU[size] if hardware.device == "cpu" else _ON_A_GPU
     sources, trained = bench.sources()[::stride], size == "micro"
@@ -76,7 +80,7 @@ def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
 
 
 def narrow_beam_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
-    """`rounds.beam: 3` beside the usual 5, on dev, at each model's calibrated length penalty."""
+    """Yield the speed and dev BLEU of a beam of 3 beside 5, at each model's length penalty."""
     sources, text = bench.sources(), bench.text
     scorer = Scorer([references for _, references in bench.dev()], text.settings.target)
     for name in MODELS:

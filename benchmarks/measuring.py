@@ -14,13 +14,18 @@ import torch
 
 @dataclass(frozen=True)
 class Measurement:
+    """What one call cost, and what it returned."""
+
     seconds: float
     megabytes: float  # the peak, above what was in use before
     result: Any
 
 
 def measure(work: Callable[[], Any], device: str) -> Measurement:
-    """On a CPU this counts the process's own time, so that other processes matter less."""
+    """Call `work`, and return its time, its peak memory and its result.
+
+    On a CPU this counts the process's own time, so that other processes matter less.
+    """
     gc.collect()
     if device == "cuda":
         torch.cuda.synchronize()

@@ -18,7 +18,7 @@ from rsl_fairseq.models.dynamicconv import USUAL_KERNELS, DynamicConvModel
 
 @torch.no_grad()
 def stock_twin(model: Any) -> Any:
-    """Of a left-to-right Transformer or DynamicConv."""
+    """Return fairseq's own model with the weights of our L2R Transformer or DynamicConv."""
     if not isinstance(model, DynamicConvModel):
         return to_stock(model)[0]
     settings = {"input_dropout": 0.0, "weight_softmax": True}

@@ -30,7 +30,10 @@ _TURNS, _UPDATES = 6, 10
 
 
 def training_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
-    """The two take turns, so that a drift in the machine's speed meets both."""
+    """Yield the training speed of fairseq's Transformer, and of ours with each criterion.
+
+    They take turns, so that a drift in the machine's speed meets all.
+    """
     updates = {label: _updates(bench, flags) for label, flags in _SIDES.items()}
     tokens, seconds = dict.fromkeys(updates, 0), dict.fromkeys(updates, 0.0)
     for turn in range(_TURNS + 1):
@@ -65,7 +68,10 @@ def _updates(bench: Workbench, flags: str) -> Iterator[int]:
 
 
 def loss_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
-    """The output layer and the loss, forward and backward: 4,096 tokens, 512 x 32,000."""
+    """Yield the speed and memory of the output layer and its loss, forward and backward.
+
+    The batch has 4,096 tokens, and the layer is 512 x 32,000.
+    """
     device, dtype = bench.hardware.device, bench.hardware.dtype
     features = torch.randn(4096, 512, device=device, dtype=dtype, requires_grad=True)
     table = (torch.randn(32_000, 512, device=device, dtype=dtype) / 23).requires_grad_()

@@ -40,9 +40,10 @@ def prepare_resume(folder: Path) -> int:
 
 
 def finish_training(folders: Sequence[Path], count: int, output: Path) -> None:
-    """Publish the mean of the last phase's last `count` checkpoints, and prune all phases.
+    """Write the mean of the last `count` checkpoints to `output`, and delete the rest.
 
-    That mean and `checkpoint_last.pt` stay, so the same training never has to be done again.
+    `folders` are a training's phases in order, and the mean is of the last. It stays there, and so
+    does each `checkpoint_last.pt`, so the same training never has to be done again.
     """
     mean = folders[-1] / _MEAN
     if not _is_whole(mean):

@@ -19,12 +19,13 @@ _DECODING_SETTINGS = "search", "search_bf16"
 
 
 def load_task(folder: Path) -> Any:
-    """A task with the dictionaries of the text pipeline in `folder`."""
+    """Return a fairseq task with the dictionaries of the text pipeline in `folder`."""
     text = TextSettings.load(folder)
     return dictionary_task(*(language_files(folder, x)[0] for x in (text.source, text.target)))
 
 
 def dictionary_task(*files: Path) -> Any:
+    """Return a fairseq task with the source's and the target's dictionary in `files`."""
     from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
     try:
@@ -37,7 +38,7 @@ def dictionary_task(*files: Path) -> Any:
 
 
 def model_settings(state: Mapping[str, Any]) -> dict[str, Any]:
-    """Flat, whichever way fairseq stored them."""
+    """Return the model's settings in a checkpoint as one flat dict, however fairseq stored them."""
     stored = state.get("args") or (state.get("cfg") or {}).get("model") or {}
     settings = dict(stored if isinstance(stored, Mapping) else vars(stored))
     for side in ("encoder", "decoder"):

@@ -13,7 +13,11 @@ DECODING = "decoding.json"
 
 @dataclass(frozen=True)
 class DecodingSettings:
-    """The content of `decoding.json`."""
+    """How a model folder decodes: the content of its `decoding.json`.
+
+    A translation has at most `max_length_ratio` times its source's subwords, with EOS, plus
+    `extra_length`.
+    """
 
     beam: int
     length_penalty: float
@@ -23,6 +27,7 @@ class DecodingSettings:
 
     @classmethod
     def load(cls, folder: Path) -> "DecodingSettings":
+        """Read a model folder's settings, or raise a `UserError` if it is no such folder."""
         if not is_model_folder(folder):
             raise UserError(
                 f"{folder} lacks {DECODING} or {SETTINGS}. Give a model folder, such as RUN/best."
@@ -30,8 +35,10 @@ class DecodingSettings:
         return cls(**read_json(folder / DECODING))
 
     def save(self, folder: Path) -> None:
+        """Write `decoding.json` to `folder`."""
         write_json(folder / DECODING, asdict(self))
 
 
 def is_model_folder(folder: Path) -> bool:
+    """Return whether `folder` has the settings files of a model folder."""
     return (folder / DECODING).is_file() and (folder / SETTINGS).is_file()

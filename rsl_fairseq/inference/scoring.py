@@ -16,7 +16,7 @@ Line = Sequence[int]
 def score_translations(
     model: Any, sources: Sequence[Line], translations: Sequence[Sequence[Line]], max_tokens: int
 ) -> np.ndarray:
-    """[M, k]: log p(translations[i][j] | sources[i]), in nats, EOS included.
+    """Return log p(translations[i][j] | sources[i]) as [M, k], in nats, with EOS.
 
     Each source is encoded once, and equal translations of it are scored once.
     """
@@ -65,6 +65,7 @@ def _score(model: Any, sources: Sequence[Line], targets: Sequence[Line]) -> torc
 
 
 def pad_lines(lines: Sequence[Line], pad: int) -> torch.Tensor:
+    """Return `lines` as one tensor [B, T], padded on the right."""
     padded = np.full((len(lines), max(map(len, lines))), pad, dtype=np.int64)
     for row, line in zip(padded, lines, strict=True):
         row[: len(line)] = line

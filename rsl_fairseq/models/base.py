@@ -40,11 +40,12 @@ class DirectedModel(FairseqEncoderDecoderModel):
 
     @classmethod
     def build_parts(cls, cfg: ModelConfig, source: "Side", target: "Side") -> tuple[Any, Any]:
-        """The encoder and the decoder."""
+        """Return the encoder and the decoder. Each architecture overrides this."""
         raise NotImplementedError
 
     @classmethod
     def build_model(cls, cfg: ModelConfig, task: Any) -> "DirectedModel":
+        """Build the model, and make `task` batch and decode in the way that it needs."""
         _check_settings(cfg, task)
         if cfg.distinct_layers and not cls.shares_layers:
             raise ValueError("--distinct-layers is an option of rsl_transformer alone.")
@@ -72,7 +73,7 @@ class DirectedModel(FairseqEncoderDecoderModel):
         features_only: bool = False,
         **_: Any,
     ) -> tuple[Tensor, dict[str, Any]]:
-        """Logits [B * N, T, V] for N consecutive targets of each of B sources.
+        """Return the logits [B * N, T, V] for N consecutive targets of each of B sources.
 
         With `features_only`, the features [B * N, T, D] instead, which `output_weight` in the
         returned dictionary turns into logits.
@@ -92,6 +93,7 @@ class DirectedModel(FairseqEncoderDecoderModel):
         return self.decoder.output_projection(features), extra
 
     def extract_features(self, *args: Any, **kwargs: Any) -> tuple[Tensor, dict[str, Any]]:
+        """Return what `forward` does with `features_only`."""
         kwargs["features_only"] = True
         return self.forward(*args, **kwargs)
 
@@ -102,7 +104,10 @@ class DirectedModel(FairseqEncoderDecoderModel):
         return self.cfg.max_target_positions
 
     def set_num_updates(self, num_updates: int) -> None:
-        """No layer of ours needs the count, and fairseq would visit them all twice an update."""
+        """Do nothing, since no layer of ours needs the number of updates.
+
+        fairseq's version would visit them all twice in each update.
+        """
 
     def prepare_for_inference_(self, cfg: Any) -> None:
         """Apply the flags of a fairseq command that decodes, or refuse those that cannot work."""
@@ -137,7 +142,7 @@ class DirectedModel(FairseqEncoderDecoderModel):
 
 
 class Side:
-    """A dictionary and its embeddings."""
+    """One language's dictionary, and a new table of embeddings for it."""
 
     def __init__(self, dictionary: Dictionary, width: int) -> None:
         self.dictionary = dictionary

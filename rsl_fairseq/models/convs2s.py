@@ -33,6 +33,7 @@ class ConvDecoder(FConvDecoder):
     def extract_features(
         self, prev_output_tokens: Tensor, encoder_out: dict[str, Any], **options: Any
     ) -> tuple[Tensor, dict[str, Any]]:
+        """Return the features [B * N, T, D] for N targets of each source, and the attention."""
         states, padding = encoder_out["encoder_out"], encoder_out["encoder_padding_mask"]
         if (repeats := len(prev_output_tokens) // len(states[0])) > 1:
             encoder_out = {
@@ -52,6 +53,8 @@ class ConvDecoder(FConvDecoder):
 
 
 class ConvS2S(DirectedModel):
+    """The architecture `rsl_convs2s`. It always decodes with fairseq's generator."""
+
     @classmethod
     def build_parts(
         cls, cfg: ModelConfig, source: Side, target: Side

@@ -12,6 +12,8 @@ USUAL_KERNELS = [3, 7, 15, 31]
 
 
 class CentredConv(nn.Module):
+    """The encoder's convolution, which sees words on both sides of a position."""
+
     def __init__(self, cfg: ModelConfig, taps: int) -> None:
         super().__init__()
         width, heads = cfg.encoder_embed_dim, cfg.encoder_attention_heads
@@ -24,6 +26,8 @@ class CentredConv(nn.Module):
 
 
 class CausalConv(nn.Module):
+    """The decoder's convolution, which sees only what has been written so far."""
+
     def __init__(self, cfg: ModelConfig, taps: int) -> None:
         super().__init__()
         width, heads = cfg.decoder_embed_dim, cfg.decoder_attention_heads
@@ -41,6 +45,8 @@ class CausalConv(nn.Module):
 
 
 class DynamicConvModel(DirectedModel):
+    """The architecture `rsl_dynamicconv`."""
+
     @classmethod
     def build_parts(
         cls, cfg: ModelConfig, source: Side, target: Side

@@ -62,6 +62,8 @@ class RecurrentDecoder(StepwiseDecoder):
 
 
 class HybridRNMT(DirectedModel):
+    """The architecture `rsl_hybrid_rnmt`."""
+
     @classmethod
     def build_parts(
         cls, cfg: ModelConfig, source: Side, target: Side

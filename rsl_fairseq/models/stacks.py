@@ -18,6 +18,8 @@ from rsl_fairseq.models.stepwise import Encoded, StepwiseDecoder
 
 
 class EncoderLayer(nn.Module):
+    """A sublayer that mixes positions, such as self-attention, then a feed-forward one."""
+
     def __init__(self, cfg: ModelConfig, mixer: nn.Module) -> None:
         super().__init__()
         width = cfg.encoder_embed_dim
@@ -34,7 +36,10 @@ class EncoderLayer(nn.Module):
 
 
 class EncoderStack(FairseqEncoder):
-    """Each mixer is called with its input and the additive padding mask [B, 1, 1, S]."""
+    """Embeddings, and an `EncoderLayer` for each of `mixers`.
+
+    Each mixer is called with its input and the additive padding mask [B, 1, 1, S].
+    """
 
     def __init__(self, cfg: ModelConfig, source: Side, mixers: Iterable[nn.Module]) -> None:
         super().__init__(source.dictionary)
@@ -56,6 +61,8 @@ class EncoderStack(FairseqEncoder):
 
 
 class DecoderLayer(nn.Module):
+    """A sublayer that mixes positions, then attention to the source, then a feed-forward one."""
+
     def __init__(self, cfg: ModelConfig, mixer: nn.Module) -> None:
         super().__init__()
         width = cfg.decoder_embed_dim
@@ -80,7 +87,10 @@ class DecoderLayer(nn.Module):
 
 
 class DecoderStack(StepwiseDecoder):
-    """Each mixer is causal, and is called with its input, the state and its layer's index."""
+    """Embeddings, and a `DecoderLayer` for each of `mixers`.
+
+    Each mixer is causal, and is called with its input, the state and its layer's index.
+    """
 
     def __init__(self, cfg: ModelConfig, target: Side, mixers: Iterable[nn.Module]) -> None:
         super().__init__(target.dictionary)

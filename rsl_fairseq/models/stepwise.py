@@ -11,6 +11,8 @@ from rsl_fairseq.models.search.state import DecoderState
 
 
 class Encoded(NamedTuple):
+    """The encoder's output for B sources, and the mask that hides their padding."""
+
     states: Tensor  # [B, S, D]
     mask: Tensor  # [B, 1, 1, S], additive
 
@@ -27,23 +29,25 @@ class StepwiseDecoder(FairseqIncrementalDecoder):
     def decode(
         self, tokens: Tensor, memories: list[Memory], state: DecoderState | None
     ) -> tuple[Tensor, Tensor | None]:
-        """Features [B, T, D], and attention [B, T, S] if `need_alignment`.
+        """Return the features [B, T, D] for `tokens`, and attention [B, T, S] if it is needed.
 
         Without a state, the second axis is time. With one, it is the beams of a single step.
         """
         raise NotImplementedError
 
     def memorize(self, encoded: Encoded) -> list[Memory]:
+        """Return the source's keys and values for each layer that attends to it."""
         layers = (layer for _, layer in self.named_modules(remove_duplicate=False))
         return [layer.memorize(*encoded) for layer in layers if isinstance(layer, CrossAttention)]
 
     def start(self, encoded: Encoded, beams: int) -> DecoderState:
+        """Return the state from which a search with that many beams starts."""
         # Room for a translation somewhat longer than its source; the state grows if it must.
         capacity = beams * (encoded.states.size(1) * 3 // 2 + 8)
         return DecoderState(self.memorize(encoded._replace(mask=encoded.mask.clone())), capacity)
 
     def step(self, tokens: Tensor, state: DecoderState) -> tuple[Tensor, Tensor | None]:
-        """The newest token of each beam [B, K] -> logits [B, K, V], and attention."""
+        """Feed each beam its newest token [B, K]. Return the logits [B, K, V] and the attention."""
         state.advance()
         features, attention = self.decode(tokens, state.memories, state)
         return self.output_projection(features), attention
@@ -51,6 +55,7 @@ class StepwiseDecoder(FairseqIncrementalDecoder):
     def extract_features(
         self, prev_output_tokens: Tensor, encoder_out: Encoded, **_: Any
     ) -> tuple[Tensor, dict[str, Any]]:
+        """Return the features [B, T, D] for whole targets, and the attention."""
         features, attention = self.decode(prev_output_tokens, self.memorize(encoder_out), None)
         return features, {"attn": attention}
 
@@ -61,6 +66,7 @@ class StepwiseDecoder(FairseqIncrementalDecoder):
         incremental_state: dict[str, Any] | None = None,
         **_: Any,
     ) -> tuple[Tensor, dict[str, Any]]:
+        """Return the logits for whole targets, or with `incremental_state` for the next token."""
         if incremental_state is None:
             features, extra = self.extract_features(prev_output_tokens, encoder_out)
             return self.output_projection(features), extra

@@ -10,6 +10,8 @@ from rsl_fairseq.models.stacks import DecoderStack, EncoderStack
 
 
 class CausalAttention(nn.Module):
+    """The decoder's self-attention, which sees only what has been written so far."""
+
     def __init__(self, cfg: ModelConfig) -> None:
         super().__init__()
         self.attention = SelfAttention(
@@ -23,6 +25,7 @@ class CausalAttention(nn.Module):
 
 
 def transformer_encoder(cfg: ModelConfig, source: Side) -> EncoderStack:
+    """Return the Transformer's encoder, which the hybrid has too."""
     mixers = (
         SelfAttention(cfg.encoder_embed_dim, cfg.encoder_attention_heads, cfg.attention_dropout)
         for _ in range(cfg.encoder_layers)
@@ -31,6 +34,8 @@ def transformer_encoder(cfg: ModelConfig, source: Side) -> EncoderStack:
 
 
 class Transformer(DirectedModel):
+    """The architecture `rsl_transformer`. It computes the same function as fairseq's."""
+
     shares_layers = True
 
     @classmethod
@@ -46,7 +51,7 @@ class Transformer(DirectedModel):
 
 
 def sharing_order(depth: int, distinct: int, strategy: str) -> list[int]:
-    """Whose weights each layer has (Takase and Kiyono 2021).
+    """Return, for each layer, which of the distinct layers it is (Takase and Kiyono 2021).
 
     For 6 layers of 3: `sequence` is 0 0 1 1 2 2, `cycle` 0 1 2 0 1 2, and `cycle_rev` 0 1 2 2 1 0.
     """

@@ -17,6 +17,8 @@ from rsl_fairseq.compat.flags import flag
 
 @dataclass
 class FusedAdamConfig(FairseqDataclass):
+    """The flags of the optimizer `rsl_adam`."""
+
     adam_betas: str = flag("(0.9, 0.999)", "Adam's two decay rates")
     adam_eps: float = flag(1e-8, "Adam's epsilon")
     weight_decay: float = flag(0.0, "decoupled weight decay")

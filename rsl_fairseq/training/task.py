@@ -17,6 +17,8 @@ from rsl_fairseq.training.task_config import RSLTranslationConfig, named_teacher
 
 
 class RSLTranslationTask(TranslationTask):
+    """Translation whose training set mixes the bitext with synthetic pairs."""
+
     cfg: RSLTranslationConfig
 
     def __init__(
@@ -32,6 +34,7 @@ class RSLTranslationTask(TranslationTask):
             self.teachers = [name for name in self.teachers if not own.fullmatch(name)]
 
     def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **kw: Any) -> None:
+        """Load a split as fairseq does, and add the synthetic pairs to the training set."""
         # Not on building the task, which fairseq also does from the settings in a checkpoint.
         if self.cfg.require_gpu and not torch.cuda.is_available():
             raise RuntimeError(
@@ -51,11 +54,13 @@ class RSLTranslationTask(TranslationTask):
             self.datasets[split] = files.load(pairs.src, pairs.tgt, self.teachers)
 
     def get_batch_iterator(self, dataset: Any, **options: Any) -> Any:
+        """Return an epoch's batches. Those of the training set fill a whole number of updates."""
         if isinstance(dataset, Mixture):
             dataset.batches_per_update = options.get("num_shards", 1) * self.cfg.update_freq[-1]
         return super().get_batch_iterator(dataset, **options)
 
     def build_criterion(self, cfg: Any, *args: Any, **kwargs: Any) -> Any:
+        """Build the criterion, and refuse one that would ignore a part of the training data."""
         ours, name = self.cfg, cfg._name
         if ours.bf16 is True:  # Outside fairseq's config it is a string.
             raise ValueError("--bf16 cannot be used here. It means a TPU. Use --bf16-autocast.")

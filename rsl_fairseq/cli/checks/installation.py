@@ -29,11 +29,14 @@ _CU126 = (
 
 
 class Finding(NamedTuple):
+    """One line of `rsl doctor`: whether a check passed, and what to tell the user."""
+
     good: bool
     text: str
 
 
 def findings() -> Iterator[Finding]:
+    """Yield the results of checking the packages, the programs, the extras and the GPUs."""
     for name in _NEEDED:
         try:
             importlib.import_module(name)
@@ -54,7 +57,10 @@ def findings() -> Iterator[Finding]:
 
 
 def gpu_findings(torch: Any, listed: int) -> Iterator[Finding]:
-    """`listed` is the number of GPUs that the driver or the environment names."""
+    """Yield whether `torch` can use each GPU, with advice where it cannot.
+
+    `listed` is the number of GPUs that the driver or the environment names.
+    """
     if not torch.cuda.is_available():
         cause = "The driver may be too old for it." if torch.version.cuda else "It is a CPU build."
         text = f"{listed} GPUs are listed, but torch sees none. {cause} Try: {_CU126}"

@@ -11,11 +11,15 @@ Lines = list[list[int]]
 
 
 class Engine(Protocol):
+    """Translates a batch of sources, as subword ids, by beam search."""
+
     def __call__(self, sources: Lines, longest: int, shortest: int = 1) -> Lines:
-        """Translations without EOS, of a length within those limits."""
+        """Return each source's best translation, without EOS, within those lengths."""
 
 
 def generator_engine(model: Any, task: Any, beam: int, penalty: float) -> Engine:
+    """Return an engine that decodes with `model` and the generator that `task` builds."""
+
     def translate(sources: Lines, longest: int, shortest: int = 1) -> Lines:
         options = Namespace(beam=beam, lenpen=penalty, min_len=shortest, max_len_b=longest)
         # Padded on the left, as by fairseq's commands.
@@ -29,7 +33,10 @@ def generator_engine(model: Any, task: Any, beam: int, penalty: float) -> Engine
 
 
 def ctranslate2_engine(model: Any, folder: Path, beam: int, penalty: float, **more: Any) -> Engine:
-    """`folder` holds the converted `model`. `more` is for CTranslate2's `Translator`."""
+    """Return an engine that decodes with the CTranslate2 conversion of `model` in `folder`.
+
+    `more` is passed to CTranslate2's `Translator`.
+    """
     import ctranslate2
 
     translator = ctranslate2.Translator(str(folder), **more)

@@ -27,7 +27,7 @@ _INT8_ADVICE = (
 
 
 class Agreement(NamedTuple):
-    """Of an export's translations with those of its model."""
+    """How well an export's translations agree with those of its model."""
 
     same: int
     total: int
@@ -41,7 +41,10 @@ class Agreement(NamedTuple):
 
 
 def export(folder: Path, out: Path, target: Target, lines: Sequence[str]) -> Agreement:
-    """`out` appears only if it translates `lines` nearly as `folder` does."""
+    """Export the model in `folder` to `out`, and return how well the two agree on `lines`.
+
+    If they differ too much, a `UserError` is raised and `out` does not appear.
+    """
     settings, text = DecodingSettings.load(folder), TextPipeline(folder)
     if out.exists():
         raise UserError(f"{out} exists. Give --out a new folder.")
@@ -82,6 +85,7 @@ def _checked(wanted: Lines, exported: Lines, text: TextPipeline, int8: bool) -> 
 
 
 def write_stock(model: Any, path: Path, source: str, target: str) -> None:
+    """Write our Transformer as a checkpoint of fairseq's own, for that pair of languages."""
     from rsl_fairseq.inference.conversion.stock import save_checkpoint, to_stock
 
     twin, args = to_stock(model)
@@ -90,7 +94,10 @@ def write_stock(model: Any, path: Path, source: str, target: str) -> None:
 
 
 def write_ctranslate2(model: Any, folder: Path, quantization: str) -> None:
-    """Its converter takes only stock checkpoints."""
+    """Write our Transformer to `folder` as a CTranslate2 model.
+
+    The way leads through a stock checkpoint, since its converter takes no other.
+    """
     try:
         from ctranslate2.converters import FairseqConverter
     except ImportError:

@@ -24,7 +24,7 @@ _REQUIRED = {
 
 
 def import_transformer(checkpoint: Path, text_folder: Path, output: Path) -> list[str]:
-    """Write our checkpoint, and return the flags that give `fairseq-train` its sizes."""
+    """Convert a stock checkpoint to ours, and return the `fairseq-train` flags of its sizes."""
     task = load_task(text_folder)
     from rsl_fairseq.inference.conversion.stock import save_checkpoint
 
@@ -38,7 +38,10 @@ def import_transformer(checkpoint: Path, text_folder: Path, output: Path) -> lis
 
 @torch.no_grad()
 def convert(checkpoint: Path, task: Any) -> tuple[Any, dict[str, Any]]:
-    """Only numbers are taken from the file's settings, so it cannot make fairseq run its text."""
+    """Return our Transformer with the weights of a stock checkpoint, and its size settings.
+
+    Only numbers are taken from the file's settings, so it cannot make fairseq run its text.
+    """
     from rsl_fairseq.inference.conversion.stock import SHARED, stock_model, transformer_weights
     from rsl_fairseq.models.config import ModelConfig
     from rsl_fairseq.models.transformer import Transformer

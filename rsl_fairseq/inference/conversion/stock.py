@@ -23,11 +23,12 @@ SHARED: dict[str, type] = {
 
 
 def stock_task(model: Any) -> TranslationTask:
+    """Return fairseq's own translation task, with the dictionaries of our `model`."""
     return TranslationTask(TranslationConfig(), model.encoder.dictionary, model.decoder.dictionary)
 
 
 def stock_model(model: Any, arch: str = "transformer", **more: Any) -> tuple[Any, Namespace]:
-    """Of the size of our `model`, with new weights; and its settings."""
+    """Return an untrained fairseq model of the size of our `model`, and its settings."""
     args = Namespace(**{name: getattr(model.cfg, name) for name in (*SHARED, "dropout")}, **more)
     args.arch = args._name = arch
     ARCH_CONFIG_REGISTRY[arch](args)
@@ -36,7 +37,7 @@ def stock_model(model: Any, arch: str = "transformer", **more: Any) -> tuple[Any
 
 @torch.no_grad()
 def to_stock(model: Any) -> tuple[Any, Namespace]:
-    """Our left-to-right Transformer as fairseq's."""
+    """Return fairseq's Transformer with the weights of our left-to-right one, and its settings."""
     twin, args = stock_model(model)
     for ours, theirs in transformer_weights(model, twin):
         theirs.copy_(ours)
@@ -44,7 +45,7 @@ def to_stock(model: Any) -> tuple[Any, Namespace]:
 
 
 def save_checkpoint(path: Path, weights: Mapping[str, Tensor], args: Namespace) -> None:
-    """The least that fairseq loads, for decoding or to tune from."""
+    """Write the smallest checkpoint that fairseq can decode with, or tune from."""
     history = {"criterion_name": "", "optimizer_name": "", "lr_scheduler_state": {}}
     state = {"args": args, "model": weights, "optimizer_history": [history | {"num_updates": 0}]}
     with path.open("wb") as file:
@@ -52,6 +53,7 @@ def save_checkpoint(path: Path, weights: Mapping[str, Tensor], args: Namespace) 
 
 
 def transformer_weights(model: Any, twin: Any) -> Pairs:
+    """Yield each weight of our Transformer, with its counterpart in fairseq's `twin`."""
     yield from outer_weights(model, twin)
     yield from same(model.decoder.output_projection, twin.decoder.output_projection)
     for ours, theirs in paired_layers(model, twin):
@@ -63,7 +65,7 @@ def transformer_weights(model: Any, twin: Any) -> Pairs:
 
 
 def outer_weights(model: Any, twin: Any) -> Pairs:
-    """Embeddings, last norms, feed-forward layers and attention to the source."""
+    """Yield the pairs of weights of embeddings, last norms, feed-forward and cross-attention."""
     for side in _SIDES:
         ours, theirs = getattr(model, side), getattr(twin, side)
         yield from same(ours.input.tokens, theirs.embed_tokens)
@@ -80,11 +82,13 @@ def outer_weights(model: Any, twin: Any) -> Pairs:
 
 
 def paired_layers(model: Any, twin: Any) -> Iterator[tuple[Any, Any]]:
+    """Yield each layer of our `model` with that of fairseq's `twin`, the encoder's first."""
     for side in _SIDES:
         yield from zip(getattr(model, side).layers, getattr(twin, side).layers, strict=True)
 
 
 def same(ours: Any, theirs: Any) -> Pairs:
+    """Yield the pairs of weights of two modules of the same kind."""
     return zip(ours.parameters(), theirs.parameters(), strict=True)
 
 

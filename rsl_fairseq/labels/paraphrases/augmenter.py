@@ -19,7 +19,11 @@ _SAMPLES = 3
 
 
 class Augmenter:
-    """Making one loads its models. `counts` and `samples` tell of each fate so far."""
+    """Makes paraphrases by one augmentation, and filters them. Creating it loads its models.
+
+    `counts` tells how many were kept, and how many each filter removed. `samples` has a few of
+    each.
+    """
 
     def __init__(self, settings: Consistency, language: str, hardware: Hardware) -> None:
         self.settings = settings
@@ -30,7 +34,7 @@ class Augmenter:
         self.samples: dict[str, list[tuple[str, str]]] = {}
 
     def __call__(self, lines: Iterable[str], seed: int) -> Iterator[tuple[str, list[str]]]:
-        """Each line with its mu paraphrases, of which the rejected ones are empty."""
+        """Yield each line with its mu paraphrases, of which the rejected ones are empty."""
         draws = Random(seed)
         for sources in chunks(lines, _LINES_AT_ONCE):
             rows = self.method(sources, self.settings.paraphrases, draws)

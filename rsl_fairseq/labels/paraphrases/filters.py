@@ -10,6 +10,8 @@ FATES = ("kept", "empty", "duplicate", "length_ratio", "similarity")
 
 
 class ParaphraseFilter:
+    """Judges paraphrases by their form and, with a sentence encoder, by their meaning."""
+
     def __init__(self, settings: Filters, words: Tokenizer, device: str) -> None:
         self.settings, self.words, self.encoder = settings, words, None
         if settings.similarity:
@@ -19,7 +21,7 @@ class ParaphraseFilter:
                 self.encoder = SentenceTransformer(settings.encoder, device=device)
 
     def __call__(self, sources: Sequence[str], rows: Sequence[Sequence[str]]) -> list[list[str]]:
-        """The fate of each paraphrase: `kept`, or the first filter that removes it."""
+        """Return for each paraphrase `kept`, or the name of the first filter that removes it."""
         fates = [
             [self._by_form(source, text, row[:at]) for at, text in enumerate(row)]
             for source, row in zip(sources, rows, strict=True)

@@ -8,6 +8,7 @@ from rsl_fairseq.errors import UserError
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
+    """Turn a failure to load the model `name`, within the block, into a `UserError`."""
     try:
         yield
     except ImportError as error:

@@ -19,7 +19,10 @@ _TOP_K = 10  # Unrestricted samples of a small model are rarely paraphrases.
 
 
 class RoundTrip:
-    """The way out is by beam search. The way back gives the best few, or samples."""
+    """Paraphrases lines by translating them into another language and back.
+
+    The way out is by beam search. The way back gives the best few hypotheses, or samples.
+    """
 
     def __init__(
         self, forward: str, backward: str, language: str, sampling: bool, hardware: Hardware
@@ -34,6 +37,10 @@ class RoundTrip:
 
 
 def open_leg(name: str, sampling: bool, hardware: Hardware, **languages: str) -> Leg:
+    """Load a model folder or a Hugging Face model as one direction of a round trip.
+
+    `languages` gives the `source` or the `target` that a model folder must have.
+    """
     if not is_model_folder(Path(name)):
         return _pretrained_leg(name, sampling, hardware)
     settings = DecodingSettings.load(Path(name))

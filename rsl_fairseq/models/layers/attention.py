@@ -26,25 +26,27 @@ class Memory(NamedTuple):
 
 
 def additive_mask(hidden: Tensor, dtype: torch.dtype) -> Tensor:
+    """Return a mask that is -inf where the boolean `hidden` is true, and 0 elsewhere."""
     return torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, -torch.inf)
 
 
 def causal_mask(length: int, like: Tensor) -> Tensor:
+    """Return the mask [T, T] that hides later positions, of the type and device of `like`."""
     return like.new_full((length, length), -torch.inf).triu_(1)
 
 
 def split_heads(x: Tensor, heads: int) -> Tensor:
-    """[B, T, H * d] -> [B, H, T, d]"""
+    """Split the last axis among the heads: [B, T, H * d] -> [B, H, T, d]."""
     return x.unflatten(-1, (heads, -1)).transpose(1, 2)
 
 
 def merge_heads(x: Tensor) -> Tensor:
-    """[B, H, T, d] -> [B, T, H * d]"""
+    """Join the heads again: [B, H, T, d] -> [B, T, H * d]."""
     return x.transpose(1, 2).flatten(2)
 
 
 def attention_weights(queries: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
-    """[B, H, T, S]"""
+    """Return the softmax [B, H, T, S] of the scaled dot products of queries and keys."""
     scores = queries @ keys.transpose(2, 3)
     return torch.add(mask, scores, alpha=queries.size(-1) ** -0.5).softmax(-1)
 
@@ -66,12 +68,17 @@ class _Attention(nn.Module):
 
 
 class SelfAttention(_Attention):
+    """Attention of a sequence to itself, with one projection for queries, keys and values."""
+
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__(width, heads, dropout)
         self.project = linear(width, width, parts=3)
 
     def forward(self, x: Tensor, mask: Tensor, remember: Remember | None = None) -> Tensor:
-        """[B, T, D] -> [B, T, D]. With `remember`, T is the beams and the keys are the history."""
+        """Return the attention's output [B, T, D] for `x` [B, T, D].
+
+        With `remember`, this is a step of a search: T is the beams, and the keys are the history.
+        """
         projected = self.project(x).unflatten(-1, (3, self.heads, -1))
         queries, keys, values = (part.transpose(1, 2) for part in projected.unbind(2))
         if remember is not None:
@@ -90,16 +97,17 @@ class CrossAttention(_Attention):
             self.query.weight.mul_(2**-0.5)
 
     def memorize(self, source: Tensor, mask: Tensor) -> Memory:
+        """Project the encoder's states [B, S, D] to keys and values, once for all steps."""
         projected = self.project(source).unflatten(-1, (2, self.heads, -1))
         keys, values = (part.transpose(1, 2).contiguous() for part in projected.unbind(2))
         return Memory(keys, values, mask)
 
     def forward(self, x: Tensor, memory: Memory) -> Tensor:
-        """[B * N, T, D] -> [B * N, T, D]"""
+        """Return the attention's output [B * N, T, D] for `x` [B * N, T, D]."""
         return self.attend(self._queries(x, memory), *memory).view(x.shape)
 
     def alignment(self, x: Tensor, memory: Memory) -> Tensor:
-        """[B * N, T, S]: the weights, averaged over heads."""
+        """Return the attention weights [B * N, T, S], averaged over the heads."""
         weights = attention_weights(self._queries(x, memory), memory.keys, memory.mask)
         return weights.mean(1).view(*x.shape[:2], -1)
 

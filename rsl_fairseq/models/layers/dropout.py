@@ -22,6 +22,7 @@ class Dropout(nn.Module):
         self.retained = False
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
+        """Return `x` with dropout applied, plus `residual` if there is one."""
         if self.rate > 0 and (self.training or self.retained):
             if x.device.type == "cpu":
                 mask = self._mask(x)
@@ -38,5 +39,5 @@ class Dropout(nn.Module):
         return torch.from_numpy(mask).view(x.shape).to(x.dtype)
 
     def make_generation_fast_(self, retain_dropout: bool = False, **_: object) -> None:
-        """fairseq's hook, by which `--retain-dropout` arrives."""
+        """Keep dropout on in decoding, if fairseq was given `--retain-dropout`."""
         self.retained = retain_dropout

@@ -8,7 +8,10 @@ from rsl_fairseq.models.layers.linear import linear
 
 
 def band_matrix(kernels: Tensor, left: int) -> Tensor:
-    """[..., T, W] -> [..., T, T], where tap w of row t lands in column t + w - left."""
+    """Spread kernels [..., T, W] into the matrix [..., T, T] that applies them.
+
+    Tap w of row t lands in column t + w - left.
+    """
     length, taps = kernels.shape[-2:]
     # Reading padded rows back one element shorter shifts each row one further to the right.
     flat = nn.functional.pad(kernels, (0, length)).flatten(-2)[..., :-length]
@@ -34,17 +37,17 @@ class DynamicConv(nn.Module):
         self.output = linear(width, width)
 
     def forward(self, x: Tensor, padding: Tensor | None = None) -> Tensor:
-        """[B, T, D] -> [B, T, D]. `padding` [B, T] marks positions to be read as zeros."""
+        """Convolve whole sentences [B, T, D]. `padding` [B, T] marks what is read as zeros."""
         values, kernels = self._values_and_kernels(x)
         if padding is not None:
             values = values.masked_fill(padding[:, None, :, None], 0)
         return self.output(merge_heads(band_matrix(kernels, self.left) @ values))
 
     def step(self, x: Tensor, lineage: Tensor, first_slot: int, remember: Remember) -> Tensor:
-        """One causal step for K beams: [B, K, D] -> [B, K, D].
+        """Convolve the newest position [B, K, D] of K beams with their earlier ones.
 
-        `lineage` [B, K, W'] holds the history slots of each beam's last W' <= W positions,
-        none of which is below `first_slot`.
+        `lineage` [B, K, W'] holds the history slots of each beam's last W' <= W positions, none of
+        which is below `first_slot`.
         """
         values, kernels = self._values_and_kernels(x)
         window = remember("values", values)[:, :, first_slot:]

@@ -12,6 +12,7 @@ FIRST_POSITION = 2
 
 
 def embedding_table(size: int, width: int, pad: int) -> nn.Embedding:
+    """Return embeddings that start as those of fairseq's Transformer, with zeros for `pad`."""
     table = nn.Embedding(size, width, padding_idx=pad)
     nn.init.normal_(table.weight, std=width**-0.5)
     nn.init.zeros_(table.weight[pad])
@@ -19,7 +20,7 @@ def embedding_table(size: int, width: int, pad: int) -> nn.Embedding:
 
 
 def sinusoids(length: int, width: int) -> Tensor:
-    """[length, width]: sines in the first half of each row, cosines in the second."""
+    """Return position embeddings [length, width]: sines in a row's first half, then cosines."""
     half = width // 2
     rates = torch.exp(torch.arange(half) * -(math.log(10000) / (half - 1)))
     angles = torch.arange(FIRST_POSITION, FIRST_POSITION + length)[:, None] * rates
@@ -38,7 +39,7 @@ class PositionalInput(nn.Module):
         self.register_buffer("table", sinusoids(256, tokens.embedding_dim), persistent=False)
 
     def forward(self, tokens: Tensor, positions: Tensor | slice, length: int) -> Tensor:
-        """[B, T] -> [B, T, D]. `positions` count from 0 and are all below `length`."""
+        """Embed `tokens` [B, T] as [B, T, D]. `positions` count from 0, and are below `length`."""
         width, table = self.tokens.embedding_dim, self.table  # Another thread may replace it.
         if length > len(table):
             self.table = table = sinusoids(2 * length, width).to(table)

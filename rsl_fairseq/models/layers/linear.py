@@ -7,7 +7,7 @@ from rsl_fairseq.models.layers.dropout import Dropout
 
 
 def linear(inputs: int, outputs: int, bias: bool = True, parts: int = 1) -> Linear:
-    """A Xavier-initialised layer. `parts` > 1 fuses that many attention projections."""
+    """Return a Xavier-initialised layer. `parts` > 1 fuses that many attention projections."""
     layer = Linear(inputs, outputs * parts, bias=bias)
     for part in layer.weight.detach().chunk(parts):
         nn.init.xavier_uniform_(part, gain=1.0 if parts == 1 else 2**-0.5)
@@ -17,6 +17,8 @@ def linear(inputs: int, outputs: int, bias: bool = True, parts: int = 1) -> Line
 
 
 class FeedForward(nn.Module):
+    """The Transformer's feed-forward sublayer: two linear layers with a ReLU between them."""
+
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__()
         self.expand = Linear(width, hidden)

@@ -7,6 +7,8 @@ from rsl_fairseq.compat.amd_matmul import project
 
 
 class LSTMLayer(nn.Module):
+    """One `nn.LSTM` layer, with a step of its own for the search."""
+
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
         self.lstm = nn.LSTM(inputs, width, batch_first=True)
@@ -15,14 +17,17 @@ class LSTMLayer(nn.Module):
             self.lstm.get_parameter("bias_ih_l0")[width : 2 * width].fill_(1.0)
 
     def forward(self, x: Tensor) -> Tensor:
-        """[B, T, I] -> [B, T, D], from a zero state."""
+        """Return the outputs [B, T, D] for whole sequences [B, T, I], from a zero state."""
         # Autocast would ask oneDNN for a bfloat16 LSTM, which many CPUs do not have. cuDNN's it may
         # run in float16 even where bfloat16 is asked for, and so with no loss scale.
         with torch.autocast(x.device.type, enabled=False):
             return self.lstm(x.to(next(self.parameters()).dtype))[0]
 
     def step(self, x: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
-        """[B, K, I] and a state [B, K, 2 * D] -> the output [B, K, D] and the next state."""
+        """Advance K beams by one input [B, K, I]. Return the output [B, K, D] and the state.
+
+        A state [B, K, 2 * D] holds the last output and the cell. At the first step it is None.
+        """
         input_weight, hidden_weight, input_bias, hidden_bias = self.lstm.parameters()
         width = self.lstm.hidden_size
         gates = project(x.flatten(0, 1), input_weight, input_bias + hidden_bias)

@@ -5,7 +5,10 @@ from torch import Tensor
 
 
 def mirror_index(lengths: Tensor, size: int) -> Tensor:
-    """[B, size]: reverses the first `lengths[b]` positions of row b. It is its own inverse."""
+    """Return the index [B, size] that reverses the first `lengths[b]` positions of row b.
+
+    It is its own inverse.
+    """
     positions = torch.arange(size, device=lengths.device)
     lengths = lengths[:, None]
     return torch.where(positions < lengths, lengths - 1 - positions, positions)
@@ -22,16 +25,16 @@ def reverse_decoder_input(previous: Tensor, pad: int) -> tuple[Tensor, Tensor]:
 
 
 def reorder_positions(x: Tensor, order: Tensor) -> Tensor:
-    """[B, T, D] with `order` [B, T] -> [B, T, D]"""
+    """Return `x` [B, T, D] with each row's positions in the `order` [B, T]."""
     rows = order + torch.arange(len(x), device=x.device)[:, None] * x.size(1)
     return x.flatten(0, 1).index_select(0, rows.flatten()).view(x.shape)
 
 
 def source_positions(real: Tensor, from_the_end: bool) -> Tensor:
-    """The position [B, S] of each token where `real` holds. EOS always has the last one.
+    """Return the position [B, S] of each token where `real` holds. EOS has the last one.
 
-    A right-to-left decoder starts near the source's last word. Counting from there gives that
-    word the same position in every sentence, as the first word has for a left-to-right one.
+    A right-to-left decoder starts near the source's last word. Counting from there gives that word
+    the same position in every sentence, as the first word has for a left-to-right one.
     """
     positions = (real.cumsum(1) - 1).clamp_(min=0)
     if not from_the_end:

@@ -16,10 +16,10 @@ class Candidates(NamedTuple):
 
 
 def best_candidates(log_probs: Tensor, scores: Tensor, count: int) -> Candidates:
-    """The `count` best sums of `scores` [B, K] and `log_probs`, best first.
+    """Return the `count` best sums of `scores` [B, K] and `log_probs`, best first.
 
-    `topk` is slow over K * V values and `amax` is fast. So the vocabulary is dealt into groups,
-    and only the `count` groups with the best maxima are searched. They hold all the winners.
+    `topk` is slow over K * V values and `amax` is fast. So the vocabulary is dealt into groups, and
+    only the `count` groups with the best maxima are searched. They hold all the winners.
     """
     sentences, beams, size = log_probs.shape
     depth = math.isqrt(size // 2)
@@ -50,7 +50,7 @@ def best_candidates(log_probs: Tensor, scores: Tensor, count: int) -> Candidates
 def sampled_candidates(
     log_probs: Tensor, scores: Tensor, count: int, top_k: int, top_p: float
 ) -> Candidates:
-    """One draw for each of `count` beams, which all start from a single beam at the first step.
+    """Sample the next token of each of `count` beams. At the first step all share one beam.
 
     A positive `top_p` or, failing that, `top_k` restricts the draw. Scores are not renormalised.
     """

@@ -29,7 +29,7 @@ _UNUSED = {
 
 
 class GeneratorFactory:
-    """Stands in for one task's `build_generator`."""
+    """Replaces one task's `build_generator` with one that returns our `Generator`."""
 
     def __init__(self, task: Any) -> None:
         self._build_stock = task.build_generator
@@ -69,7 +69,7 @@ class GeneratorFactory:
 
 
 class Generator:
-    """Gives reading order and an answer for every line, by our search or by fairseq's."""
+    """Decodes with our search or with fairseq's, and answers every line, in reading order."""
 
     def __init__(
         self,
@@ -89,6 +89,7 @@ class Generator:
     def generate(
         self, models: Sequence[Any], sample: dict[str, Any], **options: Any
     ) -> list[list[dict[str, Any]]]:
+        """Return each source's hypotheses, best first, in the form of fairseq's generator."""
         if self.right_to_left and options.get("prefix_tokens") is not None:
             raise _left_to_right_only("prefix_size")
         constrained = getattr(getattr(self.stock, "search", None), "supports_constraints", False)

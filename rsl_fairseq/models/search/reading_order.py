@@ -7,6 +7,7 @@ from torch import Tensor
 
 
 def to_reading_order(hypothesis: dict[str, Any]) -> dict[str, Any]:
+    """Return `hypothesis` with its tokens, their scores and their alignments reversed."""
     words = hypothesis["tokens"].numel() - 1
     order = torch.arange(words - 1, -2, -1, device=hypothesis["tokens"].device)
     turned = hypothesis | {

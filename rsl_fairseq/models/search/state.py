@@ -28,6 +28,7 @@ class DecoderState:
 
     @property
     def steps(self) -> int:
+        """The number of steps that have begun."""
         return len(self.first_slots)
 
     def advance(self) -> None:
@@ -44,10 +45,11 @@ class DecoderState:
                 self._histories[name][:, :, : history.size(2)] = history
 
     def remember_for(self, layer: int) -> Remember:
+        """Return the function that appends a step's tensor to a history of that layer."""
         return partial(self._remember, layer)
 
     def ancestor_mask(self, like: Tensor) -> Tensor:
-        """[B, 1, K, slots], additive: each beam sees itself and its ancestors."""
+        """Return the additive mask [B, 1, K, slots] by which a beam sees only its own past."""
         mask = like.new_full((*self.lineage.shape[:2], self._used), -torch.inf)
         return mask.scatter_(2, self.lineage, 0.0)[:, None]
 

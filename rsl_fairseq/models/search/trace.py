@@ -24,7 +24,7 @@ class Trace:
         self._counts = torch.zeros(sentences, dtype=torch.long, device=device)
 
     def finish(self, sentences: Tensor, top: Candidates, ending: Tensor) -> Tensor:
-        """Take the `ending` candidates of `sentences`, in order, while there is room.
+        """Record the `ending` candidates of `sentences` as hypotheses, while there is room.
 
         Returns whether each sentence now has all its hypotheses.
         """
@@ -40,10 +40,11 @@ class Trace:
         return counts[:, -1] >= self._beams
 
     def extend(self, sentences: Tensor, beams: Candidates) -> None:
+        """Record the beams with which `sentences` go on after this step."""
         self._steps.append((sentences, beams))
 
     def hypotheses(self, eos: int, length_penalty: float) -> list[list[dict[str, Any]]]:
-        """Each sentence's hypotheses, best first, in the form of fairseq's generator."""
+        """Return each sentence's hypotheses, best first, in the form of fairseq's generator."""
         lengths = self._lengths[:, :-1]
         ranked, order = (self._scores[:, :-1] / lengths.clamp(min=1) ** length_penalty).sort(
             dim=1, descending=True, stable=True

@@ -14,9 +14,15 @@ from rsl_fairseq.training.objectives.likelihood import Labels
 
 @dataclass
 class ConsistencyConfig(ReciprocalConfig):
-    ce_weight: float = flag(0.5, "l1, the weight of the cross-entropy")
-    kl_weight: float = flag(0.5, "l2, the weight of the divergence")
-    symmetric_kl: bool = flag(False, "treat both branches alike, as R-Drop does")
+    """The flags of the criterion `consistency`, besides those of `reciprocal`."""
+
+    ce_weight: float = flag(0.5, "weight of the cross-entropy (l1)")
+    kl_weight: float = flag(
+        0.5, "weight of the divergence between a source's and a paraphrase's predictions (l2)"
+    )
+    symmetric_kl: bool = flag(
+        False, "train both the source's and the paraphrase's predictions alike, as R-Drop does"
+    )
 
 
 class ConsistencyCriterion(ReciprocalCriterion):
@@ -37,6 +43,7 @@ class ConsistencyCriterion(ReciprocalCriterion):
     def token_loss(
         self, model: Any, sample: dict[str, Any], tokens: Tensor, labels: Labels
     ) -> tuple[Tensor, Tensor]:
+        """Run sources and paraphrases as one batch, and return the summed loss and figures."""
         source, previous = (sample["net_input"][x] for x in ("src_tokens", "prev_output_tokens"))
         if "paraphrases" in sample:
             paraphrases, kept = sample["paraphrases"], sample["kept"].clone()

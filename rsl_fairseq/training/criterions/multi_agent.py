@@ -15,7 +15,9 @@ from rsl_fairseq.training.objectives.likelihood import Labels
 
 @dataclass
 class MultiAgentConfig(ReciprocalConfig):
-    agents: str = flag("", "the agents' checkpoints, separated by colons")
+    """The flags of the criterion `multi_agent`, besides those of `reciprocal`."""
+
+    agents: str = flag("", "checkpoints of the fixed models to learn from, separated by colons")
     agent_share: float = flag(0.5, "the share of the loss that is the divergence from the agents")
 
 
@@ -37,6 +39,7 @@ class MultiAgentCriterion(ReciprocalCriterion):
     def token_loss(
         self, model: Any, sample: dict[str, Any], tokens: Tensor, labels: Labels
     ) -> tuple[Tensor, Tensor]:
+        """Run the agents and the student, and return the summed loss and figures."""
         if len({getattr(each, "direction", "l2r") for each in (model, *self.agents)}) > 1:
             raise ValueError(
                 "--agents must have the student's direction, since models of the other direction"

@@ -22,13 +22,20 @@ Form = ChoiceEnum(["robust", "exact"])
 
 @dataclass
 class ReciprocalConfig(FairseqDataclass):
-    label_smoothing: float = flag(0.0, "label smoothing, on all rows but those of Eq. 4")
+    """The flags of the criterion `reciprocal`."""
+
+    label_smoothing: float = flag(0.0, "label smoothing; own outputs under reverse_kl get none")
     reverse_kl_form: Form = flag(  # type: ignore[valid-type]
-        "robust", "robust: per token and clipped; exact: Eq. 5 as printed"
+        "robust",
+        "the reverse-KL loss: for each token and clipped (robust), or the paper's Eq. 5 (exact)",
     )
-    reverse_kl_weight: Optional[float] = flag(None, "beta; 1 if robust, teachers - 1 if exact")
+    reverse_kl_weight: Optional[float] = flag(
+        None, "weight of the reverse-KL loss; by default 1, or teachers - 1 if exact"
+    )
     reverse_kl_clip: float = flag(1.0, "robust form: the largest weight of a token, in nats")
-    pseudo_weight: Optional[float] = flag(None, "weight of pseudo rows; 1, or teachers if exact")
+    pseudo_weight: Optional[float] = flag(
+        None, "weight of pseudo-labelled pairs; by default 1, or the teachers' number if exact"
+    )
     bf16_autocast: bool = flag(False, "run the model in bfloat16, with float32 weights")
     report_accuracy: bool = flag(
         False, "also log the share of target tokens that the model ranks first, without dropout"
@@ -60,6 +67,7 @@ class ReciprocalCriterion(FairseqCriterion):
     def forward(
         self, model: Any, sample: dict[str, Any], reduce: bool = True
     ) -> tuple[Tensor, int, dict[str, Any]]:
+        """Return the batch's summed loss, the number to divide it by, and what is to be logged."""
         target = sample["target"]
         weights = torch.ones(len(target), dtype=torch.float64, device=target.device)
         smoothing = torch.full_like(weights, self.smoothing)
@@ -96,13 +104,19 @@ class ReciprocalCriterion(FairseqCriterion):
     def token_loss(
         self, model: Any, sample: dict[str, Any], tokens: Tensor, labels: Labels
     ) -> tuple[Tensor, Tensor]:
-        """The summed loss, and [F, N] figures: negative log-likelihood, then any divergence."""
+        """Return the summed loss of the target's `tokens`, and F figures [F, N] for each.
+
+        The first is the negative log-likelihood, and any others are divergences. Subclasses
+        override this.
+        """
         return likelihood_loss(*self.run(model, sample["net_input"], tokens), labels)
 
     def run(
         self, model: Any, net_input: dict[str, Tensor], tokens: Tensor, branches: int = 1
     ) -> tuple[Tensor, Tensor | None]:
-        """The features [K, N, D] at `tokens` in each of K stacked batches, and the output weight.
+        """Run `model`, and return its features [K, N, D] at `tokens` and its output weight.
+
+        `net_input` holds K = `branches` batches of one shape, one after the other.
 
         A model that is not ours gives logits [K, N, V] and no weight.
         """

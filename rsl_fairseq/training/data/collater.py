@@ -8,6 +8,8 @@ from torch import Tensor
 
 
 class Row(NamedTuple):
+    """One training pair as subword ids, with what the criterions must know of it."""
+
     id: int
     source: Tensor  # ends in EOS, as the target does
     target: Tensor

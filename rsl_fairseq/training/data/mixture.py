@@ -16,10 +16,10 @@ from rsl_fairseq.training.data.parts import Pairs, PseudoPairs
 
 
 class Mixture(FairseqDataset):
-    """An epoch has each synthetic pair once, among real pairs.
+    """The training set: an epoch has each synthetic pair once, among real pairs.
 
-    `parts[0]` holds the real pairs, and ids run on through the others. All draws depend on
-    (seed, epoch) alone, so a resumed run and every rank see the same data.
+    `parts[0]` holds the real pairs, and ids run on through the others. All draws depend on (seed,
+    epoch) alone, so a resumed run and every rank see the same data.
     """
 
     def __init__(
@@ -43,6 +43,7 @@ class Mixture(FairseqDataset):
         return False
 
     def set_epoch(self, epoch: int) -> None:
+        """Draw the teacher of each pseudo-labelled source for that epoch."""
         if epoch != self.epoch:
             self.epoch = epoch
             self.target_sizes = self._draw()
@@ -84,6 +85,7 @@ class Mixture(FairseqDataset):
         return collate(samples, self.pad, self.left_pad_source)
 
     def ordered_indices(self) -> np.ndarray:
+        """Return the ids of this epoch's pairs, sorted by length, with real ones by the ratio."""
         draws, real = np.random.default_rng([self.seed, self.epoch, 1]), self.starts[1]
         usable = np.minimum(self.source_sizes[real:], self.target_sizes[real:]) > 1
         wanted = real
@@ -118,13 +120,14 @@ class Mixture(FairseqDataset):
     def filter_indices_by_size(
         self, indices: np.ndarray, max_sizes: Any
     ) -> tuple[np.ndarray, list[int]]:
+        """Split `indices` into those whose pairs are within `max_sizes`, and the others."""
         source_limit, target_limit = np.broadcast_to(max_sizes, 2)
         fits = self.source_sizes[indices] <= source_limit
         fits &= self.target_sizes[indices] <= target_limit
         return indices[fits], indices[~fits].tolist()
 
     def batch_by_size(self, indices: np.ndarray, **limits: Any) -> list[np.ndarray]:
-        """Make an epoch a whole number of updates, so that ranks and `--update-freq` are alike.
+        """Return batches whose number is a multiple of the ranks times `--update-freq`.
 
         fairseq would fill a gap with a dummy batch, and then forget the token count of the real
         batches in that rank's update, which inflates the gradient.

@@ -17,11 +17,14 @@ from rsl_fairseq.training.task_config import RSLTranslationConfig, named_teacher
 
 
 class MixtureFiles:
+    """Opens the files that the task's flags name, and checks that their lines match."""
+
     def __init__(self, cfg: RSLTranslationConfig, source: Dictionary, target: Dictionary) -> None:
         self.cfg, self.source, self.target = cfg, source, target
         self.editor = WordEditor(source.symbols)
 
     def load(self, sources: Any, targets: Any, teachers: list[str]) -> Mixture:
+        """Return the training set: the bitext `sources` and `targets`, and synthetic pairs."""
         cfg = self.cfg
         parts = [Pairs(sources, targets, self._paraphrases(cfg.train_subset, sources))]
         if cfg.pseudo_data is not None or cfg.teachers:

@@ -11,6 +11,8 @@ from rsl_fairseq.training.data.parts import Edit, Pairs
 
 @dataclass(frozen=True)
 class Paraphraser:
+    """Gives a row its paraphrases, or with `as_pairs` lets one of them replace its source."""
+
     count: int  # mu
     fresh: Edit | None  # Without one, paraphrases are the stored ones.
     as_pairs: bool = False

@@ -31,13 +31,13 @@ class Pairs:
         return self.targets.sizes
 
     def target(self, line: int) -> tuple[Tensor, float | None]:
-        """And m(y), if that row takes the reverse-KL term."""
+        """Return a line's target, and its peer score m(y) if it takes the reverse-KL term."""
         return self.targets[line], None
 
 
 @dataclass
 class PseudoPairs(Pairs):
-    """M sources, each stored once. `targets` holds each teacher's translations of them.
+    """Pseudo-labelled pairs: M sources, and in `targets` each teacher's translations of them.
 
     An epoch draws one teacher for each source. A translation is never drawn if it is empty, if its
     logit is -inf, or if it is the student's own and its peer score is NaN. A source that is left
@@ -54,6 +54,7 @@ class PseudoPairs(Pairs):
         return len(self.sources.sizes[: self.limit])
 
     def draw(self, draws: np.random.Generator) -> np.ndarray:
+        """Draw each source's teacher for an epoch, and return the sizes of those translations."""
         self.teachers = np.empty(len(self), np.uint8)
         drawn = np.empty(len(self), np.int32)
         for start in range(0, len(self), _LINES_AT_ONCE):

@@ -10,7 +10,10 @@ Words = list[list[int]]
 
 
 class WordEditor:
-    """Finds words by SentencePiece's mark, if the dictionary is of that kind, or by BPE's."""
+    """Edits lines of subword ids word by word.
+
+    It finds words by SentencePiece's mark, if the dictionary is of that kind, or else by BPE's.
+    """
 
     def __init__(self, symbols: Sequence[str]) -> None:
         self._opens_word = [symbol.startswith("▁") for symbol in symbols]
@@ -18,7 +21,7 @@ class WordEditor:
         self._sentencepiece = sum(self._opens_word) > sum(self._joins_next)
 
     def edit(self, line: Tensor, change: Callable[[Words], Words]) -> Tensor:
-        """`line` ends in EOS, which stays."""
+        """Return `line` with `change` applied to its list of words. Its EOS stays last."""
         *ids, eos = line.tolist()
         words: Words = []
         for token in ids:

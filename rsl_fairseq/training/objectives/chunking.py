@@ -11,7 +11,7 @@ from rsl_fairseq.training.objectives.half_precision import scaled_gradients
 
 
 class Chunk(NamedTuple):
-    """What an objective says of n tokens, each seen in K branches."""
+    """An objective's result for n tokens, each seen in K branches."""
 
     loss: Tensor  # their weighted sum
     gradient: Tensor  # [K, n, V]: of that sum, in the logits
@@ -23,11 +23,15 @@ Objective = Callable[[Tensor, slice], Chunk]
 
 
 def chunk_rows(outputs: Tensor) -> int:
+    """Return the number of tokens whose logits are held at once on the device of `outputs`."""
     return 256 if outputs.device.type == "cpu" else 1024
 
 
 def log_probabilities(outputs: Tensor, output_weight: Tensor | None) -> Tensor:
-    """In float32 or better. `outputs` are features, or logits if there is no weight."""
+    """Return log-probabilities over the vocabulary, in float32 or better.
+
+    `outputs` are features, or logits if there is no `output_weight`.
+    """
     logits = outputs if output_weight is None else project(outputs, output_weight)
     return logits.log_softmax(-1, dtype=torch.promote_types(logits.dtype, torch.float32))
 

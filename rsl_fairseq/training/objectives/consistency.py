@@ -12,9 +12,10 @@ from rsl_fairseq.training.objectives.likelihood import (
 
 
 def divergence(log_probs: Tensor, probs: Tensor, symmetric: bool) -> tuple[Tensor, Tensor, Tensor]:
-    """Between branch 0, p, and each of mu others, q. Both arguments are [1 + mu, N, V].
+    """Return the divergence [mu, N] of p and each q in nats, and its gradients in their logits.
 
-    Returns the divergence [mu, N] in nats, and its gradients in p's and in q's logits.
+    Both arguments are [1 + mu, N, V]. Branch 0 is p, and the mu others are q.
+
     It is KL(p || q) with p held fixed, or else (KL(p || q) + KL(q || p)) / 2 with neither held.
     """
     p, q, gap = probs[:1], probs[1:], log_probs[:1] - log_probs[1:]
@@ -36,11 +37,11 @@ def consistency_loss(
     kl_weight: float,
     symmetric: bool,
 ) -> tuple[Tensor, Tensor]:
-    """The summed loss, and each token's negative log-likelihood and divergence [2, N].
+    """Return the summed loss, and each token's negative log-likelihood and divergence [2, N].
 
     Branch 0 of `outputs` has seen the source, and the other mu its paraphrases, whose divergences
-    are averaged. One that `kept` [mu, N] rejects adds nothing. With `symmetric`, as in R-Drop,
-    the two branches of a kept pair also share its cross-entropy.
+    are averaged. One that `kept` [mu, N] rejects adds nothing. With `symmetric`, as in R-Drop, the
+    two branches of a kept pair also share its cross-entropy.
     """
 
     def objective(log_probs: Tensor, rows: slice) -> Chunk:

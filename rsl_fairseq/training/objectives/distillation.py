@@ -20,7 +20,7 @@ def distillation_loss(
     agents: Sequence[tuple[Tensor, Tensor | None]],
     share: float,
 ) -> tuple[Tensor, Tensor]:
-    """The summed loss, and each token's negative log-likelihood and divergence [2, N], in nats.
+    """Return the summed loss, and each token's negative log-likelihood and divergence [2, N].
 
     An agent is its outputs [1, N, D] and its output weight. `share` is a.
     """

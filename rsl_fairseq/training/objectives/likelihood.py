@@ -14,18 +14,19 @@ from rsl_fairseq.training.objectives.chunking import (
 
 
 class Labels(NamedTuple):
-    """Of N tokens. All are [N]."""
+    """The target, the weight and the label smoothing of each of N tokens. All are [N]."""
 
     targets: Tensor
     weights: Tensor
     smoothing: Tensor  # the probability that goes to the other V - 1 tokens
 
     def part(self, rows: slice, like: Tensor) -> "Labels":
+        """Return the labels of those rows, with weights and smoothing of the type of `like`."""
         return Labels(self.targets[rows], *(x[rows].to(like.dtype) for x in self[1:]))
 
 
 def cross_entropy(log_probs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
-    """Each token's unweighted loss and negative log-likelihood [K, N], from [K, N, V]."""
+    """Return each token's smoothed loss and negative log-likelihood [K, N], from [K, N, V]."""
     nll = -log_probs.gather(2, _places(labels, log_probs))[..., 0]
     share = labels.smoothing / (log_probs.size(2) - 1)
     return (1 - labels.smoothing - share) * nll - share * log_probs.sum(2), nll
@@ -41,7 +42,7 @@ def cross_entropy_gradient_(probs: Tensor, labels: Labels, weights: Tensor) -> T
 def likelihood_loss(
     outputs: Tensor, output_weight: Tensor | None, labels: Labels
 ) -> tuple[Tensor, Tensor]:
-    """The weighted sum of losses, and each token's negative log-likelihood [1, N]."""
+    """Return the weighted sum of losses, and each token's negative log-likelihood [1, N]."""
 
     def objective(log_probs: Tensor, rows: slice) -> Chunk:
         part = labels.part(rows, log_probs)
@@ -54,7 +55,7 @@ def likelihood_loss(
 
 @torch.no_grad()
 def target_log_probs(outputs: Tensor, output_weight: Tensor | None, targets: Tensor) -> Tensor:
-    """log p of each target [N], from features [N, D], in chunks."""
+    """Return each target's log-probability [N] in nats, from features [N, D], in chunks."""
     rows = chunk_rows(outputs)
     return torch.cat(
         [

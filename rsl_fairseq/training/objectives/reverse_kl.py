@@ -10,7 +10,10 @@ from torch import Tensor
 
 
 def exact_reverse_kl(log_prob: Tensor, peers: Tensor) -> tuple[Tensor, Tensor]:
-    """Eq. 4 as printed: the loss (log p - m)^2 / 2 and its slope in log p. All are [B], in nats."""
+    """Return Eq. 4 as printed: the loss (log p - m)^2 / 2, and its slope in log p.
+
+    All are [B], in nats.
+    """
     gap = log_prob - peers
     return gap**2 / 2, gap
 
@@ -18,10 +21,10 @@ def exact_reverse_kl(log_prob: Tensor, peers: Tensor) -> tuple[Tensor, Tensor]:
 def robust_reverse_kl(
     log_prob: Tensor, peers: Tensor, lengths: Tensor, clip: float
 ) -> tuple[Tensor, Tensor]:
-    """The loss n Huber(d), with d = (log p - m) / n, and its slope in log p. All are [B].
+    """Return the loss n Huber(d), with d = (log p - m) / n, and its slope in log p. All are [B].
 
-    The slope is d clipped to [-clip, clip] nats, so no token weighs more than that, however
-    long the sentence is or however much a peer dislikes it.
+    The slope is d clipped to [-clip, clip] nats, so no token weighs more than that, however long
+    the sentence is or however much a peer dislikes it.
     """
     gap = (log_prob - peers) / lengths
     slope = torch.clamp(gap, -clip, clip)
