@@ -1,6 +1,7 @@
 """Small models and data, and fairseq's commands run in this process."""
 
 import contextlib
+import gc
 import importlib
 import io
 import random
@@ -20,6 +21,8 @@ from rsl_fairseq.plugin import FAMILIES
 from rsl_fairseq.text.dictionary import EOS, PAD, write_dictionary
 from rsl_fairseq.text.indexed import indexed_writer
 from rsl_fairseq.training.data.collater import Row, collate
+
+gc.freeze()  # Or else each collection goes through all that torch and fairseq have imported.
 
 USER_DIR = Path(rsl_fairseq.__file__).parent
 DIRECTIONS = ("l2r", "r2l")

@@ -20,11 +20,13 @@ def python(code, *arguments, cwd):
     return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+@pytest.mark.slow
 def test_an_uninstalled_copy(tmp_path):
     copy = shutil.copytree(USER_DIR, tmp_path / "checkout" / "rsl_fairseq")
     assert python(LOAD, copy, cwd=tmp_path).startswith(str(copy))
 
 
+@pytest.mark.slow
 def test_imported_before_fairseq_and_given_by_another_path(tmp_path):
     (tmp_path / "link").symlink_to(USER_DIR.parent)
     found = python(f"import rsl_fairseq\n{LOAD}", tmp_path / "link" / "rsl_fairseq", cwd=tmp_path)
@@ -37,6 +39,7 @@ def test_the_command_line_starts_without_torch(tmp_path, module):
     assert python(code, cwd=tmp_path) == "set()\n"
 
 
+@pytest.mark.slow
 def test_a_program_that_stops_within_an_epoch_exits_cleanly(tmp_path):
     """One prefetcher is busy inside torch at the exit, and one waits for room in its buffer."""
     code = """

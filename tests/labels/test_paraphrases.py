@@ -72,6 +72,7 @@ def test_the_filters_of_form_have_the_papers_bounds():
     assert judge([source], [row]) == [wanted]
 
 
+@pytest.mark.slow
 def test_the_real_encoder_keeps_paraphrases_and_removes_other_sentences():
     judge = ParaphraseFilter(Filters(encoder=pretrained(Filters().encoder)), Tokenizer(), "cpu")
     rows = [
@@ -81,6 +82,7 @@ def test_the_real_encoder_keeps_paraphrases_and_removes_other_sentences():
     assert judge([LINES[2], "今天天气很好。"], rows) == [["kept", "similarity"]] * 2
 
 
+@pytest.mark.slow
 def test_a_masked_lm_replaces_words_in_place():
     settings = {
         "augmentation": "masked_lm",
@@ -95,6 +97,7 @@ def test_a_masked_lm_replaces_words_in_place():
 
 
 @pytest.mark.parametrize("search", ["beam", "sampling"])
+@pytest.mark.slow
 def test_a_round_trip_by_pretrained_models_gives_a_row_for_each_line(search):
     legs = dict.fromkeys(("forward", "backward"), pretrained("google-t5/t5-small"))
     lines = ["translate English to German: The house is old.", ""]
@@ -102,6 +105,7 @@ def test_a_round_trip_by_pretrained_models_gives_a_row_for_each_line(search):
     assert "Haus" in " ".join(rows[0]) and len(rows[0]) == 2 and rows[1] == ["", ""]
 
 
+@pytest.mark.slow
 def test_a_missing_extra_or_model_stops_a_run_before_training(tmp_path, monkeypatch):
     (tmp_path / "empty").mkdir()
     term = {"augmentation": "swap", "fresh": False, "filters": {"encoder": "empty"}}
@@ -115,6 +119,7 @@ def test_a_missing_extra_or_model_stops_a_run_before_training(tmp_path, monkeypa
         check_outside_models(controller.experiment, controller.steps)
 
 
+@pytest.mark.slow
 def test_the_command_answers_each_line():
     words = "rsl", "augment", "swap", "--lang", "en", "--similarity", 0
     output = call(*words, stdin="\r\n".join(LINES)).split("\n")

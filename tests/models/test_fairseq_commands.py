@@ -9,6 +9,7 @@ from toys import DIRECTIONS, STEPWISE, printed, run_fairseq, training_arguments
 
 from rsl_fairseq.plugin import FAMILIES
 
+pytestmark = pytest.mark.slow
 each_direction = pytest.mark.parametrize("direction", DIRECTIONS)
 
 
@@ -17,7 +18,7 @@ def trained(copy_data, tmp_path_factory):
     @functools.cache
     def train(family, direction):
         folder = tmp_path_factory.mktemp("model")
-        arguments = training_arguments(folder, f"{family}_micro", 300)
+        arguments = training_arguments(folder, f"{family}_micro", 200)
         bleu = "--eval-bleu", "--best-checkpoint-metric", "bleu"
         run_fairseq("train", copy_data, *arguments, "--direction", direction, *bleu)
         return folder / "checkpoint_last.pt"
@@ -78,10 +79,14 @@ def test_soft_alignments_are_those_of_the_forward_pass(trained, copy_data, famil
     arguments = "--path", trained(family, "r2l"), "--gen-subset", "valid"
     soft = run_fairseq("generate", copy_data, *arguments, "--print-alignment", "soft")
     hard = run_fairseq("generate", copy_data, *arguments, "--print-alignment", "--score-reference")
-    for line, text in printed(soft, "H").items():
-        rows = [list(map(float, row.split(","))) for row in printed(soft, "A")[line].split()]
+    right = {line for line, text in printed(soft, "H").items() if text == printed(soft, "T")[line]}
+    assert len(printed(soft, "A")) == 9
+    assert len(right) >= 7  # Only for those does --score-reference see the same target.
+    for line, alignment in printed(soft, "A").items():
+        rows = [list(map(float, row.split(","))) for row in alignment.split()]
+        assert len(rows) == len(printed(soft, "H")[line].split()) + 1
         assert all(math.isclose(sum(row), 1, abs_tol=1e-4) for row in rows)
-        if text == printed(soft, "T")[line]:
+        if line in right:
             peaks = [f"{row.index(max(row[:-1]))}-{word}" for word, row in enumerate(rows[:-1])]
             assert peaks == printed(hard, "A")[line].split()
 

@@ -46,7 +46,8 @@ def test_every_preset_runs(family, size):
     ],
 )
 def test_preset_shapes(family, size, layers, width):
-    model = make_model(family, size=size, width=None)
+    with torch.device("meta"):  # Shapes, without the time that filling them takes.
+        model = make_model(family, size=size, width=None)
     assert (len(model.encoder.layers), len(model.decoder.layers)) == layers
     assert model.decoder.output_projection.in_features == width
 
