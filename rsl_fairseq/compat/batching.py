@@ -6,6 +6,8 @@ also aborts on an over-long line, or leaves it out.
 
 from typing import Any
 
+from rsl_fairseq.compat.sharding import Shard
+
 
 class LosslessBatches:
     """Replaces one task's `get_batch_iterator` with one that batches every line."""
@@ -13,6 +15,7 @@ class LosslessBatches:
     def __init__(self, task: Any) -> None:
         self._get_batch_iterator = task.get_batch_iterator
         self.keep_long_lines = False
+        self.shard: tuple[int, int] | None = None  # the index and the count
 
     @classmethod
     def install(cls, task: Any) -> "LosslessBatches":
@@ -31,4 +34,8 @@ class LosslessBatches:
             options["max_positions"] = None
             if options.get("max_tokens") and len(dataset):
                 options["max_tokens"] = max(options["max_tokens"], int(dataset.sizes.max()))
+        if self.shard is not None:
+            if "num_shards" not in options:  # Only commands that read a data set pass that.
+                raise ValueError("Standard input cannot be sharded. Use fairseq-generate.")
+            dataset = Shard(dataset, *self.shard)
         return self._get_batch_iterator(dataset, **options)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from rsl_fairseq.compat.amd_matmul import Linear
 from rsl_fairseq.compat.batching import LosslessBatches
 from rsl_fairseq.compat.idle_flags import refuse_decoding_flags
+from rsl_fairseq.compat.sharding import chosen_shard
 from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.models.layers.embedding import embedding_table
 from rsl_fairseq.models.layers.reversal import reorder_positions, reverse_decoder_input
@@ -115,6 +116,8 @@ class DirectedModel(FairseqEncoderDecoderModel):
         super().prepare_for_inference_(cfg)
         if self.batches is not None:
             self.batches.keep_long_lines = True
+            flags = cfg.dataset.shard_id, cfg.dataset.num_shards, getattr(cfg.task, "shard", None)
+            self.batches.shard = chosen_shard(*flags)
         if self.cfg.search_bf16:
             self.to(torch.bfloat16)
 

@@ -4,14 +4,14 @@ import re
 from typing import Any
 
 import torch
-from fairseq.data import Dictionary, LanguagePairDataset
+from fairseq.data import Dictionary
 from fairseq.tasks.translation import TranslationTask
 
 from rsl_fairseq.compat.batching import LosslessBatches
+from rsl_fairseq.compat.sharding import chosen_shard
 from rsl_fairseq.models.search.generators import GeneratorFactory
 from rsl_fairseq.training.data.mixture import Mixture
 from rsl_fairseq.training.data.mixture_files import MixtureFiles
-from rsl_fairseq.training.data.shard import Shard
 from rsl_fairseq.training.task_checks import check_training_flags
 from rsl_fairseq.training.task_config import RSLTranslationConfig, named_teachers
 
@@ -42,13 +42,10 @@ class RSLTranslationTask(TranslationTask):
             )
         super().load_dataset(split, epoch, combine, **kw)
         pairs = self.datasets[split]
-        if self.cfg.shard is not None:
-            sources = Shard.parse(pairs.src, self.cfg.shard)
-            self.datasets[split] = LanguagePairDataset(
-                sources, sources.sizes, self.src_dict, shuffle=False
-            )
-        # Only the commands that decode or validate pass a saved task config.
-        elif split == self.cfg.train_subset and "task_cfg" not in kw:
+        if "task_cfg" in kw:  # Only the commands that decode or validate pass a saved one.
+            shard = chosen_shard(self.cfg.shard_id, self.cfg.num_shards, self.cfg.shard)
+            LosslessBatches.install(self).shard = shard  # for models that are not ours
+        elif split == self.cfg.train_subset:
             check_training_flags(self.cfg)
             files = MixtureFiles(self.cfg, self.src_dict, self.tgt_dict)
             self.datasets[split] = files.load(pairs.src, pairs.tgt, self.teachers)

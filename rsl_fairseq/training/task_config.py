@@ -65,13 +65,15 @@ class RSLTranslationConfig(TranslationConfig):
         False, "train on a paraphrase in place of its source, with no consistency loss"
     )
 
-    shard: Optional[str] = flag(None, "decode only part I/N of the sources, with I from 0")
+    shard: Optional[str] = flag(None, "I/N: short for --shard-id I --num-shards N")
     per_sentence_length_limit: bool = flag(
         False, "apply --max-len-a to each sentence's own source, not to the batch's longest"
     )
     require_gpu: bool = flag(False, "fail if torch sees no GPU, where fairseq would use the CPU")
 
     seed: int = II("common.seed")
+    shard_id: int = II("dataset.shard_id")
+    num_shards: int = II("dataset.num_shards")
     bf16: bool = II("common.bf16")
     update_freq: List[int] = II("optimization.update_freq")
 

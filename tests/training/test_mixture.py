@@ -3,12 +3,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from fairseq.data.indexed_dataset import MMapIndexedDataset
 from torch.testing import assert_close
 from toys import make_task, random_lines, write_indexed
 
 from rsl_fairseq.text.dictionary import EOS, PAD
-from rsl_fairseq.training.data.shard import Shard
 from rsl_fairseq.training.task import RSLTranslationTask
 from rsl_fairseq.training.task_config import Augmentation, RSLTranslationConfig
 
@@ -243,13 +241,3 @@ def test_batches_hold_the_whole_epoch_and_no_rank_gets_a_dummy(load):
 def test_bad_data_and_flags_that_cannot_act_are_refused(load, settings, message):
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         load(**settings)
-
-
-@pytest.mark.parametrize("count", [1, 3, 7, 17])
-def test_shards_are_the_lines_in_order(tmp_path, count):
-    lines = random_lines(17)
-    write_indexed(tmp_path / "lines", lines)
-    stored = MMapIndexedDataset(str(tmp_path / "lines"))
-    shards = [Shard.parse(stored, f"{index}/{count}") for index in range(count)]
-    assert [line.tolist() for shard in shards for line in shard] == lines
-    assert [size for shard in shards for size in shard.sizes] == list(map(len, lines))
