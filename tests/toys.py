@@ -4,6 +4,7 @@ import contextlib
 import gc
 import importlib
 import io
+import logging
 import random
 import sys
 from argparse import Namespace
@@ -23,6 +24,7 @@ from rsl_fairseq.text.indexed import indexed_writer
 from rsl_fairseq.training.data.collater import Row, collate
 
 gc.freeze()  # Or else each collection goes through all that torch and fairseq have imported.
+logging.getLogger().setLevel(logging.INFO)  # Importing fairseq sets DEBUG for every library.
 
 USER_DIR = Path(rsl_fairseq.__file__).parent
 DIRECTIONS = ("l2r", "r2l")
