@@ -17,7 +17,7 @@ from pydantic import (
 
 
 class Section(BaseModel):
-    """A field's docstring is its entry in the reference."""
+    """A part of a config. It refuses unknown keys, and a field's docstring is its documentation."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
@@ -35,6 +35,7 @@ class Section(BaseModel):
         }
 
     def given(self) -> dict[str, Any]:
+        """Return the keys that the user set, without defaults."""
         return self.model_dump(exclude_unset=True)
 
 
@@ -53,7 +54,7 @@ class Switch(Section):
 
 
 def merged(*levels: dict[str, Any]) -> dict[str, Any]:
-    """Later levels win, key by key, also inside sections."""
+    """Return the settings of all levels. Later ones win, key by key, also inside sections."""
     result: dict[str, Any] = {}
     for level in levels:
         for key, value in level.items():
@@ -63,12 +64,18 @@ def merged(*levels: dict[str, Any]) -> dict[str, Any]:
 
 
 def as_list(value: Any) -> Any:
+    """Return a list, so that a config can give one value where several are allowed."""
     return value if isinstance(value, list | tuple) else [value]
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return (folder / path.expanduser()).resolve()
+    if len(str(path)) > 4096:
+        raise ValueError("a path has at most 4,096 characters")
+    try:
+        return (folder / path.expanduser()).resolve()
+    except (OSError, RuntimeError) as error:  # `~nobody`, or a loop of links
+        raise ValueError(f"{path} cannot be found: {error}") from None
 
 
 def _folder_or_name(name: str, info: ValidationInfo) -> str:
@@ -97,5 +104,5 @@ Encoding = Annotated[str, AfterValidator(_known_encoding)]
 Flags = Annotated[str, BeforeValidator(_split_flags)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=80)]
 Names = Annotated[list[Name], BeforeValidator(as_list)]
-Count = Annotated[int, Field(gt=0)]
+Count = Annotated[int, Field(gt=0, le=10**9)]
 Share = Annotated[float, Field(ge=0, lt=1)]
