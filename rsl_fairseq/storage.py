@@ -9,8 +9,6 @@ from typing import Any
 
 from rsl_fairseq.errors import UserError
 
-FORMAT = 1
-
 
 @contextmanager
 def published(path: Path) -> Iterator[Path]:
@@ -34,17 +32,17 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
         file.writelines(f"{line}\n" for line in lines)
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    write_lines(path, [json.dumps({"format": FORMAT} | content, indent=1, ensure_ascii=False)])
+def write_json(path: Path, content: dict[str, Any], version: int = 1) -> None:
+    write_lines(path, [json.dumps({"format": version} | content, indent=1, ensure_ascii=False)])
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, newest: int = 1) -> dict[str, Any]:
     """The content without its version, which must be one that this release knows."""
     content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
-    if (version := content.pop("format")) > FORMAT:
+    if (version := content.pop("format")) > newest:
         raise UserError(
             f"{path} has format {version}, but this version of rsl_fairseq reads up to format"
-            f" {FORMAT}. Upgrade rsl_fairseq."
+            f" {newest}. Upgrade rsl_fairseq."
         )
     return content
 

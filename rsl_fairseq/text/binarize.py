@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.storage import published
 from rsl_fairseq.text.indexed import indexed_writer
 from rsl_fairseq.text.parallel import parallel_map
 from rsl_fairseq.text.text_pipeline import Codec
@@ -15,10 +16,13 @@ from rsl_fairseq.text.text_pipeline import Codec
 
 @dataclass(frozen=True)
 class Limits:
+    """How long a training line may be, and how unequal the sides of a pair."""
+
     length: int  # subwords, without EOS
     ratio: float = math.inf  # of the longer side's subwords to the shorter's, with EOS
 
     def fate(self, lines: Sequence[Sequence[int]]) -> str:
+        """Return `kept`, or why a row of these ids is left out."""
         shortest, longest = min(map(len, lines)), max(map(len, lines))
         if shortest == 1:
             return "empty"
@@ -33,11 +37,17 @@ def binarize(
     limits: Limits,
     workers: int = 1,
     first: Iterable[Sequence[int]] = (),
+    raw_files: Sequence[Path] = (),
+    first_raw: Iterable[str] = (),
 ) -> Counter[str]:
-    """Write each side at its prefix, and count each row's fate. `first` opens the first side."""
+    """Write each side's ids at its prefix, and return how many rows were kept or left out.
 
-    def encode(row: Sequence[str]) -> list[list[int]]:
-        return [codec.encode(line) for (codec, _), line in zip(sides, row, strict=True)]
+    `raw_files`, one for each side, get the text of the kept rows, line for line with the ids.
+    The first side begins with the ids `first`, whose text is `first_raw`.
+    """
+
+    def encode(row: Sequence[str]) -> tuple[Sequence[str], list[list[int]]]:
+        return row, [codec.encode(line) for (codec, _), line in zip(sides, row, strict=True)]
 
     counts, copied = Counter(kept=0, empty=0, too_long=0, ratio=0), 0
     with ExitStack() as stack:
@@ -45,14 +55,20 @@ def binarize(
             stack.enter_context(indexed_writer(prefix, len(codec.dictionary.symbols)))
             for codec, prefix in sides
         ]
+        drafts = [stack.enter_context(published(path)) for path in raw_files]
+        texts = [stack.enter_context(d.open("w", encoding="utf-8", newline="\n")) for d in drafts]
         for ids in first:
             writers[0](ids)
             copied += 1
-        for lines in parallel_map(encode, rows, workers):
+        if texts and copied != sum(1 for line in first_raw if texts[0].write(f"{line}\n")):
+            raise UserError(f"{raw_files[0]} would not be line for line with {sides[0][1]}.")
+        for row, lines in parallel_map(encode, rows, workers):
             counts[fate := limits.fate(lines)] += 1
             if fate == "kept":
                 for append, ids in zip(writers, lines, strict=True):
                     append(ids)
+                for file, line in zip(texts, row, strict=False):
+                    file.write(f"{line}\n")
         if not counts["kept"] and not copied:
             raise UserError(
                 f"Nothing is left for {sides[0][1]}: {counts['empty']:,} lines are empty,"

@@ -3,27 +3,42 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from rsl_fairseq.errors import UserError
 from rsl_fairseq.storage import write_lines
 
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
 PAD, EOS, UNK = 1, 2, 3
+_OVERWRITE = " #fairseq:overwrite"  # The symbol is there already, and now gets this line's id.
 
 
 def write_dictionary(path: Path, symbols: Iterable[str]) -> None:
-    """The counts are all 1, since nothing uses them."""
+    """Write a dictionary of `symbols`. Their counts are all 1, since nothing uses them."""
     write_lines(path, (f"{symbol} 1" for symbol in symbols))
 
 
 class Dictionary:
+    """The subwords of a dictionary file, with the ids that fairseq gives them."""
+
     def __init__(self, path: Path) -> None:
-        with path.open(encoding="utf-8", newline="\n") as file:
-            self.symbols = [*SPECIALS, *(line.rsplit(" ", 1)[0] for line in file)]
-        self._ids = {symbol: index for index, symbol in enumerate(self.symbols)}
+        self.symbols = list(SPECIALS)
+        self._ids = {symbol: index for index, symbol in enumerate(SPECIALS)}
+        with path.open(encoding="utf-8", errors="replace") as file:
+            for number, line in enumerate(file, 1):
+                entry = line.rstrip().removesuffix(_OVERWRITE)
+                symbol, space, count = entry.rpartition(" ")
+                repeated = symbol in self._ids and entry == line.rstrip()
+                if repeated or not space or not count.removeprefix("-").isdecimal():
+                    raise UserError(
+                        f"{path} is no fairseq dictionary: line {number:,} is not a new symbol,"
+                        " a space and a count."
+                    )
+                self._ids[symbol] = len(self.symbols)
+                self.symbols.append(symbol)
 
     def ids(self, pieces: Iterable[str]) -> list[int]:
-        """Ending in EOS."""
+        """Return the id of each subword, and then EOS."""
         return [*(self._ids.get(piece, UNK) for piece in pieces), EOS]
 
     def pieces(self, ids: Iterable[int]) -> list[str]:
-        """Without the special symbols."""
-        return [self.symbols[index] for index in ids if index >= len(SPECIALS)]
+        """Return the subword of each id, leaving out special symbols such as EOS."""
+        return [symbol for index in ids if (symbol := self.symbols[index]) not in SPECIALS]

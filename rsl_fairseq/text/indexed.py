@@ -42,17 +42,18 @@ def indexed_writer(prefix: Path, vocabulary: int) -> Iterator[Callable[[Sequence
 
 
 def count_lines(prefix: Path) -> int:
+    """Return the number of lines of a binarized dataset."""
     with open(f"{prefix}.idx", "rb") as index:
         return int(_HEADER.unpack(index.read(_HEADER.size))[-1])
 
 
 def shard_range(lines: int, index: int, count: int) -> range:
-    """The lines of part `index` of `count` nearly equal parts."""
+    """Return the line numbers of part `index` of `count` nearly equal parts."""
     return range(lines * index // count, lines * (index + 1) // count)
 
 
 def read_indexed(prefix: Path) -> Iterator[list[int]]:
-    """Each line's ids, in order."""
+    """Yield each line's ids, in order."""
     with open(f"{prefix}.idx", "rb") as index, open(f"{prefix}.bin", "rb") as data:
         _, _, code, count = _HEADER.unpack(index.read(_HEADER.size))
         letter = "H" if code == _UINT16 else "i"

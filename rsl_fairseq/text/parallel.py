@@ -13,6 +13,7 @@ _work: list[Callable[[Any], Any]] = []  # Forked workers inherit it, so it need 
 
 
 def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """Yield the items in lists of `size`. The last may be shorter."""
     stream = iter(items)
     return iter(lambda: list(islice(stream, size)), [])
 
@@ -20,6 +21,7 @@ def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 def parallel_map(
     work: Callable[[Item], Result], items: Iterable[Item], workers: int, size: int = 2000
 ) -> Iterator[Result]:
+    """Yield `work(item)` for each item in order, from `workers` forked processes."""
     parts = chunks(items, size)
     first = list(islice(parts, 2))
     if workers == 1 or len(first) < 2:

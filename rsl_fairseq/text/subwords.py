@@ -14,11 +14,13 @@ SubwordsName = Literal["sentencepiece", "bpe"]
 
 
 class Subwords(Protocol):
+    """Splits words into subwords by a learned model, and joins them again."""
+
     def __init__(self, model: Path, symbols: Iterable[str]) -> None: ...
 
     @staticmethod
     def learn(lines: Iterable[str], size: int, model: Path) -> list[str]:
-        """Write the model, and return the symbols for the dictionary."""
+        """Learn `size` subwords from `lines`, write the model, and return its symbols."""
 
     def split(self, words: str) -> list[str]: ...
 
@@ -31,7 +33,13 @@ class SentencePiece:
     def __init__(self, model: Path, symbols: Iterable[str] = ()) -> None:
         from sentencepiece import SentencePieceProcessor
 
-        self._processor = SentencePieceProcessor(model_proto=model.read_bytes())
+        self._processor = SentencePieceProcessor()
+        try:
+            self._processor.load_from_serialized_proto(model.read_bytes())
+        except (RuntimeError, ValueError):
+            raise UserError(
+                f"{model} is no SentencePiece model. For BPE codes, set text.subwords to bpe."
+            ) from None
 
     @staticmethod
     def learn(lines: Iterable[str], size: int, model: Path) -> list[str]:
@@ -87,8 +95,7 @@ class BPE:
         moses = any(symbol.startswith(("&apos;", "&quot;")) for symbol in symbols)
         self._escapes = (*self._ESCAPES, *(self._MORE if moses else ()))
         # Given the symbols, it undoes the merges whose results the dictionary lacks.
-        with model.open(encoding="utf-8") as codes:
-            self._bpe = apply_bpe.BPE(codes, vocab=symbols or None)
+        self._bpe = apply_bpe.BPE(io.StringIO(_read_codes(model)), vocab=symbols or None)
 
     @staticmethod
     def learn(lines: Iterable[str], size: int, model: Path) -> list[str]:
@@ -116,6 +123,21 @@ class BPE:
         for plain, escaped in reversed(self._escapes):
             words = words.replace(escaped, plain)
         return words
+
+
+def _read_codes(model: Path) -> str:
+    """fastBPE's codes are those of subword-nmt 0.2, with a count and without the version."""
+    lines = model.read_text(encoding="utf-8-sig", errors="replace").rstrip("\n").split("\n")
+    version = [lines.pop(0)] if re.fullmatch(r"#version: 0\.[12] *", lines[0]) else []
+    merges = [line.strip(" ").split(" ") for line in lines]
+    if all(len(merge) == 3 and merge[2].isdecimal() for merge in merges):
+        version, merges = ["#version: 0.2"], [merge[:2] for merge in merges]
+    if {len(merge) for merge in merges} != {2}:
+        raise UserError(
+            f"{model} is not BPE codes, which have two subwords on each line."
+            " For a SentencePiece model, set text.subwords to sentencepiece."
+        )
+    return "\n".join([*version, *map(" ".join, merges)])
 
 
 def _escaped(words: str, escapes: Iterable[tuple[str, str]]) -> str:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from rsl_fairseq.storage import published, read_json, write_json
 from rsl_fairseq.text.dictionary import Dictionary
+from rsl_fairseq.text.language.codes import primary
+from rsl_fairseq.text.language.forms import composed
 from rsl_fairseq.text.language.tokenizers import (
     Diacritics,
     Tokenizer,
@@ -17,11 +19,19 @@ from rsl_fairseq.text.readers.lines import tidy
 from rsl_fairseq.text.subwords import SUBWORDS, SubwordsName
 
 SETTINGS = "text.json"
+TOKENIZATION = 2
+# The only other spellings that tokenization 1 knows. With `ita`, it has no rules for Italian.
+_FIRST_CODES = {"zho": "zh", "cmn": "zh", "jpn": "ja", "jp": "ja", "kor": "ko", "tha": "th"}
+_FIRST_CODES |= {"ron": "ro", "eng": "en", "deu": "de", "fra": "fr", "vie": "vi"}
 
 
 @dataclass(frozen=True)
 class TextSettings:
-    """The content of `text.json`."""
+    """The content of `text.json`: the languages, and how their text becomes subwords.
+
+    A model keeps the `tokenization` that it was trained with, which is also the file's format.
+    1 is the tokenizers as their authors made them, and 2 is `language.lossless`.
+    """
 
     source: str
     target: str
@@ -29,15 +39,22 @@ class TextSettings:
     target_tokenizer: TokenizerName
     subwords: SubwordsName
     romanian_diacritics: Diacritics = "keep"
+    tokenization: int = TOKENIZATION
 
     @classmethod
     def load(cls, folder: Path) -> "TextSettings":
-        return cls(**read_json(folder / SETTINGS))
+        content = read_json(folder / SETTINGS, TOKENIZATION)
+        content.setdefault("tokenization", 1)
+        return cls(**content)
 
     def save(self, folder: Path) -> None:
-        write_json(folder / SETTINGS, asdict(self))
+        content = asdict(self)
+        if self.tokenization == 1:
+            del content["tokenization"]
+        write_json(folder / SETTINGS, content, self.tokenization)
 
     def reversed(self) -> "TextSettings":
+        """Return the settings for translating in the other direction."""
         return replace(
             self,
             source=self.target,
@@ -47,12 +64,19 @@ class TextSettings:
         )
 
     def tokenizer(self, language: str, split_dashes: bool = False) -> Tokenizer:
+        """Return the tokenizer of the source or the target language."""
+        from rsl_fairseq.text.language.lossless import lossless_tokenizer
+
         name = self.source_tokenizer if language == self.source else self.target_tokenizer
-        return make_tokenizer(name, language, self.romanian_diacritics, split_dashes)
+        if self.tokenization > 1:
+            return lossless_tokenizer(name, primary(language), self.romanian_diacritics)
+        code = language.lower().replace("_", "-").split("-")[0]
+        code = _FIRST_CODES.get(code, code)
+        return make_tokenizer(name, code, self.romanian_diacritics, split_dashes)
 
 
 class Codec:
-    """One language's tokenizer, subwords and dictionary."""
+    """Turns one language's sentences into subword ids and back."""
 
     def __init__(self, folder: Path, language: str, settings: TextSettings) -> None:
         dictionary, model = language_files(folder, language)
@@ -60,19 +84,26 @@ class Codec:
         # Only the dictionary of a model that was trained elsewhere can have that symbol.
         self.tokenizer = settings.tokenizer(language, "@-@" in self.dictionary.symbols)
         self._subwords = SUBWORDS[settings.subwords](model, self.dictionary.symbols)
+        # Training text is composed as it is read, but a source to translate comes from anywhere.
+        self._compose = settings.tokenization > 1 and language == settings.source
 
     def pieces(self, text: str) -> list[str]:
-        return self._subwords.split(self.tokenizer.split(text))
+        """Return a sentence's subwords."""
+        return self._subwords.split(self.tokenizer.split(composed(text) if self._compose else text))
 
     def encode(self, text: str) -> list[int]:
+        """Return the ids of a sentence's subwords, ending in EOS."""
         return self.dictionary.ids(self.pieces(text))
 
     def decode(self, ids: Iterable[int]) -> str:
+        """Return the detokenized sentence that `ids` spell."""
         # A model can spell a line feed in bytes, and that must not become a line of its own.
         return tidy(self.tokenizer.join(self._subwords.join(self.dictionary.pieces(ids))))
 
 
 class TextPipeline:
+    """The source's and the target's `Codec`, from a model folder or a run's `data/`."""
+
     def __init__(self, folder: Path, reverse: bool = False) -> None:
         settings = TextSettings.load(folder)
         self.folder, self.settings = folder, settings.reversed() if reverse else settings
@@ -80,6 +111,7 @@ class TextPipeline:
         self.target = Codec(folder, self.settings.target, self.settings)
 
     def copy_to(self, folder: Path) -> None:
+        """Write the dictionaries, the subword models and `text.json` into another folder."""
         for language in (self.settings.source, self.settings.target):
             for file in language_files(self.folder, language):
                 with published(folder / file.name) as draft:
@@ -88,8 +120,10 @@ class TextPipeline:
 
 
 def text_files(folder: Path, source: str, target: str) -> list[Path]:
+    """Return the paths of all files that make up the text pipeline in `folder`."""
     return [folder / SETTINGS, *language_files(folder, source), *language_files(folder, target)]
 
 
 def language_files(folder: Path, language: str) -> tuple[Path, Path]:
+    """Return the paths of one language's dictionary and subword model."""
     return folder / f"dict.{language}.txt", folder / f"subwords.{language}"

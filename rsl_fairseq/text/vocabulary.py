@@ -3,33 +3,48 @@
 import math
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from rsl_fairseq.storage import published
-from rsl_fairseq.text.dictionary import write_dictionary
+from rsl_fairseq.text.dictionary import Dictionary, write_dictionary
+from rsl_fairseq.text.language.codes import has_many_characters
 from rsl_fairseq.text.parallel import parallel_map
 from rsl_fairseq.text.readers.lines import read_aligned
 from rsl_fairseq.text.subwords import SUBWORDS
-from rsl_fairseq.text.text_pipeline import TextSettings, language_files
+from rsl_fairseq.text.text_pipeline import SETTINGS, TextSettings, language_files
 
 # Learning holds its text in memory, so it sees evenly spaced pairs, up to this many.
 MOST_PAIRS = 500_000
+
+
+def default_size(languages: Sequence[str], pairs: int) -> int:
+    """Return a number of subwords that suits a bitext of so many pairs.
+
+    It is 2,000 for 10,000 pairs, 9,000 for 200,000, and 32,000 from 2.6 million on.
+    """
+    least = 8000 if any(map(has_many_characters, languages)) else 1000
+    return min(max(round(math.sqrt(pairs) / 2) * 40, least), 32_000)
 
 
 def learn_vocabulary(
     folder: Path,
     settings: TextSettings,
     bitext: Sequence[Path],
-    size: int,
+    size: int | None,
     joint: bool,
     workers: int = 1,
 ) -> None:
-    """Learn from the bitext alone, so that new monolingual text leaves the base models valid."""
+    """Learn subwords from the two files of a bitext, and write a text pipeline into `folder`.
+
+    Monolingual text is not used, so that more of it leaves the base models valid.
+    """
     languages = settings.source, settings.target
     tokenizers = list(map(settings.tokenizer, languages))
     with bitext[0].open("rb") as file:
-        stride = math.ceil(sum(1 for _ in file) / MOST_PAIRS)
+        count = sum(1 for _ in file)
+    size, stride = size or default_size(languages, count), math.ceil(count / MOST_PAIRS)
     for sides in [(0, 1)] if joint else [(0,), (1,)]:
         pairs = islice(read_aligned(*bitext), 0, None, stride or 1)
         lines = ((side, pair[side]) for pair in pairs for side in sides)
@@ -46,7 +61,16 @@ def learn_vocabulary(
 
 
 def adopt_vocabulary(folder: Path, settings: TextSettings, files: Sequence[Path]) -> None:
-    """`files` are the source's dictionary and subword model, then the target's."""
+    """Write a text pipeline into `folder` from the vocabulary of a model that exists already.
+
+    `files` are the source's dictionary and subword model, then the target's. That model's text
+    is tokenized as it was in its training.
+    """
+    for dictionary, model in (files[:2], files[2:]):  # So that an error names the user's file.
+        SUBWORDS[settings.subwords](model, Dictionary(dictionary).symbols)
+    home = files[1].parent
+    ours = files[1].name.startswith("subwords.") and (home / SETTINGS).exists()
+    settings = replace(settings, tokenization=TextSettings.load(home).tokenization if ours else 1)
     copies = (*language_files(folder, settings.source), *language_files(folder, settings.target))
     for file, copy in zip(files, copies, strict=True):
         with published(copy) as draft:

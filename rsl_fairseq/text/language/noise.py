@@ -8,12 +8,12 @@ Word = TypeVar("Word")
 
 
 def drop_words(words: Sequence[Word], rate: float, draws: Random) -> list[Word]:
-    """Each word goes with probability `rate`, but one always stays."""
+    """Return the words with each dropped at probability `rate`. One always stays."""
     return [word for word in words if draws.random() >= rate] or draws.sample(words, bool(words))
 
 
 def swap_words(words: Sequence[Word], draws: Random) -> list[Word]:
-    """One word changes places with the next."""
+    """Return the words with a random one and the next swapped."""
     if len(words) < 2:
         return list(words)
     at = draws.randrange(len(words) - 1)
@@ -21,7 +21,10 @@ def swap_words(words: Sequence[Word], draws: Random) -> list[Word]:
 
 
 def noise_words(words: Sequence[Word], filler: Word, draws: Random) -> list[Word]:
-    """Edunov et al. 2018: drop a tenth, blank a tenth, and move none more than three places."""
+    """Return the words with the noise of Edunov et al. 2018.
+
+    A tenth are dropped, a tenth become `filler`, and none moves more than three places.
+    """
     kept = [filler if draws.random() < 0.1 else word for word in drop_words(words, 0.1, draws)]
     places = [at + 4 * draws.random() for at in range(len(kept))]
     return [kept[at] for at in sorted(range(len(kept)), key=places.__getitem__)]

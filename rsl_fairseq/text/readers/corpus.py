@@ -1,30 +1,54 @@
 """The one way in for users' text, whatever its format."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.text.language.tokenizers import detokenizer
-from rsl_fairseq.text.readers import segments, tables
-from rsl_fairseq.text.readers.lines import Row, aligned, raw_lines, read_lines
+from rsl_fairseq.text.language.codes import looks_swapped, primary
+from rsl_fairseq.text.language.forms import composed
+from rsl_fairseq.text.readers import archives, delimited, preprocessed, records, segments, workbooks
+from rsl_fairseq.text.readers.lines import LONGEST_LINE, Row, Source, aligned, raw_lines, read_lines
+from rsl_fairseq.text.readers.tables import read_table
 
-Format = Literal["text", "tsv", "quoted_tsv", "jsonl", "tmx", "xml", "sgm", "tags"]
+Format = Literal[
+    "text",
+    "tsv",
+    "quoted_tsv",
+    "csv",
+    "xlsx",
+    "jsonl",
+    "parquet",
+    "tmx",
+    "xliff",
+    "xml",
+    "sgm",
+    "tags",
+]
 _BY_SUFFIX: dict[str, Format] = {
-    **{"tsv": "tsv", "jsonl": "jsonl", "ndjson": "jsonl", "json": "jsonl"},
-    **{"tmx": "tmx", "xml": "xml", "sgm": "sgm", "sgml": "sgm"},
+    **{"tsv": "tsv", "csv": "csv", "xlsx": "xlsx", "xlsm": "xlsx", "parquet": "parquet"},
+    **{"jsonl": "jsonl", "ndjson": "jsonl", "json": "jsonl"},
+    **{"xlf": "xliff", "xliff": "xliff", "sdlxliff": "xliff", "mqxliff": "xliff"},
+    **{"mxliff": "xliff", "tmx": "tmx", "xml": "xml", "sgm": "sgm", "sgml": "sgm"},
 }
-_TOKENIZED = re.compile(r"\w [.,]( |$)| @-@ | &(apos|quot|amp);|^&quot; ")
+_NOT_READ = {
+    **dict.fromkeys(("xls", "xlsb", "ods", "numbers"), "Save it as XLSX or CSV."),
+    **dict.fromkeys(("tar", "tgz", "7z", "rar", "zip"), "Unpack it first."),
+    **dict.fromkeys(("docx", "pdf"), "Give plain text, with one sentence a line."),
+    **dict.fromkeys(("arrow", "feather"), "Save it as Parquet or JSON Lines."),
+}
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """A file for each side, then any further references; or one file with all of them.
+    """Files of text with the settings for reading them, which are those of a config's `data`.
 
-    With one language, it is monolingual text.
+    `files` has one for each side and then any further references, or one with all of them. With
+    one language, it is monolingual text.
     """
 
     files: tuple[Path, ...]
@@ -33,85 +57,145 @@ class Corpus:
     columns: tuple[str, ...] = ()
     header: bool = False
     encoding: str = "utf-8"
-    tokenized: bool = False
+    tokenized: bool | None = None
+    segmented: bool | None = None
+    delimiter: str | None = None
+    sheet: str | None = None
+    members: tuple[str, ...] = ()
+
+    def to_json(self) -> str:
+        """Return the settings that are not defaults, as an argument for `rsl tool`."""
+        values = {each: getattr(self, each.name) for each in fields(self)}
+        given = {each.name: value for each, value in values.items() if value != each.default}
+        return json.dumps(given, default=str)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Corpus":
+        """Return the corpus that `to_json` describes."""
+        given = json.loads(text)
+        given = {key: tuple(x) if isinstance(x, list) else x for key, x in given.items()}
+        return cls(tuple(map(Path, given.pop("files"))), **given)
 
     def rows(self) -> Iterator[Row]:
-        """Every row, also those with an empty side: the source, then one or more targets."""
-        combined = len(self.files) < len(self.languages)
+        """Yield each source with its targets, as raw text in Unicode's composed form.
+
+        Rows with an empty side are kept, so that line numbers stay true.
+        """
+        sources = self._sources()
+        combined = len(sources) < len(self.languages)
         if not combined and (self.columns or self.header):
             raise UserError(f"{self.files[0]}: `columns` and `header` are for one file of pairs.")
-        rows = self._combined(self.files[0]) if combined else self._separate()
-        if not self.tokenized:
-            return rows
-        source, target = (detokenizer(self.languages[side]) for side in (0, -1))
-        return ((source(row[0]), *map(target, row[1:])) for row in rows)
+        rows = self._combined(sources[0]) if combined else self._separate(sources)
+        rows = preprocessed.restored(rows, self.languages, self.segmented, self.tokenized)
+        return (tuple(map(composed, row)) for row in rows)
 
     def warning(self) -> str | None:
-        """Of text that looks as Moses, or a spreadsheet, leaves it."""
-        rows = [] if self.tokenized else list(islice(filter(any, self.rows()), 1000))
-        table = len(self.files) < len(self.languages) and not self.format
-        table = table and self._format(self.files[0]) in ("text", "tsv")
-        if table and tables.looks_quoted([cell for row in rows for cell in row]):
+        """Return a warning if the text looks tokenized, or its sides look swapped."""
+        names = [path.name for path in self.files[:2]]
+        rows = list(islice(filter(any, self.rows()), preprocessed.FIRST_LINES))
+        named = [archives.named_for(language, names) for language in self.languages]
+        if named == [names[1:], names[:1]] or looks_swapped(rows, self.languages):
             return (
-                f"Warning: {self.files[0]} looks quoted by a spreadsheet, but its quotation marks"
-                " are read as text. Set `format: quoted_tsv` (--format), or `tsv` to keep them."
+                f"Warning: the sides of {' and '.join(names)} look swapped. The first is read as"
+                f" {self.languages[0]}, and the second as {self.languages[1]}."
             )
-        if 4 * sum(any(map(_TOKENIZED.search, row)) for row in rows) <= len(rows):
+        if self.tokenized is not None or not preprocessed.looks_tokenized(rows):
             return None
         return (
             f"Warning: {self.files[0]} looks tokenized already. Set `tokenized: true` on it"
             " (--tokenized), which undoes that and its escapes. To keep it as it is, set"
-            " text.source_tokenizer and text.target_tokenizer to none; scores are then of"
-            " tokenized text, and compare with no others."
+            " `tokenized: false`, and text.source_tokenizer and text.target_tokenizer to none;"
+            " scores are then of tokenized text, and compare with no others."
         )
 
-    def _format(self, path: Path) -> Format:
+    def preview(self, count: int = 3) -> str:
+        """Return the first pairs as they are read, for the user to see that the sides are right."""
+        lines = [
+            f"  {language}: {line if len(line) <= 90 else line[:89] + '…'}"
+            for row in islice(filter(all, self.rows()), count)
+            for language, line in zip(self.languages, row, strict=False)
+        ]
+        printable = (re.sub(r"[\x00-\x1f\x7f-\x9f]", "�", line) for line in lines)
+        return "\n".join([f"{' and '.join(path.name for path in self.files)}:", *printable])
+
+    def _sources(self) -> list[Source]:
+        found: list[Source] = []
+        for at, path in enumerate(self.files):
+            held = self.languages if len(self.files) == 1 else [self.languages[min(at, 1)]]
+            members = self.members if len(self.files) == 1 else self.members[at : at + 1]
+            zipped = path.suffix.lower() == ".zip"
+            found += archives.unzipped(path, held, members) if zipped else [path]
+        return found
+
+    def _format(self, path: Source) -> Format:
         name = re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name.lower())
-        by_name = "tags" if ".tags." in name else _BY_SUFFIX.get(name.rpartition(".")[2], "text")
-        return self.format or by_name
+        suffix = name.rpartition(".")[2]
+        if not self.format and suffix in _NOT_READ.keys() - self.languages:
+            raise UserError(f"{path} is a .{suffix} file, which is not read. {_NOT_READ[suffix]}")
+        return self.format or ("tags" if ".tags." in name else _BY_SUFFIX.get(suffix, "text"))
 
-    def _combined(self, path: Path) -> Iterator[Row]:
-        from rsl_fairseq.text.readers import trees
-
-        kind, lines = self._format(path), raw_lines(path, self.encoding)
+    def _combined(self, path: Source) -> Iterator[Row]:
+        kind, languages = self._format(path), self.languages
         if kind in ("sgm", "tags"):
             raise UserError(f"{path} holds one language. Give the other side's file too.")
-        if kind == "jsonl":
-            return tables.read_jsonl(path, lines, self.languages, self.columns)
-        if kind in ("tmx", "xml"):
-            return (trees.read_tmx if kind == "tmx" else trees.read_wmt_xml)(path, self.languages)
-        cells = tables.split_tabs(path, lines, quoted=kind == "quoted_tsv")
-        return tables.read_tsv(path, cells, self.languages, self.columns, self.header)
+        if kind in ("tmx", "xliff", "xml"):
+            from rsl_fairseq.text.readers.trees import read_xml
 
-    def _separate(self) -> Iterator[Row]:
-        if len(self.files) > 1 and all(self._format(path) in ("sgm", "xml") for path in self.files):
-            return segments.match_segments(self.files, list(map(self._segments, self.files)))
-        return aligned(self.files, list(map(self._side, self.files)))
+            return read_xml(path, languages)
+        if kind in ("jsonl", "parquet"):
+            lines = records.json_records(path, self.encoding)
+            found = lines if kind == "jsonl" else records.parquet_records(path)
+            return _bounded(path, records.read_records(path, found, languages, self.columns))
+        if kind == "xlsx":
+            cells = workbooks.xlsx_cells(path, self.sheet, languages)
+            return _bounded(path, read_table(path, cells, languages, self.columns, self.header))
+        if kind == "csv" or self.delimiter not in (None, "\t"):
+            cells = delimited.csv_cells(path, self.encoding, self.delimiter, languages)
+        else:
+            quoted = kind == "quoted_tsv" if self.format else None
+            cells = delimited.tsv_cells(path, self.encoding, quoted, languages)
+        return read_table(path, cells, languages, self.columns, self.header)
 
-    def _side(self, path: Path) -> Iterable[str]:
+    def _separate(self, sources: Sequence[Source]) -> Iterator[Row]:
+        if len(sources) > 1 and all(self._format(path) in ("sgm", "xml") for path in sources):
+            return segments.match_segments(sources, self._segments)
+        return aligned(sources, list(map(self._side, sources)))
+
+    def _side(self, path: Source) -> Iterable[str]:
         kind = self._format(path)
-        if kind in ("tsv", "quoted_tsv", "jsonl", "tmx"):
+        if kind in ("sgm", "xml"):
+            return (row[0] for row in segments.match_segments([path], self._segments))
+        if kind not in ("text", "tags"):
             raise UserError(
                 f"{path} is named as a file of pairs, but is given as one language's text. Give it"
                 " alone, as `file`; or if it is plain text, set `format: text`."
             )
-        if kind in ("sgm", "xml"):
-            return self._segments(path)[0].values()
         lines = read_lines(path, self.encoding)
         return segments.without_talk_tags(lines) if kind == "tags" else lines
 
-    def _segments(self, path: Path) -> list[segments.Segments]:
-        lines = raw_lines(path, self.encoding)
+    def _segments(self, path: Source) -> Iterator[segments.Segment]:
+        lines = raw_lines(path, self.encoding, None)
         return segments.read_segments(path, lines, escaped=self._format(path) == "xml")
 
 
+def _bounded(path: Source, rows: Iterable[Row]) -> Iterator[Row]:
+    """For formats whose text has not been through the checks on a file's lines."""
+    for number, row in enumerate(rows, 1):
+        if any("\0" in line or len(line) > LONGEST_LINE for line in row):
+            raise UserError(
+                f"{path}, pair {number:,} has a NUL character, or over {LONGEST_LINE:,} characters."
+            )
+        yield row
+
+
 def sacrebleu_files(name: str, languages: Sequence[str]) -> tuple[Path, ...]:
-    """The source and references of a public test set, which sacreBLEU downloads once."""
+    """Return the source and reference files of a public test set. sacreBLEU downloads it once."""
     from sacrebleu import DATASETS, get_reference_files, get_source_file
 
     if name not in DATASETS:
         raise UserError(f"sacreBLEU has no test set {name}. `sacrebleu --list` names them.")
-    if (pair := "-".join(languages)) not in (pairs := DATASETS[name].langpairs):
+    pair, pairs = "-".join(languages), DATASETS[name].langpairs
+    if pair not in pairs and (pair := "-".join(map(primary, languages))) not in pairs:
         raise UserError(f"sacreBLEU's {name} has no {pair}. It has {', '.join(pairs)}.")
     try:
         return tuple(map(Path, [get_source_file(name, pair), *get_reference_files(name, pair)]))

@@ -1,0 +1,71 @@
+"""The cells of an Excel workbook, read by openpyxl."""
+
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.text.readers.columns import find_header
+from rsl_fairseq.text.readers.lines import Source, opened, tidy
+from rsl_fairseq.text.readers.tables import FIRST_ROWS, MOST_COLUMNS, Numbered
+
+_MOST_BYTES = 2**29  # unpacked, since a workbook's text is held in memory
+_MOST_ROWS = 2**20  # Excel's own limit
+
+
+def xlsx_cells(path: Source, sheet: str | None, languages: Sequence[str]) -> Iterator[Numbered]:
+    """Yield the cells of each row of `sheet`, or of the one sheet that holds pairs."""
+    from openpyxl import load_workbook
+
+    with opened(path) as file:
+        try:
+            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > _MOST_BYTES:
+                raise UserError(f"{path} has over 512 MB when unpacked. Save it as CSV.")
+            with warnings.catch_warnings():  # They are about styles and the like.
+                warnings.simplefilter("ignore")
+                book = load_workbook(file, read_only=True, data_only=True)
+            chosen = _choose(path, book.worksheets, sheet, languages)
+            # A row ends at its last value, so each is filled up to the widest of the first.
+            width = max((len(cells) for cells in _top(path, chosen)), default=0)
+            for number, cells in _rows(path, chosen):
+                yield number, cells + [""] * (width - len(cells))
+        except (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError) as error:
+            raise UserError(
+                f"{path} is no XLSX workbook, is damaged, or has a password: {str(error)[:200]}"
+            ) from None
+
+
+def _choose(path: Source, sheets: Sequence[Any], name: str | None, languages: Sequence[str]) -> Any:
+    if name:
+        found = [sheet for sheet in sheets if sheet.title == name]
+    else:
+        shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+        tops = [(sheet, _top(path, sheet)) for sheet in shown]
+        tables = [(sheet, top) for sheet, top in tops if any(len(cells) > 1 for cells in top)]
+        named = [sheet for sheet, top in tables if find_header(top, languages)]
+        found = named or [sheet for sheet, _ in tables] or shown[:1]
+    if len(found) != 1:
+        titles = ", ".join(sheet.title[:40] for sheet in sheets[:20])
+        raise UserError(f"{path} has the sheets {titles}. Set `sheet` (--sheet) to one of them.")
+    return found[0]
+
+
+def _top(path: Source, sheet: Any) -> list[list[str]]:
+    filled = (cells for _, cells in _rows(path, sheet) if cells)
+    return [cells[:MOST_COLUMNS] for cells in islice(filled, FIRST_ROWS)]
+
+
+def _rows(path: Source, sheet: Any) -> Iterator[Numbered]:
+    from openpyxl.utils.escape import unescape
+
+    sheet.reset_dimensions()  # Some programs state them wrongly.
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        if number > _MOST_ROWS or len(row) > 2**14:
+            raise UserError(f"{path} has more rows or columns than a sheet can have.")
+        values = (None if cell.data_type == "e" else cell.value for cell in row)  # as #N/A
+        cells = ["" if value is None else tidy(unescape(str(value))) for value in values]
+        while cells and not cells[-1]:
+            cells.pop()
+        yield number, cells
