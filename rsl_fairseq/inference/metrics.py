@@ -1,67 +1,108 @@
-"""Corpus BLEU and chrF, and the significance of a difference, by sacreBLEU."""
+"""Corpus BLEU, chrF and chrF++, and the significance of a difference, by sacreBLEU."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.inference.bleu_tokenizers import bleu_tokenizer, check_bleu_tokenizer
 from rsl_fairseq.text.language.codes import primary
+from rsl_fairseq.text.language.forms import composed
 from rsl_fairseq.text.language.tokenizers import make_tokenizer
+
+Metric = Literal["bleu", "chrf", "chrf++"]
 
 
 class Score(NamedTuple):
+    """A system's scores on one test set, each with sacreBLEU's signature of its settings."""
+
     bleu: float
     chrf: float
     length_ratio: float
     signature: str
     chrf_signature: str
-
-
-def bleu_tokenizer(language: str) -> str:
-    """sacreBLEU's own choices for Japanese and Korean need MeCab."""
-    code = primary(language)
-    return "zh" if code == "zh" else "char" if code in ("ja", "ko", "th") else "13a"
+    chrf_pp: float
+    chrf_pp_signature: str
 
 
 class Scorer:
-    """Cased scores of detokenized text against one test set, with each line's references."""
+    """Scores detokenized translations, with their case, against the references of one test set.
 
-    def __init__(self, references: Sequence[Sequence[str]], language: str) -> None:
-        self._rows = [list(filter(None, row)) or [""] for row in references]
-        self._language = language
-        self._bleu = BLEU(tokenize=bleu_tokenizer(language), references=_streams(self._rows))
+    `references` has a list for each line. `tokenizer` is BLEU's, by default `bleu_tokenizer`'s
+    choice. Text is compared in Unicode's composed form, and a line with no reference adds nothing
+    to any score.
+    """
+
+    def __init__(
+        self, references: Sequence[Sequence[str]], language: str, tokenizer: str | None = None
+    ) -> None:
+        self._rows = [[composed(line) for line in row if line] or [""] for row in references]
+        self._language, self._tokenizer = language, tokenizer
+        self._metrics: dict[Metric, Any] = {}
 
     def bleu(self, translations: Sequence[str]) -> float:
-        return float(self._bleu.corpus_score(self._checked(translations), None).score)
+        """Return the corpus BLEU, from 0 to 100."""
+        return float(self._metric("bleu").corpus_score(self._checked(translations), None).score)
 
     def score(self, translations: Sequence[str]) -> Score:
-        metrics = self._bleu, self._chrf
-        bleu, chrf = (metric.corpus_score(self._checked(translations), None) for metric in metrics)
-        signatures = (str(metric.get_signature()) for metric in metrics)
-        return Score(bleu.score, chrf.score, bleu.ratio, *signatures)
+        """Return the corpus BLEU, chrF and chrF++."""
+        lines = self._checked(translations)
+        metrics = self._metric("bleu"), self._metric("chrf"), self._metric("chrf++")
+        bleu, chrf, plus = (metric.corpus_score(lines, None) for metric in metrics)
+        signed = [str(metric.get_signature()) for metric in metrics]
+        return Score(
+            bleu.score, chrf.score, bleu.ratio, signed[0], signed[1], plus.score, signed[2]
+        )
+
+    def statistics(self, translations: Sequence[str], metric: Metric) -> np.ndarray:
+        """Return each sentence's n-gram counts for a metric, as integers of shape [sentences, n].
+
+        Summed over any sample of the sentences, they give its score by `from_statistics`.
+        """
+        found = self._metric(metric)._extract_corpus_statistics(self._checked(translations), None)
+        return np.array(found, dtype=np.int64)
+
+    def from_statistics(self, sums: np.ndarray, metric: Metric) -> float:
+        """Return the corpus score for a sum of rows of `statistics`, of shape [n]."""
+        return float(self._metric(metric)._compute_score_from_stats(sums.tolist()).score)
 
     def uncased_tokenized(self, translations: Sequence[str]) -> dict[str, Any]:
-        """The BLEU of many papers before sacreBLEU. It is higher, and no match for the other."""
+        """Return the BLEU of lowercased, tokenized text, with its signature.
+
+        Many papers before sacreBLEU report it. It is higher than `bleu`, and no match for it.
+        """
         metric, words = self._uncased
         score = metric.corpus_score(list(map(words, self._checked(translations))), None)
         signature = f"{metric.get_signature()}|pretokenized:{self._words}"
         return {"uncased_tokenized_bleu": score.score, "uncased_tokenized_signature": signature}
 
     def p_values(self, control: Sequence[str], systems: Sequence[Sequence[str]]) -> list[float]:
-        """Of each system's difference in BLEU from `control`: paired bootstrap, 1,000 samples."""
+        """Return the p-value of each system's difference in BLEU from `control`.
+
+        The test is sacreBLEU's paired bootstrap, with 1,000 samples.
+        """
         named = [(str(at), self._checked(lines)) for at, lines in enumerate([control, *systems])]
-        results: Any = PairedTest(named, {"BLEU": self._bleu}, None, test_type="bs")()[1]
+        results: Any = PairedTest(named, {"BLEU": self._metric("bleu")}, None, test_type="bs")()[1]
         first, *others = results["BLEU"]
         # sacreBLEU would call the difference between equal outputs significant.
         return [1.0 if each.score == first.score else each.p_value for each in others]
 
-    @cached_property
-    def _chrf(self) -> CHRF:
-        return CHRF(references=_streams(self._rows))
+    def _metric(self, name: Metric) -> Any:
+        """Each counts the references' n-grams once, when it is first used."""
+        if name in self._metrics:
+            return self._metrics[name]
+        references = _streams(self._rows)
+        if name == "bleu":
+            words = self._tokenizer or bleu_tokenizer(self._language, (x[0] for x in self._rows))
+            check_bleu_tokenizer(self._language, words)
+            return self._metrics.setdefault(name, BLEU(tokenize=words, references=references))
+        order = {"chrf": 0, "chrf++": 2}[name]
+        return self._metrics.setdefault(name, CHRF(word_order=order, references=references))
 
     @property
     def _words(self) -> Any:
@@ -69,7 +110,7 @@ class Scorer:
 
     @cached_property
     def _uncased(self) -> tuple[BLEU, Any]:
-        split = make_tokenizer(self._words, self._language).split
+        split = make_tokenizer(self._words, primary(self._language)).split
 
         def words(line: str) -> str:
             return split(line.lower())
@@ -82,7 +123,8 @@ class Scorer:
             raise UserError(
                 f"There are {len(translations):,} translations for {len(self._rows):,} references."
             )
-        return translations
+        pairs = zip(translations, self._rows, strict=True)
+        return [composed(line) if row[0] else "" for line, row in pairs]
 
 
 def _streams(rows: Sequence[Sequence[str]]) -> list[Any]:

@@ -22,6 +22,7 @@ from rsl_fairseq.text.readers.corpus import Corpus
         ("Online-W", "AB", 48.8621),
     ],
 )
+@pytest.mark.slow
 def test_published_scores(system, references, bleu):
     names = f"hyp.{system}", *(f"ref.{name}" for name in references)
     files = tuple(PUBLIC / f"wmt22/generaltest2022.en-de.{name}.de" for name in names)
