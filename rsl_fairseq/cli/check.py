@@ -5,17 +5,18 @@ from pathlib import Path
 
 from rsl_fairseq.cli import options
 
-_WHOLE = 99.5  # BLEU
-
 
 def check(config: options.Config) -> None:
     """Look for faults in an experiment and its files, without training anything."""
-    from rsl_fairseq.cli.checks.ceiling import round_trip_bleu
     from rsl_fairseq.cli.checks.preflight import preflight
 
     with tempfile.TemporaryDirectory() as folder:
         controller = options.open_controller(config, Path(folder), None)
     experiment, inputs = controller.experiment, controller.inputs
+    print("The first lines, as they are read:")
+    for content in (*inputs.training.values(), *inputs.sets.values()):
+        for corpus in content.corpora:
+            print(corpus.preview(2))
     for name, content in inputs.training.items():
         if content.corpora:
             counts = content.counts
@@ -23,11 +24,10 @@ def check(config: options.Config) -> None:
                 f"data.{name}: {content.rows:,} lines to use, {counts['empty']:,} empty,"
                 f" {counts['held_out']:,} in dev or test"
             )
-    for name, bleu in round_trip_bleu(experiment, inputs).items():
-        advice = " See text.target_tokenizer, text.subwords and text.romanian_diacritics."
+    for name, bleu in inputs.ceilings.items():
         print(
             f"{name}: {inputs.sets[name].rows:,} lines. The text pipeline's round trip caps BLEU"
-            f" at {bleu:.1f}.{advice * (bleu < _WHOLE)}"
+            f" at {bleu:.1f}."
         )
     preflight(experiment, controller.steps)
     trainings = [step for step in controller.steps if step.phases]

@@ -22,6 +22,7 @@ def demo(out: options.Out = Path("runs/demo"), machine: options.MachineFile = No
         raise UserError(f"{out} holds another experiment. Give --out a new folder.")
     config = write_experiment(inputs)
     print(f"The text is synthetic English-German, made by a grammar. The config is {config}.")
+    print("Your edits to the files there are kept. Delete a file to get the original back.")
     run(config, out, machine)
 
     print("\nTest sentences that the best model translates differently from its base model:")

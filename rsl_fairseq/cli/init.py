@@ -13,25 +13,38 @@ Files = list[Path] | None
 
 def init(
     files: Annotated[
-        Files, typer.Argument(help="The bitext: a file a side, or one with both.")
+        Files, typer.Argument(help="The training pairs: a file for each side, or one with both.")
     ] = None,
-    langs: Annotated[str, typer.Option(help="The two languages, such as en-de.")] = "",
+    langs: options.Langs = "",
     out: Annotated[Path, typer.Option(help="The config to write.")] = Path("experiment.yaml"),
     dev: Annotated[
-        Files, typer.Option(help="Once a file. By default split off the bitext.")
+        Files,
+        typer.Option(
+            help="The dev set; repeat it for each side's file. By default split off the bitext."
+        ),
     ] = None,
-    test: Annotated[Files, typer.Option(help="The same.")] = None,
-    mono_source: Annotated[Files, typer.Option(help="Monolingual text; may be repeated.")] = None,
-    mono_target: Annotated[Files, typer.Option(help="The same, for back-translation.")] = None,
+    test: Annotated[Files, typer.Option(help="The test set, given as --dev is.")] = None,
+    mono_source: Annotated[
+        Files, typer.Option(help="Untranslated text in the source language; may be repeated.")
+    ] = None,
+    mono_target: Annotated[
+        Files, typer.Option(help="Text in the target language, for back-translation.")
+    ] = None,
     recipe: Annotated[
         str, typer.Option(help="Start from this shipped recipe, or YAML file. `list` names them.")
     ] = "",
-    updates: Annotated[int | None, typer.Option(min=10, help="For each training.")] = None,
+    updates: Annotated[
+        int | None, typer.Option(min=10, help="The number of updates of each training.")
+    ] = None,
     format: options.FileFormat = None,
     columns: options.Columns = "",
     header: options.Header = False,
+    delimiter: options.Delimiter = None,
+    sheet: options.Sheet = None,
+    members: options.Members = "",
     encoding: options.Encoding = "utf-8",
-    tokenized: options.Tokenized = False,
+    tokenized: options.Tokenized = None,
+    segmented: options.Segmented = None,
 ) -> None:
     """Write a commented config for your files, with sizes that suit them."""
     from rsl_fairseq.cli.drafting import config_draft, recipes
@@ -48,9 +61,19 @@ def init(
     settings = recipes.read(recipe, out) if recipe else {}
     if files:
         source, target = options.language_pair(langs)
-        reading = {"format": format, "header": header, "encoding": encoding, "tokenized": tokenized}
+        reading = options.reading_keys(
+            columns,
+            members,
+            format=format,
+            header=header,
+            delimiter=delimiter,
+            sheet=sheet,
+            encoding=encoding,
+            tokenized=tokenized,
+            segmented=segmented,
+        )
         given = {"train": files, "dev": dev, "test": test}
-        pairs = {x: options.pair_entry(y, columns, **reading) for x, y in given.items() if y}
+        pairs = {x: options.pair_entry(y) | reading for x, y in given.items() if y}
         mono = {"mono_source": mono_source or [], "mono_target": mono_target or []}
         settings = config_draft.for_files(settings, (source, target), pairs, mono, out)
     config_draft.write_config(settings, updates, out)

@@ -19,31 +19,58 @@ MachineFile = Annotated[
     Path | None, typer.Option(help="A machine file. Without one: all GPUs, or all cores.")
 ]
 Cpu = Annotated[bool, typer.Option("--cpu", help="Use no GPU, even if there is one.")]
-Columns = Annotated[str, typer.Option(help="Of one file of pairs, such as 2,1 or eng,cmn.")]
-FileFormat = Annotated[Format | None, typer.Option(help="By default from the file's name.")]
-Header = Annotated[bool, typer.Option("--header", help="A TSV's first line is no pair.")]
-Encoding = Annotated[str, typer.Option(help="Such as cp1252 or utf-16.")]
-Tokenized = Annotated[bool, typer.Option("--tokenized", help="Undo Moses's tokenization.")]
+Langs = Annotated[
+    str, typer.Option(help="The source and target language, such as en-de or en,pt-BR.")
+]
+Columns = Annotated[
+    str, typer.Option(help="The source's and target's column in a table, such as 2,1 or eng,cmn.")
+]
+FileFormat = Annotated[
+    Format | None, typer.Option(help="The kind of file. By default from its name.")
+]
+Header = Annotated[bool, typer.Option("--header", help="Skip a table's first line.")]
+Delimiter = Annotated[str | None, typer.Option(help="The character between a CSV file's cells.")]
+Sheet = Annotated[str | None, typer.Option(help="The sheet to read in a workbook.")]
+Members = Annotated[
+    str, typer.Option(help="The files to read inside a zip archive, such as a.en,a.de.")
+]
+Encoding = Annotated[str, typer.Option(help="The text's encoding, such as cp1252 or utf-16.")]
+Tokenized = Annotated[
+    bool | None,
+    typer.Option(help="Undo Moses's tokenization. By default only in text with subword marks."),
+]
+Segmented = Annotated[
+    bool | None,
+    typer.Option(help="Join subwords such as `fe@@ ed`. By default if many lines have them."),
+]
 
 
 def language_pair(langs: str) -> tuple[str, str]:
-    """`en-de`; or `en-US,pt-BR` or `en_US-pt_BR` with regions."""
+    """Return the two languages of `en-de`, or with regions, of `en-US,pt-BR` or `en_US-pt_BR`."""
     parts = [part.strip() for part in langs.split("," if "," in langs else "-")]
     if len(parts) != 2 or not all(parts):
         raise UserError(f"--langs must be two languages, such as en-de or en,pt-BR, not {langs}.")
     return parts[0], parts[1]
 
 
-def pair_entry(files: list[Path], columns: str, **reading: object) -> dict[str, object]:
-    """As in a config."""
+def reading_keys(columns: str, members: str, **others: object) -> dict[str, object]:
+    """Return the options for reading files that the user gave, as the keys of a config."""
+    lists = {"columns": columns, "members": members}
+    given = others | {
+        x: [each.strip() for each in y.split(",") if each.strip()] for x, y in lists.items()
+    }
+    defaults = {"header": False, "encoding": "utf-8", "columns": [], "members": []}
+    return {key: value for key, value in given.items() if value != defaults.get(key)}
+
+
+def pair_entry(files: list[Path]) -> dict[str, object]:
+    """Return a config's keys for one file of pairs, or for a source and its targets."""
     names = [str(file) for file in files]
-    entry = {"file": names[0]} if len(names) == 1 else {"source": names[0], "target": names[1:]}
-    chosen = [column.strip() for column in columns.split(",") if column.strip()]
-    given = {name: value for name, value in reading.items() if value and value != "utf-8"}
-    return entry | given | ({"columns": chosen} if chosen else {})
+    return {"file": names[0]} if len(names) == 1 else {"source": names[0], "target": names[1:]}
 
 
 def open_controller(config: Path, out: Path, machine: Path | None) -> "Controller":
+    """Return the controller of a run, after checking its inputs and printing their warnings."""
     from rsl_fairseq.experiment.config.loading import load
     from rsl_fairseq.experiment.config.machine import Machine, this_machine
     from rsl_fairseq.experiment.execution.controller import Controller

@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 import pytest
 from experiments import call, results_of, rsl, write_config
-from toys import NARROW
 
 from rsl_fairseq import UserError
 from rsl_fairseq.cli.checks.installation import gpu_findings
@@ -28,12 +27,13 @@ def test_init_splits_one_file_so_that_no_sentence_leaks(tmp_path, monkeypatch):
     dev, test = (set(read_lines(config.with_suffix(f".{x}.en.txt"))) for x in ("dev", "test"))
     assert len(dev) == len(test) == 40 and not dev & test
     assert Controller(config, tmp_path / "run", Machine()).inputs.training["train"].rows == 640
-    assert "# The bitext." in config.read_text()
+    assert "# The bitext:" in config.read_text()
     with pytest.raises(UserError, match="exists"):
         rsl(*words)
 
 
 @pytest.mark.parametrize(("pairs", "size"), [(300, "micro"), (60_000, "tiny"), (130_000, "iwslt")])
+@pytest.mark.slow
 def test_init_chooses_a_size_for_the_amount_of_text(tmp_path, pairs, size):
     (tmp_path / "all.tsv").write_text("".join(f"a {n}\tb {n}\n" for n in range(pairs)))
     rsl("init", tmp_path / "all.tsv", "--langs", "en-de", "--out", tmp_path / "my.yaml")
@@ -51,6 +51,7 @@ def test_init_puts_a_users_files_into_a_recipe(tmp_path):
     assert experiment.tuning_schedule("rsl", "hybrid").max_updates == 50
 
 
+@pytest.mark.slow
 def test_check_finds_leaks_and_a_ceiling_and_writes_nothing(tmp_path):
     config = write_config(tmp_path, languages__target="ro", text__romanian_diacritics="comma")
     dev, test, mono = (tmp_path / f"synthetic.{x}" for x in ("dev.de", "test.en", "mono.en"))
@@ -59,7 +60,10 @@ def test_check_finds_leaks_and_a_ceiling_and_writes_nothing(tmp_path):
     before, output = set(tmp_path.rglob("*")), rsl("check", config)
     assert "data.mono_source: 30 lines to use, 0 empty, 11 in dev or test" in output
     dev_line, test_line = (line for line in output.splitlines() if "caps BLEU" in line)
-    assert "romanian_diacritics" in dev_line and test_line.endswith("at 100.0.")
+    assert not dev_line.endswith("at 100.0.") and test_line.endswith("at 100.0.")
+    assert "BLEU on dev. See text.target_tokenizer" in output
+    source, target = next(read_aligned(*(tmp_path / f"synthetic.train.{x}" for x in ("en", "de"))))
+    assert f"  en: {source[:80]}" in output and f"  ro: {target[:80]}" in output
     assert set(tmp_path.rglob("*")) == before
 
 
@@ -71,6 +75,7 @@ def test_check_finds_leaks_and_a_ceiling_and_writes_nothing(tmp_path):
         ("--encoder-attention-heads 7", "heads"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_fairseq_flag_stops_check_and_run_before_any_step(tmp_path, flags, message):
     config = write_config(tmp_path, models__two__flags=flags)
     for words in (["check"], ["run", "--out", tmp_path / "run"]):
@@ -79,7 +84,10 @@ def test_a_bad_fairseq_flag_stops_check_and_run_before_any_step(tmp_path, flags,
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_the_plan_is_a_script_that_does_the_whole_run(tmp_path, quickly):
+    from toys import NARROW
+
     (folder := tmp_path / "it's $x").mkdir()
     config = write_config(
         folder,
@@ -95,6 +103,7 @@ def test_the_plan_is_a_script_that_does_the_whole_run(tmp_path, quickly):
     assert rsl("run", config, "--out", folder / "run", "--dry-run").startswith("0 of")
 
 
+@pytest.mark.slow
 def test_doctor_passes_this_installation():
     assert "ok    torch" in rsl("doctor")
 

@@ -1,17 +1,18 @@
 """The demo's input files."""
 
 import shutil
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from rsl_fairseq.cli.demo_corpus.grammar import Grammar, Phrase
-from rsl_fairseq.storage import write_lines
+from rsl_fairseq.storage import published, write_lines
 
 SIZES = {"train": 600, "dev": 200, "test": 200, "mono": 3000}
 
 
 def write_corpus(folder: Path, sizes: Mapping[str, int] = SIZES) -> None:
-    """`synthetic.SPLIT.en` and `.de`. No sentence occurs twice, and `mono` has no German."""
+    """Write `synthetic.SPLIT.en` and `.de`. No sentence occurs twice, and `mono` has no German."""
     grammar, seen = Grammar(seed=1), set()
     for split, size in sizes.items():
         pairs: list[Phrase] = []
@@ -25,6 +26,14 @@ def write_corpus(folder: Path, sizes: Mapping[str, int] = SIZES) -> None:
 
 
 def write_experiment(folder: Path) -> Path:
-    """The corpus, and beside it the config, whose path is returned."""
-    write_corpus(folder)
-    return Path(shutil.copyfile(Path(__file__).with_name("demo.yaml"), folder / "demo.yaml"))
+    """Write those of the demo's files that `folder` lacks, and return the path of its config.
+
+    Files that are there stay as they are, since the user may have edited them.
+    """
+    with tempfile.TemporaryDirectory() as fresh:
+        write_corpus(Path(fresh))
+        for file in [*Path(fresh).iterdir(), Path(__file__).with_name("demo.yaml")]:
+            if not (folder / file.name).exists():
+                with published(folder / file.name) as draft:
+                    shutil.copyfile(file, draft)
+    return folder / "demo.yaml"

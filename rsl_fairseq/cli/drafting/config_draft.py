@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel
 
-from rsl_fairseq.cli.drafting.splitting import hold_out
+from rsl_fairseq.cli.drafting.splitting import hold_out, write_part
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.data import Pair
 from rsl_fairseq.experiment.config.experiment import Experiment
@@ -17,7 +17,9 @@ from rsl_fairseq.experiment.config.loading import sections, validate
 from rsl_fairseq.experiment.config.training import BY_SIZE
 from rsl_fairseq.schema import merged
 from rsl_fairseq.storage import write_lines
-from rsl_fairseq.text.language.codes import primary
+from rsl_fairseq.text.cleaning import HeldOut
+from rsl_fairseq.text.evaluation_sets import read_sets
+from rsl_fairseq.text.language.codes import has_many_characters
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import read_lines
 
@@ -36,23 +38,30 @@ def for_files(
     mono: dict[str, list[Path]],
     out: Path,
 ) -> Settings:
-    """`pairs` has `train`, and may have `dev` and `test`. Those that it lacks are split off."""
+    """Return the settings of an experiment on the user's files, over those of a `recipe`, if any.
+
+    `pairs` has `train`, and may have `dev` and `test`. Those that it lacks are split off the
+    bitext, into files beside `out`.
+    """
     read = {name: validate(Pair, entry, Path(), "The command") for name, entry in pairs.items()}
     corpora = {name: pair.corpus(languages) for name, pair in read.items()}
     sizes = {name: _size(corpus) for name, corpus in corpora.items()}
+    print("The first pairs, as they are read:", *(x.preview() for x in corpora.values()), sep="\n")
+    sets, _ = read_sets({name: corpus for name, corpus in corpora.items() if name != "train"})
+    held_out = HeldOut(row for rows in sets.values() for row in rows)
     reading = {
-        key: pairs["train"][key] for key in ("encoding", "tokenized") if key in pairs["train"]
+        x: y for x, y in pairs["train"].items() if x in ("encoding", "tokenized", "segmented")
     }
     if absent := [path for paths in mono.values() for path in paths if not path.is_file()]:
         raise UserError(f"{absent[0]} does not exist.")
     entries = {name: pair.given() for name, pair in read.items()}
     if missing := [name for name in ("dev", "test") if name not in pairs]:
-        for name, rows in hold_out(corpora["train"], sizes["train"][0], missing).items():
+        for name, rows in hold_out(corpora["train"], sizes["train"][0], missing, held_out).items():
             files = [out.absolute().with_suffix(f".{name}.{code}.txt") for code in languages]
             for path, lines in zip(files, zip(*rows, strict=True), strict=True):
                 if path.exists() and tuple(read_lines(path)) != lines:
                     raise UserError(f"{path} exists. Give it with --{name}, or change --out.")
-                write_lines(path, lines)
+                write_part(path, lines, corpora["train"].files)
             entries[name] = dict(zip(("source", "target"), files, strict=True))
             print(f"Took {len(rows):,} random pairs for {name}:", *(x.name for x in files))
     data = {"train": [entries["train"]], "dev": entries["dev"], "test": {"test": entries["test"]}}
@@ -63,6 +72,7 @@ def for_files(
 
 
 def write_config(settings: Settings, updates: int | None, out: Path) -> None:
+    """Write the settings as a config with a comment on each key, and `updates` as its budget."""
     if updates:
         budget = {"training": {"max_updates": updates}}
         settings = merged(settings, budget, {"rounds": budget})
@@ -97,7 +107,7 @@ def _suited(pairs: int, tokens: float, languages: tuple[str, str], reverse: bool
         for name, family in _FAMILIES.items()
         for side in ("l2r", "r2l")
     }
-    scripts = {primary(code) in ("zh", "ja", "ko") for code in languages}
+    scripts = set(map(has_many_characters, languages))
     return {
         "models": models,
         "text": {"subwords": "sentencepiece", "joint": len(scripts) == 1},

@@ -18,12 +18,16 @@ _ANY_DATA = {
 
 
 def names() -> list[str]:
+    """Return the names of the shipped recipes, such as `rsl/wmt14_en_de`."""
     paths = (path.relative_to(FOLDER) for path in sorted(FOLDER.rglob("*.yaml")))
     return [str(path.with_suffix("")) for path in paths if path.parts[0] != "machines"]
 
 
 def read(recipe: str, out: Path) -> dict[str, Any]:
-    """A shipped recipe's `../data` becomes `data` beside `out`. A file keeps its own paths."""
+    """Return the settings of a shipped recipe, or of the user's YAML file of that name.
+
+    A shipped recipe's `../data` becomes `data` beside `out`. A file keeps its own paths.
+    """
     if recipe in names():
         path = FOLDER / f"{recipe}.yaml"
         folder = out.absolute().parent / "configs" / Path(recipe).parent

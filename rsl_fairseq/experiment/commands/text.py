@@ -1,6 +1,5 @@
 """The tools of the stage `prepare`."""
 
-import json
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from rsl_fairseq.experiment.planning.sets import read_set
 from rsl_fairseq.storage import write_json, write_lines
 from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
 from rsl_fairseq.text.readers.corpus import Corpus
-from rsl_fairseq.text.readers.lines import read_aligned
+from rsl_fairseq.text.readers.lines import raw_lines, read_aligned
 from rsl_fairseq.text.subwords import SubwordsName
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
@@ -22,9 +21,18 @@ app = typer.Typer()
 
 
 @app.command()
-def copy_set(corpus: str, output: Path) -> None:
-    """Copy a dev or test set as it is read, with every line."""
-    write_lines(output, map("\t".join, _parsed(corpus).rows()))
+def copy_set(
+    corpus: Annotated[str, typer.Argument(help="The files and how to read them, as JSON.")],
+    output: Path,
+    skip: Annotated[str, typer.Option(help="Rows to leave out, from 1, such as 3,17.")] = "",
+) -> None:
+    """Copy a dev or test set as it is read, with tabs between a source and its references."""
+    skipped = set(map(int, filter(None, skip.split(","))))
+    rows = list(Corpus.from_json(corpus).rows())
+    kept = [row for number, row in enumerate(rows, 1) if number not in skipped]
+    write_lines(output, map("\t".join, kept))
+    counts = {"kept": len(kept), "in_training": len(rows) - len(kept)}
+    write_json(layout.counts_file(output.with_suffix("")), {"counts": counts})
 
 
 @app.command()
@@ -40,7 +48,7 @@ def clean(
     from rsl_fairseq.text import cleaning
 
     counts = cleaning.clean(
-        lambda: (row[: len(outputs)] for each in corpora for row in _parsed(each).rows()),
+        lambda: (row[: len(outputs)] for each in corpora for row in Corpus.from_json(each).rows()),
         SIDES[name],
         cleaning.HeldOut(row for each in sets for row in read_set(each)),
         deduplicate,
@@ -54,7 +62,7 @@ def vocabulary(
     source: Text,
     target: Text,
     existing: Annotated[list[Path] | None, typer.Argument()] = None,
-    size: int = 0,
+    size: Annotated[int | None, typer.Option(help="By default from the number of pairs.")] = None,
     source_tokenizer: TokenizerName = "none",
     target_tokenizer: TokenizerName = "none",
     subwords: SubwordsName = "sentencepiece",
@@ -84,7 +92,11 @@ def binarize(
     workers: Number,
     max_ratio: float = math.inf,
 ) -> None:
-    """Make SPLIT from the cleaned text NAME. `unlabelled` begins with the sources of `train`."""
+    """Turn the cleaned text NAME into fairseq's binary files for SPLIT.
+
+    The text of the lines that are kept is written too, line for line, except for dev. The split
+    `unlabelled` begins with the sources of `train`.
+    """
     from rsl_fairseq.text import binarize
     from rsl_fairseq.text.indexed import read_indexed
 
@@ -96,6 +108,9 @@ def binarize(
         rows = (row[:2] for row in read_set(name))
     else:
         rows = read_aligned(*(layout.TEXT / f"{name}.{language}" for language in languages))
+    raw = [layout.DATA / f"{split}.{language}.txt" for language in languages]
+    if len(languages) == 1:
+        raw = [layout.DATA / f"{split}.txt"]
     sources = layout.split_prefix("train", pair, pair[0])
     counts = binarize.binarize(
         rows,
@@ -103,10 +118,7 @@ def binarize(
         binarize.Limits(max_length, max_ratio),
         workers,
         read_indexed(sources) if split == layout.UNLABELLED else (),
+        () if name == "dev" else raw,
+        raw_lines(layout.DATA / f"train.{pair[0]}.txt") if split == layout.UNLABELLED else (),
     )
     write_json(layout.counts_file(layout.DATA / split), {"counts": counts})
-
-
-def _parsed(corpus: str) -> Corpus:
-    settings = json.loads(corpus)
-    return Corpus(**settings | {"files": tuple(map(Path, settings["files"]))})

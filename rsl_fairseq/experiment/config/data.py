@@ -2,24 +2,25 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from rsl_fairseq.schema import Count, Encoding, File, Name, Section, as_list
+from rsl_fairseq.schema import Encoding, File, Name, Section, as_list
 from rsl_fairseq.text.language.codes import primary
 from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
 from rsl_fairseq.text.readers.corpus import Corpus, Format, sacrebleu_files
 from rsl_fairseq.text.subwords import SubwordsName
 
-Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
+Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=60)]
+_Labels = Annotated[list[Annotated[str, Field(max_length=1000)]], BeforeValidator(as_list)]
 
 
 class Languages(Section):
     source: Language
-    """A code such as `en`, `zh` or `pt-BR`."""
+    """The language to translate from: a code such as `en`, `spa`, `pt-BR` or `zho_Hans`."""
     target: Language
-    """The same."""
+    """The language to translate into."""
 
     @model_validator(mode="after")
     def _differ(self) -> "Languages":
@@ -30,11 +31,24 @@ class Languages(Section):
 
 class _Reading(Section):
     format: Format | None = None
-    """By default from the file's name."""
+    """The kind of file. By default it follows from the file's name."""
     encoding: Encoding = "utf-8"
-    """Any that Python knows. TMX and WMT's XML declare their own."""
-    tokenized: bool = False
-    """The text is as Moses leaves it, and that is to be undone."""
+    """The text's encoding, by any name that Python knows. TMX, XLIFF and WMT's XML declare their
+    own."""
+    tokenized: bool | None = None
+    """`true` undoes Moses's tokenization and escapes, and `false` keeps them. By default they are
+    undone only in text that also has subword marks."""
+    segmented: bool | None = None
+    """`true` joins subwords that are marked with `@@` or `▁`, and `false` keeps those marks as
+    text. By default the first 1,000 lines decide."""
+    members: _Labels = []
+    """The files to read inside a zip archive, the source's first. By default those that are named
+    for the languages, or the only one."""
+
+    def _settings(self) -> dict[str, Any]:
+        """Those of this section's keys that `Corpus` has too."""
+        given = self.model_dump(exclude={"source", "target", "file", "sacrebleu", "overlap"})
+        return {key: tuple(x) if isinstance(x, list) else x for key, x in given.items()}
 
 
 class Pair(_Reading):
@@ -43,13 +57,19 @@ class Pair(_Reading):
     target: Annotated[list[File], BeforeValidator(as_list)] = []
     """The file of the target side. Dev and test sets may list several references."""
     file: File | None = None
-    """Instead, one file with both sides."""
+    """One file with both sides, in place of `source` and `target`. A path alone stands for this."""
     sacrebleu: str | None = None
-    """Instead, the name of one of sacreBLEU's sets, such as `wmt14/full`."""
-    columns: list[str] = []
-    """Of a `file`: the source's and the target's, as numbers from 1, header names or JSON keys."""
+    """The name of one of sacreBLEU's test sets, such as `wmt14/full`, in place of files."""
+    columns: _Labels = []
+    """The source's and the target's column in a `file`, as numbers from 1, header names or JSON
+    keys. By default those that are named for the languages, or the two that hold text."""
     header: bool = False
-    """A TSV's first line is no pair. One that names the languages is skipped anyway."""
+    """Skip a table's first line. A header that names the two sides is skipped anyway."""
+    delimiter: str | None = Field(None, pattern=r'^[^"\r\n ]$')
+    """The character between a CSV file's cells. By default a comma, a semicolon, a tab or a bar,
+    whichever splits the lines evenly."""
+    sheet: str | None = None
+    """The sheet to read in a workbook. By default the one that holds pairs."""
 
     @model_validator(mode="before")
     @classmethod
@@ -66,12 +86,20 @@ class Pair(_Reading):
         return self
 
     def files(self) -> list[Path]:
+        """Return the user's files, the source's first."""
         return [path for path in (self.file, self.source, *self.target) if path]
 
     def corpus(self, languages: Sequence[str]) -> Corpus:
+        """Return the reader of these files. A set of sacreBLEU's is downloaded if need be."""
         files = sacrebleu_files(self.sacrebleu, languages) if self.sacrebleu else self.files()
-        reading = self.format, tuple(self.columns), self.header, self.encoding, self.tokenized
-        return Corpus(tuple(files), tuple(languages), *reading)
+        return Corpus(tuple(files), tuple(languages), **self._settings())
+
+
+class TestSet(Pair):
+    overlap: Literal["drop_from_training", "drop_from_test"] = "drop_from_training"
+    """What to do with lines that are also in the training text. Dropping them from training keeps
+    the set whole, but trains the models again if it is added to a finished run. Dropping them from
+    the test set keeps the models, and scores the other lines."""
 
 
 class Mono(_Reading):
@@ -84,25 +112,26 @@ class Mono(_Reading):
         return {"file": content} if isinstance(content, str) else content
 
     def corpus(self, language: str) -> Corpus:
-        reading = self.format, (), False, self.encoding, self.tokenized
-        return Corpus((self.file,), (language,), *reading)
+        """Return the reader of this file."""
+        return Corpus((self.file,), (language,), **self._settings())
 
 
 class Data(Section):
     train: Annotated[list[Pair], BeforeValidator(as_list), Field(min_length=1)]
-    """The bitext."""
+    """The bitext: sentences with their translations, in one or more corpora."""
     dev: Pair
-    """For length penalties, stopping, and the choice of the best model."""
-    test: dict[Name, Pair] = {}
-    """Test sets, by name."""
+    """The validation set. It chooses length penalties and the best model, and when to stop."""
+    test: dict[Name, TestSet] = {}
+    """Test sets, by name. They are scored, and decide nothing."""
     mono_source: Annotated[list[Mono], BeforeValidator(as_list)] = []
-    """For the E-step. Without it, that translates the bitext's sources alone."""
+    """Untranslated text in the source language, which the models translate for each other (the
+    E-step). Without it, they translate only the bitext's sources."""
     mono_target: Annotated[list[Mono], BeforeValidator(as_list)] = []
-    """For back-translation."""
+    """Text in the target language, for back-translation."""
 
     @field_validator("test")
     @classmethod
-    def _not_dev(cls, sets: dict[str, Pair]) -> dict[str, Pair]:
+    def _not_dev(cls, sets: dict[str, TestSet]) -> dict[str, TestSet]:
         if "dev" in sets:
             raise ValueError("a test set cannot be named dev")
         return sets
@@ -119,8 +148,9 @@ class Cleaning(Section):
     duplicates: bool = True
     """Keep only the first of equal pairs, and of equal monolingual lines."""
     held_out: bool = True
-    """Remove training lines that are in dev or a test set, whatever their case."""
-    max_ratio: float = Field(3.0, gt=1)
+    """Remove training lines that are in dev or a test set, whatever their spacing, punctuation,
+    escapes, case and Unicode form."""
+    max_ratio: float = Field(3.0, gt=1, le=10**6)
     """Remove pairs in which one side has over this many times the other's subwords."""
     pseudo: bool = True
     """Drop models' translations that loop or copy their source. Empty ones always go."""
@@ -128,30 +158,34 @@ class Cleaning(Section):
 
 class Existing(Section):
     source_dictionary: File
-    """fairseq's `dict.LANG.txt`."""
+    """The source language's dictionary: fairseq's `dict.LANG.txt`."""
     source_subwords: File
-    """A SentencePiece model or BPE codes."""
+    """The source language's SentencePiece model, or its BPE codes from subword-nmt or fastBPE."""
     target_dictionary: File
-    """The same, for the target."""
+    """The target language's dictionary."""
     target_subwords: File
-    """The same, for the target."""
+    """The target language's SentencePiece model or BPE codes."""
 
     def files(self) -> list[Path]:
+        """Return the four files, in the order of the keys."""
         return list(self.model_dump().values())
 
 
 class Text(Section):
     subwords: SubwordsName = "sentencepiece"
-    """`bpe` is subword-nmt. SentencePiece changes no character, and spells new ones in bytes."""
-    size: Count | None = None
-    """Pieces (besides 256 bytes) or merges. By default 20 √pairs, from 1,000 (8,000 for Chinese,
-    Japanese and Korean) to 32,000."""
+    """How words are split into subwords. SentencePiece spells unseen characters in bytes; `bpe` is
+    subword-nmt, as in the papers, and loses them."""
+    size: int | None = Field(None, gt=0, le=10**6)
+    """The number of SentencePiece's subwords (besides 256 bytes), or of BPE's merges. By default
+    20 √pairs of the cleaned bitext, from 1,000 (8,000 for Chinese, Japanese and Korean) to
+    32,000."""
     joint: bool = True
     """One vocabulary and one embedding table for both languages."""
     source_tokenizer: TokenizerName | None = None
-    """Words before subwords. By default `jieba` for Chinese; else `moses` with BPE, or `none`."""
+    """How the source is split into words before subwords. By default `jieba` for Chinese;
+    otherwise `moses` with BPE, and `none` with SentencePiece."""
     target_tokenizer: TokenizerName | None = None
-    """The same."""
+    """How the target is split into words, with the same default."""
     max_length: int = Field(250, gt=0, le=500)
     """Training lines with more subwords are left out."""
     romanian_diacritics: Diacritics = "keep"
@@ -161,6 +195,7 @@ class Text(Section):
     """Use the vocabulary of a model that was trained elsewhere, and learn none."""
 
     def tokenizer(self, given: TokenizerName | None, language: str) -> TokenizerName:
+        """Return the tokenizer that the user gave, or else the default for the language."""
         if given or primary(language) == "zh":
             return given or "jieba"
         return "none" if self.subwords == "sentencepiece" else "moses"

@@ -3,66 +3,91 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.text.cleaning import HeldOut
+from rsl_fairseq.experiment.planning.ceiling import round_trip_bleu
+from rsl_fairseq.inference.bleu_tokenizers import check_bleu_tokenizer
+from rsl_fairseq.text.cleaning import HeldOut, Overlap
+from rsl_fairseq.text.evaluation_sets import is_whole, read_sets
 from rsl_fairseq.text.readers.corpus import Corpus
 
 SIDES = {"train": (0, 1), "mono_source": (0,), "mono_target": (1,)}
+_WHOLE = 99.5  # BLEU
 
 
 @dataclass(frozen=True)
 class Content:
+    """What one part of a config's `data` holds."""
+
     corpora: list[Corpus]
     digest: str  # of the text that is used, so neither of its name, its date nor its format
-    counts: Counter[str]  # kept, empty and held_out
+    counts: Counter[str]  # kept, empty and held_out; of a test set also in_training
+    skipped: tuple[int, ...] = ()  # a test set's rows that are in the training text, from 1
 
     @property
     def rows(self) -> int:
+        """The number of rows that are used."""
         return self.counts["kept"]
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """What an experiment's files hold, and what the user should know about them."""
+
     training: dict[str, Content]  # by the keys of SIDES
     sets: dict[str, Content]  # dev, then the test sets
     warnings: list[str]
+    held_out_sets: list[str] = field(default_factory=list)  # whose lines cleaning must remove
+    ceilings: dict[str, float] = field(default_factory=dict)  # a perfect model's BLEU, by set
 
 
 def inspect_inputs(experiment: Experiment) -> Inputs:
-    data, pair = experiment.data, experiment.pair
+    """Read all of an experiment's text and return what it holds, or raise a `UserError`.
+
+    These are all the checks on inputs, so `rsl check` and `rsl run` make the same ones.
+    """
+    data, pair, remove = experiment.data, experiment.pair, experiment.cleaning.held_out
     _check_files(experiment)
+    bleu_tokenizer = None
+    check_bleu_tokenizer(pair[1], bleu_tokenizer)
     corpora = {name: each.corpus(pair) for name, each in ({"dev": data.dev} | data.test).items()}
-    rows = {name: list(corpus.rows()) for name, corpus in corpora.items()}
-    sets = {name: _evaluation_set(corpora[name], rows[name]) for name in corpora}
-    held_out = HeldOut(row for each in rows.values() for row in each)
+    rows, notes = read_sets(corpora)
+    late = {
+        x: Overlap(rows[x]) for x, each in data.test.items() if each.overlap == "drop_from_test"
+    }
+    early = [name for name in corpora if name not in late]
+    held_out = HeldOut(row for name in early for row in rows[name])
     groups = {
         "train": [each.corpus(pair) for each in data.train],
         "mono_source": [each.corpus(pair[0]) for each in data.mono_source],
         "mono_target": [each.corpus(pair[1]) for each in data.mono_target],
     }
-    remove = experiment.cleaning.held_out
-    training = {name: _training(groups[name], SIDES[name], held_out, remove) for name in groups}
+    training = {
+        name: _training(name, group, held_out, remove, list(late.values()))
+        for name, group in groups.items()
+    }
+    sets = {
+        name: _evaluation_set(corpus, rows[name], late[name].found if name in late else set())
+        for name, corpus in corpora.items()
+    }
     every = [*(corpus for group in groups.values() for corpus in group), *corpora.values()]
-    warnings = list(filter(None, (corpus.warning() for corpus in every)))
-    for name, content in training.items():
-        if leaks := content.counts["held_out"]:
-            fate = "They are left out." if remove else "They stay, so scores will be too high."
-            warnings.append(f"Note: data.{name} shares lines with dev or test ({leaks:,}). {fate}")
-        if content.corpora and not content.rows:
-            raise UserError(
-                f"Nothing is left of data.{name} ({content.corpora[0].files[0]}):"
-                f" {content.counts['empty']:,} lines are empty or have an empty side,"
-                f" and {leaks:,} are in dev or test."
-            )
-    return Inputs(training, sets, warnings)
+    warnings = [*filter(None, (corpus.warning() for corpus in every)), *notes]
+    warnings += _shared_lines(training, sets, remove)
+    ceilings = round_trip_bleu(experiment, groups["train"], rows, bleu_tokenizer)
+    warnings += [
+        f"Warning: a perfect model would get only {bleu:.1f} BLEU on {name}. See"
+        " text.target_tokenizer, text.subwords and text.romanian_diacritics."
+        for name, bleu in ceilings.items()
+        if bleu < _WHOLE
+    ]
+    return Inputs(training, sets, warnings, early if remove else [], ceilings)
 
 
 def digest_of(*paths: Path) -> str:
-    """Of files, and of the files directly in folders."""
+    """Return a short checksum of the content of files, and of the files directly in folders."""
     digest = hashlib.sha256()
     for path in paths:
         for each in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
@@ -88,21 +113,51 @@ def _check_files(experiment: Experiment) -> None:
             raise UserError(f"{source} and {target} differ. Set text.joint to false.")
 
 
-def _evaluation_set(corpus: Corpus, rows: Sequence[Sequence[str]]) -> Content:
-    if not (whole := sum(bool(row[0] and any(row[1:])) for row in rows)):
-        raise UserError(f"{corpus.files[0]} has no pair with two sides.")
+def _evaluation_set(corpus: Corpus, every: Sequence[Sequence[str]], skipped: set[int]) -> Content:
+    rows = [row for number, row in enumerate(every, 1) if number not in skipped]
+    if not (whole := sum(map(is_whole, rows))):
+        raise UserError(
+            f"Every line of {corpus.files[0]} is in the training text, so `overlap: drop_from_test`"
+            " leaves nothing to score."
+        )
     digest = hashlib.sha256("\n".join(map("\t".join, rows)).encode()).hexdigest()[:16]
-    return Content([corpus], digest, Counter(kept=len(rows), empty=len(rows) - whole))
+    counts = Counter(kept=len(rows), empty=len(rows) - whole)
+    return Content(
+        [corpus], digest, counts + Counter(in_training=len(skipped)), (*sorted(skipped),)
+    )
 
 
 def _training(
-    corpora: Sequence[Corpus], sides: Sequence[int], held_out: HeldOut, remove: bool
+    name: str, corpora: Sequence[Corpus], held_out: HeldOut, remove: bool, late: Sequence[Overlap]
 ) -> Content:
-    digest, counts = hashlib.sha256(), Counter[str]()
+    digest, counts, sides = hashlib.sha256(), Counter[str](), SIDES[name]
     for corpus in corpora:
         for row in corpus.rows():
             counts[fate := held_out.fate(row := row[: len(sides)], sides)] += 1
             if fate == "kept" or (fate == "held_out" and not remove):
                 counts["kept"] += fate != "kept"
                 digest.update("\t".join(row).encode() + b"\n")
+                for overlap in late:
+                    overlap.see(row, sides)
+    if corpora and not counts["kept"]:
+        raise UserError(
+            f"Nothing is left of data.{name} ({corpora[0].files[0]}): {counts['empty']:,} lines"
+            f" are empty or have an empty side, and {counts['held_out']:,} are in dev or test."
+        )
     return Content(list(corpora), digest.hexdigest()[:16], counts)
+
+
+def _shared_lines(
+    training: dict[str, Content], sets: dict[str, Content], remove: bool
+) -> list[str]:
+    fate = "They are left out." if remove else "They stay, so scores will be too high."
+    return [
+        f"Note: data.{name} shares lines with dev or test ({content.counts['held_out']:,}). {fate}"
+        for name, content in training.items()
+        if content.counts["held_out"]
+    ] + [
+        f"Note: the test set {name} shares lines with the training text ({len(content.skipped):,})."
+        f" It is scored on the other {content.rows:,}, so its scores match no published ones."
+        for name, content in sets.items()
+        if content.skipped
+    ]

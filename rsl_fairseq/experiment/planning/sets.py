@@ -7,5 +7,5 @@ from rsl_fairseq.text.readers.lines import raw_lines
 
 
 def read_set(name: str, run: Path = Path()) -> list[list[str]]:
-    """For each line, its source and then its references."""
+    """Return the source and then the references of each line of a dev or test set."""
     return [line.split("\t") for line in raw_lines(run / layout.evaluation_file(name))]
