@@ -3,8 +3,6 @@
 import random
 
 import pytest
-from fairseq.data import Dictionary as FairseqDictionary
-from fairseq.data.indexed_dataset import MMapIndexedDataset
 
 from rsl_fairseq.cli.demo_corpus.files import write_corpus
 from rsl_fairseq.cli.demo_corpus.grammar import noun_phrase
@@ -86,9 +84,13 @@ def test_moses_splits_punctuation_and_joins_it_again(tmp_path):
     assert codec.decode(ids) == "Der Mann, die Frau & das Kind."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("subwords", ["sentencepiece", "bpe"])
 @pytest.mark.parametrize("joint", [True, False])
 def test_fairseq_reads_what_we_binarize(tmp_path, subwords, joint):
+    from fairseq.data import Dictionary as FairseqDictionary
+    from fairseq.data.indexed_dataset import MMapIndexedDataset
+
     text = learn(tmp_path, subwords, joint=joint)
     assert (text.source.dictionary.symbols == text.target.dictionary.symbols) == joint
     rows = [("The dog.", "Der Hund."), ("", "leer"), ("a " * 30, "lang"), ("a", "Der " * 9)]
@@ -104,8 +106,11 @@ def test_fairseq_reads_what_we_binarize(tmp_path, subwords, joint):
     assert [text.target.decode(stored[i].tolist()) for i in (0, 1)] == ["Der Hund.", "Eine Katze."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("vocabulary", [2**16, 2**16 + 1])
 def test_the_largest_id_survives(tmp_path, vocabulary):
+    from fairseq.data.indexed_dataset import MMapIndexedDataset
+
     with indexed_writer(tmp_path / "x", vocabulary) as append:
         append([4, 2])
         append([vocabulary - 1, 2])

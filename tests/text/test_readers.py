@@ -2,43 +2,18 @@
 
 import bz2
 import gzip
-import json
 import lzma
-import random
-from xml.sax.saxutils import escape
 
 import pytest
 from experiments import PUBLIC, call, needs_public_data
+from samples import segments, tmx
 from xopen import xopen
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.readers.corpus import Corpus, sacrebleu_files
-from rsl_fairseq.text.readers.lines import LONGEST_LINE, read_lines, tidy
+from rsl_fairseq.text.readers.lines import LONGEST_LINE, read_lines
 
 PAIRS = [("a b", "x"), ("c", "y")]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(files, languages=("en", "de"), **settings):
-        for name, content in files.items():
-            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(Corpus(tuple(tmp_path / name for name in files), languages, **settings).rows())
-
-    return read
-
-
-def tmx(*units, head=""):
-    variants = (
-        "".join(f'<tuv xml:lang="{code}"><seg>{text}</seg></tuv>' for code, text in unit.items())
-        for unit in units
-    )
-    return f"{head}<tmx><body>{''.join(f'<tu>{each}</tu>' for each in variants)}</body></tmx>"
-
-
-def segments(*lines, doc="d"):
-    inner = "\n".join(f'<seg id="{at}">{line}</seg>' for at, line in enumerate(lines, 1))
-    return f'<doc docid="{doc}">\n{inner}\n</doc>\n'
 
 
 @pytest.mark.parametrize(
@@ -134,23 +109,6 @@ def test_one_file_of_pairs(read, name, content, settings):
     assert read({name: content}, **settings) == PAIRS
 
 
-def test_any_text_comes_out_of_each_format_as_it_went_in(read):
-    draw = random.Random(0)
-    pieces = ['"', "'", "\\", "&", "&amp;", "<", ">", "<b>", "</s>", "#", "null", "é", "好", " "]
-    lines = [tidy("a" + "".join(draw.choices(pieces, k=6))) for _ in range(200)]
-    rows = list(zip(lines[::2], lines[1::2], strict=True))
-    files = {
-        "p.tsv": "\n".join(map("\t".join, rows)),
-        "p.jsonl": "\n".join(json.dumps({"en": a, "de": b}) for a, b in rows),
-        "p.tmx": tmx(*({"en": escape(a), "de": escape(b)} for a, b in rows)),
-    }
-    for name, content in files.items():
-        assert read({name: content}) == rows
-    for suffix, spell in {"sgm": str, "xml": escape}.items():
-        sides = {f"{at}.{suffix}": segments(*map(spell, lines[at::2])) for at in (0, 1)}
-        assert read(sides) == rows
-
-
 def test_references_follow_the_sources_documents(read):
     source = segments("a b", doc="1") + segments("c", doc="2")
     assert (
@@ -174,8 +132,11 @@ def test_a_unit_without_one_language_has_an_empty_side(read):
     ("files", "message"),
     [
         ({"p.tsv": "a\tx\nb\tc\ty\n"}, "p.tsv, line 2 has 3 columns but the first line has 2"),
-        ({"p.tsv": "My pairs\t\nde\ten\nx\ta\n"}, "line 2 is a header. Delete the lines above"),
-        ({"p.csv": "a,x\n"}, "has no column 2: its first line has 1, split at tabs"),
+        (
+            {"p.tsv": "My pairs\tof today\nde\ten\nx\ta\n"},
+            "line 2 is a header. Delete the lines above",
+        ),
+        ({"p.txt": "a, x\n"}, "has no column 2: its first line, `a, x`, has one column"),
         ({"p.jsonl": '{"en": "a", "de": "x"}\n{"en": "a"'}, "line 2 is not valid JSON"),
         ({"p.jsonl": '{"en": "a", "de": 5}'}, "line 1 is not an object with text under en and de"),
         ({"p.jsonl": '{"en": "\\ud800", "de": "x"}'}, "line 1 is not valid JSON"),
@@ -203,17 +164,12 @@ def test_bad_files_of_pairs_are_refused(read, files, message):
 def test_tokenized_text_is_noticed_and_can_be_undone(read, tmp_path):
     files = {"s": "It &apos;s a dog , I think .\n", "t": "Ein Hund , &quot; Rex &quot; .\n"}
     assert read(files, tokenized=True) == [("It's a dog, I think.", 'Ein Hund, "Rex".')]
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
     assert "`tokenized: true`" in Corpus((tmp_path / "s", tmp_path / "t"), ("en", "de")).warning()
 
 
-def test_a_spreadsheets_quotes_are_noticed_and_can_be_undone(read, tmp_path):
-    text, corpus = '"Say ""a"""\tx\n', Corpus((tmp_path / "p.tsv",), ("en", "de"))
-    assert read({"p.tsv": text}, format="quoted_tsv") == [('Say "a"', "x")]
-    assert "`format: quoted_tsv`" in corpus.warning()
-    assert read({"p.tsv": text + '"b\ty'}) == [('"Say ""a"""', "x"), ('"b', "y")]
-    assert corpus.warning() is None
-
-
+@pytest.mark.slow
 def test_sacrebleus_sets_by_name(tmp_path, monkeypatch):
     """From its own folder, as on a machine without internet."""
     (folder := tmp_path / "mtnt2019").mkdir()
@@ -225,6 +181,7 @@ def test_sacrebleus_sets_by_name(tmp_path, monkeypatch):
         sacrebleu_files("wmt14", ("en", "vi"))
 
 
+@pytest.mark.slow
 def test_the_corpus_command_prints_pairs_or_nothing(tmp_path):
     (tmp_path / "a").write_bytes(b"a\rb\n\nc\td\n")
     (tmp_path / "b").write_bytes(b"x\ny\nz")
@@ -265,6 +222,7 @@ def test_wmts_sgm_equals_its_plain_text():
         (public("en-de", *(f"wmt14/newstest2014.en-de.{x}" for x in ("en", "de"))), 3003),
         (public("en-de", *(f"multi30k/task1/train.{x}.gz" for x in ("en", "de"))), 29_000),
         (public("zh-en", "tatoeba/cmn-eng.tsv.gz", columns=("2", "1")), 29_155),
+        (public("zh-en", "tatoeba/cmn-eng.tsv.gz"), 29_155),
     ],
 )
 def test_public_files_give_all_their_pairs(corpus, pairs):
@@ -277,13 +235,3 @@ def test_stanfords_english_vietnamese_is_noticed_as_tokenized():
     assert (
         "looks tokenized" in public("en-vi", "iwslt15/tst2013.en", "iwslt15/tst2013.vi").warning()
     )
-
-
-def test_wmts_xml_gives_each_translators_reference(read):
-    def side(tag, language, *lines):
-        return f'<{tag} lang="{language}"><p>{segments(*lines)[16:-7]}</p></{tag}>'
-
-    sides = side("src", "en", "a &amp; b", "c"), side("ref", "de", "x", "y")
-    more = side("ref", "de", "u", "v"), side("hyp", "de", "no", "no")
-    document = f"<dataset><doc>{''.join(sides + more)}</doc></dataset>"
-    assert read({"p.xml": document}) == [("a & b", "x", "u"), ("c", "y", "v")]
