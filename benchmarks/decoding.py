@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
             "fairseq": _fairseq(model, hardware),
             "ours": generator_engine(model, task, BEAM, 1.0),
         }
-        if name == "transformer":
+        if name == "transformer" and find_spec("ctranslate2"):
             engines["CTranslate2"] = _ctranslate2(model, hardware)
         runs: dict[str, dict[int, Measurement]] = {label: {} for label in engines}
         for engine in engines.values():

@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.workloads import Workbench
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.fairseq_commands import USER_DIR
+from rsl_fairseq.shell import USER_DIR
 from rsl_fairseq.text.indexed import indexed_writer
 
 _GENERATE = """

@@ -35,7 +35,7 @@ def scale_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
             _, status, usage = os.wait4(process.pid, 0)
             assert status == 0
             seconds, folder = time.monotonic() - start, RunFolder(run)
-            peaks = {step.name: folder.record(step).get("peak_mb", 0) for step in folder.plan()}
+            peaks = {x: y.usage.get("peak_mb", 0) for x, y in folder.survey(folder.plan()).items()}
             learning = peaks.pop("data/vocabulary")
             loading = measure(lambda data=run / layout.DATA: _first_batch(data), "cpu")
         yield {

@@ -3,6 +3,9 @@
 import re
 import shlex
 from collections.abc import Iterable
+from pathlib import Path
+
+USER_DIR = Path(__file__).parent
 
 
 def command(*words: object) -> str:
@@ -22,6 +25,30 @@ def flags(**options: object) -> list[str]:
 def by_flag(words: Iterable[object]) -> list[str]:
     """Group words by their flag: `--lr 0.1 --cpu` -> [`--lr 0.1`, `--cpu`]."""
     return list(filter(None, re.split(r" (?=--)", command(*words))))
+
+
+def late_flags(**options: object) -> tuple[str, list[str], list[Path]]:
+    """Return options whose value may be a `Path`: a file that is read when the command runs.
+
+    The result is the shell text, which starts with a space; the options that are known already;
+    and the files that hold the others.
+    """
+    files = {name: value for name, value in options.items() if isinstance(value, Path)}
+    known = flags(**{name: value for name, value in options.items() if name not in files})
+    late = [f'--{x.replace("_", "-")}="$({command("cat", path)})"' for x, path in files.items()]
+    return " " + " ".join([*map(shlex.quote, known), *late]), known, list(files.values())
+
+
+def fairseq_command(program: str, data: Path, languages: tuple[str, str]) -> list[str]:
+    """Return the first words of a fairseq command that uses this plugin on the folder `data`."""
+    common = flags(
+        user_dir=USER_DIR,
+        task="rsl_translation",
+        source_lang=languages[0],
+        target_lang=languages[1],
+        log_format="simple",
+    )
+    return [program, str(data), *common]
 
 
 def tool(name: str, *words: object, **options: object) -> str:

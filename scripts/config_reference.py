@@ -8,10 +8,13 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.kinds import KINDS
 from rsl_fairseq.experiment.config.loading import sections
 from rsl_fairseq.experiment.config.machine import Machine
-from rsl_fairseq.experiment.config.rounds import KINDS, Method, Tuning
+from rsl_fairseq.experiment.config.rounds import Method, Tuning
 from rsl_fairseq.experiment.config.training import BY_SIZE
+from rsl_fairseq.labels.selectors import SELECTORS
+from rsl_fairseq.labels.teachers.outside import OutsideTeacher
 from rsl_fairseq.schema import Switch
 
 INTRODUCTION = """\
@@ -20,8 +23,9 @@ INTRODUCTION = """\
 <!-- Made by: python scripts/config_reference.py > docs/configuration.md -->
 
 An experiment is one YAML file, and the hardware another. An unknown or repeated key is an error.
-A file may have 256 KB, and 50,000 values once its aliases are expanded. Only `languages`, `data`
-and `models` are needed:
+A file may have 256 KB, and 50,000 values and 1,048,576 characters once its aliases are expanded.
+Every number has an upper bound, which its error names. Only `languages`, `data` and `models` are
+needed:
 
 ```yaml
 languages: {source: en, target: de}
@@ -59,9 +63,12 @@ def lines() -> Iterator[str]:
         inner = []
         for name, field in schema.model_fields.items():
             if schema is not Method or name not in Tuning.model_fields:
-                inner += (own := list(sections(field.annotation)))
-                choices = KINDS if name == "kind" else _choices(field.annotation)
-                yield f"| `{name}` | {_default(field)} | {_meaning(field, own, list(choices))} |"
+                inner += (own := [x for x in sections(field.annotation) if x is not OutsideTeacher])
+                choices = {"kind": KINDS, "selector": SELECTORS}.get(name) or _choices(
+                    field.annotation
+                )
+                meaning = _meaning(field, own, list(choices))
+                yield f"| `{field.alias or name}` | {_default(field)} | {meaning} |"
         schemas[at:at] = [each for each in dict.fromkeys(inner) if each not in schemas]
 
 

@@ -1,12 +1,9 @@
 import os
-import signal
-import subprocess
 import sys
 import tarfile
 
 import pytest
-import warm
-from experiments import ROOT, environment
+from experiments import ROOT, warm_server
 from hypothesis import settings
 
 # The tests run side by side, and so do the commands that they start.
@@ -40,12 +37,13 @@ def release_1(tmp_path_factory):
 @pytest.fixture(scope="session")
 def quickly(tmp_path_factory):
     """Words to put before a command, so that its steps start from `warm.py`."""
-    folder = tmp_path_factory.mktemp("warm")
-    words = [sys.executable, warm.__file__]
-    options = {"cwd": folder, "env": environment(), "stdout": subprocess.PIPE, "process_group": 0}
-    with subprocess.Popen(words, **options) as server:
-        try:
-            assert server.stdout.readline() == b"ready\n"
-            yield "env", f"BASH_ENV={folder}/functions.sh"
-        finally:
-            os.killpg(server.pid, signal.SIGKILL)  # With any command that hangs.
+    with warm_server(tmp_path_factory.mktemp("warm")) as functions:
+        yield "env", f"BASH_ENV={functions}"
+
+
+@pytest.fixture(scope="session")
+def run_here(quickly):
+    """Does `rsl run`'s work step by step from this process, and returns the steps that started."""
+    from experiments import run_steps
+
+    return lambda *words, **options: run_steps(quickly[1].partition("=")[2], *words, **options)

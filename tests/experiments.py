@@ -1,12 +1,18 @@
 """A very small experiment as files, and the commands that run it."""
 
+import contextlib
+import copy
 import json
 import os
+import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
+import warm
 import yaml
 from typer.testing import CliRunner
 
@@ -52,7 +58,7 @@ def write_config(folder, **changes):
         section = settings
         for parent in parents:
             section = section.setdefault(parent, {})
-        section[key] = value
+        section[key] = copy.deepcopy(value)
     (folder / "experiment.yaml").write_text(yaml.safe_dump(settings))
     return folder / "experiment.yaml"
 
@@ -77,6 +83,53 @@ def rsl(*words):
     result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.output
+
+
+@contextlib.contextmanager
+def warm_server(folder):
+    """Yields a file for `BASH_ENV`, under which steps start from `warm.py`."""
+    options = {"cwd": folder, "env": environment(), "stdout": subprocess.PIPE, "process_group": 0}
+    with subprocess.Popen([sys.executable, warm.__file__], **options) as server:
+        try:
+            assert server.stdout.readline() == b"ready\n"
+            yield folder / "functions.sh"
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)  # With any command that hangs.
+
+
+def run_steps(functions, config, out, until="evaluate", retrain=False):
+    """See the fixture `run_here`. Snakemake and its processes would take most of the time."""
+    from rsl_fairseq.experiment.config.machine import Machine
+    from rsl_fairseq.experiment.execution import controller, retraining
+    from rsl_fairseq.experiment.execution.job import find_step, run_step
+
+    def one_by_one(folder, steps, _):
+        for step in steps:
+            run_step(folder, find_step(folder, step.name, step.version))
+
+    events = out / "logs/events.log"
+    before = len(events.read_text()) if events.exists() else 0
+    with (
+        mock.patch.dict(os.environ, BASH_ENV=str(functions)),
+        mock.patch.object(controller, "schedule", one_by_one),
+        mock.patch.object(retraining, "schedule", one_by_one),
+    ):
+        controller.Controller(config, out, Machine(cores=1)).run(until, retrain=retrain)
+    return re.findall(r"started  (.*)", events.read_text()[before:])
+
+
+def tuning_config(release_1, folder, **changes):
+    """A config in `folder` for release 1's text, with its two trained models as the base models."""
+    for path in release_1.glob("synthetic.*"):
+        if not (folder / path.name).exists():
+            (folder / path.name).write_bytes(path.read_bytes())
+    settings = {
+        "models": {name: {"from": str(release_1 / "run/base" / name)} for name in ("one", "two")},
+        "training": {"tokens_per_update": 400},
+        "rounds": {"closing_share": 0, "training": {"max_updates": 4, "learning_rate": 0.001}},
+        "methods": {"rsl": {"models": ["one"]}},
+    }
+    return write_config(folder, **settings | changes)
 
 
 def results_of(run):

@@ -1,16 +1,19 @@
 """The commands in examples/, and the generated page of the manual."""
 
+import pytest
 from experiments import ROOT, call, results_of
 from toys import printed
 
 EXAMPLES = ROOT / "examples"
 
 
+@pytest.mark.slow
 def test_plain_fairseq_sorts_digits(tmp_path, quickly):
     output = call(*quickly, EXAMPLES / "plain_fairseq.sh", tmp_path)
     assert printed(output, "H") == {0: "1 3 4 5 9"}
 
 
+@pytest.mark.slow
 def test_the_tatoeba_example_on_a_file_of_its_form(tmp_path, quickly):
     subjects = {"I": "我", "We": "我们", "You": "你", "They": "他们"}
     verbs = {"like": "喜欢", "want": "想要", "have": "有", "need": "需要", "see": "看见"}

@@ -22,10 +22,18 @@ def serve():
     """Returns only in a fork, once that has taken the client's place."""
     import gc
     import importlib
+    import select
     import shlex
+    import signal
     from importlib.metadata import entry_points
 
-    for name in ("fairseq", "torch._dynamo", "rsl_fairseq.cli.main"):
+    for name in (
+        "fairseq",
+        "torch._dynamo",
+        "rsl_fairseq.cli.main",
+        "matplotlib.figure",
+        "scipy.optimize",
+    ):
         importlib.import_module(name)
     programs = entry_points(group="console_scripts")
     gc.freeze()
@@ -45,6 +53,8 @@ def serve():
     _, streams, *_ = socket.recv_fds(connection, 1, 3)
     sys.argv, folder, variables = json.loads(connection.makefile().readline())
     if command := os.fork():
+        if connection in select.select([connection, os.pidfd_open(command)], [], [])[0]:
+            os.kill(command, signal.SIGKILL)  # Its client was killed, which stands in for it.
         connection.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(command, 0)[1]))
         os._exit(0)
     for number, stream in enumerate(streams):

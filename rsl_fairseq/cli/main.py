@@ -7,10 +7,10 @@ import sys
 import typer
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.commands import labels, models, results, text
+from rsl_fairseq.experiment.commands import models, results, selecting, teaching, text
 
 _COMMANDS = (
-    *("demo", "init", "check", "run", "plan", "status", "report"),
+    *("demo", "init", "check", "run", "plan", "labels", "status", "report"),
     *("translate", "export", "corpus", "augment", "doctor"),
 )
 
@@ -26,14 +26,15 @@ for name in (*_COMMANDS, "step"):
     module = importlib.import_module(f"rsl_fairseq.cli.{name}")
     app.command(hidden=name == "step")(getattr(module, name))
 tools = typer.Typer(help="The commands of a run's steps. They work inside a run folder.")
-for group in (text, labels, models, results):
+for group in (text, teaching, selecting, models, results):
     tools.add_typer(group.app)
 app.add_typer(tools, name="tool", hidden=True)
 
 
 def main() -> None:
     # Where the locale is ASCII, a German sample must not end a run.
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if sys.stdout:
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.disable(logging.INFO)  # fairseq and hydra tell of their own workings.
     try:
         app(prog_name="rsl")

@@ -1,11 +1,19 @@
 """`rsl run`"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rsl_fairseq.cli import options
 from rsl_fairseq.cli.report import report
+
+if TYPE_CHECKING:
+    from rsl_fairseq.experiment.execution.controller import Controller
+
+Retrain = Annotated[
+    bool,
+    typer.Option("--retrain", help="Allow redoing over ten minutes of finished base training."),
+]
 
 
 def run(
@@ -20,22 +28,39 @@ def run(
         ),
     ] = "evaluate",
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the steps that would run, and why.")
+        bool,
+        typer.Option("--dry-run", help="Print the steps that will or may run, and why. Run none."),
     ] = False,
+    retrain: Retrain = False,
 ) -> None:
-    """Run an experiment. The same command resumes it."""
+    """Run an experiment: train, label, tune and score. The same command resumes it."""
     controller = options.open_controller(config, out, machine)
     pending = controller.pending(until)
-    for step in pending if dry_run else ():
-        print(f"{step.name}: {controller.folder.why_pending(step)}")
-    print(f"{len(pending)} of {len(controller.steps)} steps to run.", flush=True)
+    statuses = [controller.statuses[step.name] for step in pending]
+    for step, status in zip(pending, statuses, strict=True) if dry_run else ():
+        print(f"{step.name}: {status.state}: {status.reason}")
+    unsure = sum(status.state == "may run" for status in statuses)
+    more = f" {unsure} more may run, if what they read changes." * bool(unsure)
+    print(f"{len(pending) - unsure} of {len(controller.steps)} steps to run.{more}", flush=True)
     if dry_run:
+        if (gate := controller.next_gate(controller.stage(until))) != controller.stage(until):
+            print(f"Dev scores at the end of the stage {gate} may change the steps after it.")
         return
-    from rsl_fairseq.cli.checks.preflight import preflight
-    from rsl_fairseq.experiment.reporting.watching import watching
-
-    preflight(controller.experiment, pending)
-    controller.run(until, watching)
+    run_until(controller, until, retrain)
     if until == "evaluate":
         print()
         report(out)
+
+
+def run_until(controller: "Controller", until: str, retrain: bool) -> None:
+    """Make the checks that need torch, then run the pending steps while showing their progress."""
+    from rsl_fairseq.cli.checks.preflight import preflight
+    from rsl_fairseq.experiment.execution.interruption import Interrupted
+    from rsl_fairseq.experiment.reporting.watching import watching
+
+    preflight(controller.experiment, controller.pending(until))
+    try:
+        controller.run(until, watching, retrain)
+    except Interrupted as stop:
+        typer.echo("Stopped. Finished work is kept, and the same command resumes.", err=True)
+        raise typer.Exit(stop.status) from None

@@ -81,16 +81,16 @@ class Scorer:
         signature = f"{metric.get_signature()}|pretokenized:{self._words}"
         return {"uncased_tokenized_bleu": score.score, "uncased_tokenized_signature": signature}
 
-    def p_values(self, control: Sequence[str], systems: Sequence[Sequence[str]]) -> list[float]:
-        """Return the p-value of each system's difference in BLEU from `control`.
+    def p_value(self, system: Sequence[str], control: Sequence[str], metric: Metric) -> float:
+        """Return the p-value of a system's difference from `control`.
 
         The test is sacreBLEU's paired bootstrap, with 1,000 samples.
         """
-        named = [(str(at), self._checked(lines)) for at, lines in enumerate([control, *systems])]
-        results: Any = PairedTest(named, {"BLEU": self._metric("bleu")}, None, test_type="bs")()[1]
-        first, *others = results["BLEU"]
+        named = [("control", self._checked(control)), ("system", self._checked(system))]
+        results: Any = PairedTest(named, {metric: self._metric(metric)}, None, test_type="bs")()[1]
+        theirs, ours = list(results.values())[-1]
         # sacreBLEU would call the difference between equal outputs significant.
-        return [1.0 if each.score == first.score else each.p_value for each in others]
+        return 1.0 if ours.score == theirs.score else float(ours.p_value)
 
     def _metric(self, name: Metric) -> Any:
         """Each counts the references' n-grams once, when it is first used."""

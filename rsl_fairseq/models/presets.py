@@ -42,6 +42,6 @@ _DEPARTURES: dict[str, dict[str, dict[str, Any]]] = {
 
 def apply_preset(family: str, size: str, args: Any) -> None:
     """Fill in the settings that the command line, or the checkpoint, has not given."""
-    for name, value in (_COMMON[size] | _DEPARTURES[family].get(size, {})).items():
+    for name, value in (_COMMON[size] | _DEPARTURES.get(family, {}).get(size, {})).items():
         if getattr(args, name, None) is None:
             setattr(args, name, value)

@@ -1,5 +1,7 @@
+import shutil
+
 import pytest
-from experiments import pair, write_config
+from experiments import pair, tuning_config, write_config
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.experiment import Experiment
@@ -12,6 +14,7 @@ from rsl_fairseq.experiment.config.training import (
     tuning_schedule,
 )
 from rsl_fairseq.experiment.execution.controller import Controller
+from rsl_fairseq.experiment.execution.run_folder import RunFolder
 
 
 @pytest.mark.parametrize(
@@ -35,6 +38,18 @@ from rsl_fairseq.experiment.execution.controller import Controller
         ({"models": {"one": {"arch": "rsl_convs2s_big"}}}, "RSL needs at least two models"),
         ({"models__pseudo": {"arch": "rsl_convs2s_big"}}, "models.pseudo: a run folder uses"),
         ({"models": {"../x": {"arch": "rsl_convs2s_big"}}}, r"models.\.\./x"),
+        ({"rounds__count": 10**9}, "rounds.count: .*less than or equal to 100"),
+        ({"seeds": [1, 1]}, "seeds: each may be given once"),
+        ({"rounds": {"selector": "best"}}, "best is none of random, consensus"),
+        ({"rounds": {"selector": "random", "consensus": True}}, "not both"),
+        ({"methods": {"rsl": {"selector": "random", "scorers": "one"}}}, "uses no scores"),
+        ({"outside_teachers": {"x": {"flie": "a"}}}, "outside_teachers.x: give one of the keys"),
+        ({"outside_teachers": {"x": {"file": "a.tsv"}}}, "a.tsv does not exist"),
+        (
+            {"outside_teachers": {"x": {"file": "a.tsv"}}, "methods": ["rsl_paper"]},
+            "needs each teacher's probabilities",
+        ),
+        ({"models__one": {"from": "."}}, "models.one: .* Give a model folder"),
         ({"methods": ["rls"]}, "methods.rls: name it, or give it a kind"),
         ({"methods": {"data": {"kind": "rsl"}}}, "methods.data: a run folder uses"),
         ({"methods": {"rsl": {"models": ["three"]}}}, "three is not among the models"),
@@ -106,6 +121,36 @@ methods: [rsl]
     assert list(experiment.data.test) == ["2016"]
     assert experiment.models["2"].flags == "--encoder-layers 3"
     assert experiment.training.given() == {"learning_rate": 0.0005, "max_updates": 10_000}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"languages": {"source": "de", "target": "en"}}, "translates en to de, not de to en"),
+        ({"models__two": {"from": "models/hybrid"}}, "have different subwords"),
+        ({"models__one__direction": "r2l"}, "is an rsl_transformer_micro, l2r"),
+        ({"models__one__arch": "rsl_convs2s_micro"}, "Leave out arch"),
+        ({"text__size": 900}, "text.size: models.one.from brings its own text pipeline"),
+        ({"text__subwords": "bpe"}, "text.subwords: models.one.from brings"),
+        ({"models__two": {"from": "run/best"}}, "is in the run folder"),
+    ],
+)
+def test_a_model_folder_that_does_not_fit_is_refused(release_1, tmp_path, changes, message):
+    (tmp_path / "models").symlink_to(release_1 / "models")
+    shutil.copytree(release_1 / "run/best", tmp_path / "run/best")
+    RunFolder(tmp_path / "run").save_plan([])
+    with pytest.raises(UserError, match=message):
+        Controller(tuning_config(release_1, tmp_path, **changes), tmp_path / "run", Machine())
+
+
+def test_a_model_folder_brings_its_architecture_and_its_text_pipeline(release_1, tmp_path):
+    models = {name: {"from": str(release_1 / "models" / name)} for name in ("hybrid", "convs2s")}
+    experiment = load(Experiment, write_config(tmp_path, models=models))
+    assert [(model.arch, model.direction) for model in experiment.models.values()] == [
+        ("rsl_convs2s_micro", "l2r"),
+        ("rsl_hybrid_rnmt_micro", "r2l"),
+    ]
+    assert (experiment.text.subwords, experiment.text.target_tokenizer) == ("bpe", "moses")
 
 
 def test_a_folder_with_other_work_is_not_written_over(tmp_path):

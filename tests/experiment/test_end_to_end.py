@@ -9,28 +9,25 @@ import shutil
 import signal
 import subprocess
 import time
-from functools import partial
 from pathlib import Path
 
-import ctranslate2
 import numpy as np
 import pytest
 import sacrebleu
 import torch
 from experiments import CPU, ROOT, call, environment, results_of, rsl, write_config
 from fairseq.data.indexed_dataset import MMapIndexedDataset
-from toys import NARROW, printed, token_scores, weights_of
+from toys import NARROW, token_scores, weights_of
 
 from rsl_fairseq import Translator, UserError
 from rsl_fairseq.experiment.execution.locks import try_lock
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
-from rsl_fairseq.inference.conversion import exporting
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.loading import load_model, load_task
-from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.text.readers.lines import read_lines
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
+pytestmark = pytest.mark.slow
 SCRIPTS = ROOT / "scripts"
 METHODS = {
     "rsl": {"own_outputs": "reverse_kl", "models": ["one"]},
@@ -75,7 +72,7 @@ def training_processes(run):
     return found
 
 
-def test_killing_anything_at_any_stage_changes_no_score(config, run, tmp_path):
+def test_killing_anything_at_any_stage_changes_no_score(config, run, tmp_path, quickly):
     out, events = tmp_path / "run", tmp_path / "run/logs/events.log"
     words = ["rsl", "run", config, "--out", out, "--machine", CPU]
 
@@ -85,14 +82,14 @@ def test_killing_anything_at_any_stage_changes_no_score(config, run, tmp_path):
     def saved(pattern):
         return lambda: any(out.glob(f"{pattern}/checkpoints/*/checkpoint_last.pt"))
 
-    for victim, reached in [
-        ("all", said("started  data/vocabulary")),
-        ("job", saved("base/one")),
-        ("all", said("started  base/one/e_step")),
-        ("controller", said("started  rsl/round_1/one/train")),
-        ("all", said("started  results")),
+    for victim, start, reached in [
+        ("all", (), said("started  data/vocabulary")),
+        ("job", (), saved("base/one")),
+        ("all", quickly, said("started  base/one/e_step")),
+        ("controller", quickly, said("started  rsl/round_1/one/train")),
+        ("all", quickly, said("started  results")),
     ]:
-        process = subprocess.Popen(words, env=environment(), start_new_session=True)
+        process = subprocess.Popen([*start, *words], env=environment(), start_new_session=True)
         deadline = time.monotonic() + 600
         while not reached():
             assert process.poll() is None and time.monotonic() < deadline
@@ -101,7 +98,7 @@ def test_killing_anything_at_any_stage_changes_no_score(config, run, tmp_path):
         for target in targets.get(victim) or training_processes(out):
             os.kill(target, signal.SIGKILL)
         assert process.wait() != 0
-    call(*words)
+    call(*quickly, *words)
     assert results_of(out)["scores"] == results_of(run)["scores"]
     for model in ("base/one", "rsl/round_1/one"):
         both = (weights_of(each / model / "model.pt") for each in (out, run))
@@ -125,8 +122,9 @@ def test_results_are_sacrebleus_scores_of_the_stored_translations(run):
     assert score["chrf"] == sacrebleu.corpus_chrf(translations, [references]).score
     assert "tok:13a" in score["signature"]
     best = max(models, key=lambda model: scores[(*model, "dev")]["bleu"])
-    assert tuple(results["best"].values()) == best
-    gains = {(x["method"], x["control"], x["set"]): x["gain"] for x in results["comparisons"]}
+    assert tuple(results["best"].values())[:3] == best
+    own = (x for x in results["comparisons"] if x["control_model"] == x["model"])
+    gains = {(x["method"], x["control"], x["set"]): x["gain"] for x in own}
     control = scores["continued", 1, "one", "held_out"]
     assert gains["rsl", "continued", "held_out"] == pytest.approx(score["bleu"] - control["bleu"])
 
@@ -139,7 +137,10 @@ def test_peer_scores_belong_to_their_lines(run):
     targets = [stored[line].tolist() for line in range(len(stored))]
     peer = load_model(run / "base/two/model.pt", load_task(run / "data"), Hardware())
     wanted = [scores.sum().item() for scores in token_scores(peer, sources, targets)]
-    assert np.load(run / "rsl/round_1/scores/one.npy") == pytest.approx(wanted, abs=1e-3)
+    labelled = np.array([len(target) > 1 for target in targets])
+    found = np.load(run / "rsl/round_1/scores/one.npy")
+    assert labelled.sum() > 50 and np.isnan(found[~labelled]).all()
+    assert found[labelled] == pytest.approx(np.array(wanted)[labelled], abs=1e-3)
 
 
 def test_old_checkpoints_are_pruned_and_tensorboard_has_logs(run):
@@ -158,18 +159,8 @@ def test_a_copied_run_has_nothing_to_do_and_an_edit_says_what_it_would_redo(run,
     planned = rsl("run", tmp_path / "edited.yaml", "--out", copy, "--dry-run")
     reasons = dict(re.findall(r"(.*)/train: (.*)", planned))
     assert set(reasons) == {"rsl/round_1/one", "rsl/round_2/one", "continued/round_2/one"}
-    assert "rsl/round_1/pseudo/one changes" in reasons["rsl/round_1/one"]
-
-
-def test_a_diverged_model_stops_the_run_and_finished_work_stays(run, tmp_path, quickly):
-    copy = shutil.copytree(run, tmp_path / "copy")
-    wild = "methods:\n  wild: {kind: continued, models: one, training: {learning_rate: 1e30}}\n"
-    (tmp_path / "wild.yaml").write_text(
-        (run / "config.yaml").read_text().replace("methods:\n", wild)
-    )
-    output = call(*quickly, "rsl", "run", tmp_path / "wild.yaml", "--out", copy, check=False)
-    assert f"wild/round_1/one/train did not finish; see {copy}/logs/wild/round_1" in output
-    assert "0 of" in rsl("run", run / "config.yaml", "--out", copy, "--dry-run")
+    assert reasons["rsl/round_1/one"] == "may run: it depends on what rsl/round_1/pseudo/one writes"
+    assert reasons["rsl/round_2/one"] == "will run: it has not been done"
 
 
 def test_a_second_controller_is_refused(run):
@@ -196,127 +187,9 @@ def test_a_terminal_gets_a_table(run):
     assert re.search(rf"base one .*done .*{bleu:.2f}", table) and "time left" in table
 
 
-def test_the_best_model_translates_anywhere_line_for_line(run, tmp_path):
-    best = results_of(run)["best"]
-    folder = "base" if best["method"] == "base" else f"{best['method']}/round_1"
-    wanted = list(read_lines(run / folder / best["model"] / "translations/held_out.txt"))
-    text = "\ufeff" + (run.parent / "synthetic.test.en").read_text().replace("\n", "\r\n")
-    text += "The dog. " * 400 + "\n" + "x" * 1500
-    output = call("rsl", "translate", shutil.copytree(run / "best", tmp_path / "model"), stdin=text)
-    *lines, long, unbroken = output.removesuffix("\n").split("\n")
-    assert lines == wanted
-    assert long and unbroken
-
-
-def test_the_command_answers_before_its_input_ends_as_python_does(run):
-    (row,) = Translator(run / "best").nbest(["The dog helps my cat."], 7)
-    assert [each.score for each in row] == sorted((each.score for each in row), reverse=True)
-    words = ["rsl", "translate", run / "best", "--nbest", "7", "--scores"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(words, env=environment(), text=True, **pipes) as process:
-        print("The dog helps my cat.", file=process.stdin, flush=True)
-        cells = process.stdout.readline().rstrip("\n").split("\t")
-    assert cells == [cell for each in row for cell in (each.text, f"{each.score:.4f}")]
-    assert len(cells) == 14
-
-
-@pytest.mark.parametrize("kind", ["fairseq", "ctranslate2", "ctranslate2-int8"])
-def test_an_export_translates_without_the_plugin(run, tmp_path, kind, monkeypatch):
-    # With int8 weights too, since what int8 arithmetic gives depends on the CPU.
-    in_float32 = partial(ctranslate2.Translator, compute_type="float32")
-    monkeypatch.setattr(ctranslate2, "Translator", in_float32)
-    model, out, source = run / "base/one", tmp_path / "export", "The dog helps my cat."
-    assert re.search(r"\d+ of 13", rsl("export", model, "--out", out, "--format", kind))
-    text, penalty = TextPipeline(out), (model / "length_penalty.txt").read_text().strip()
-    pieces = text.source.pieces(source)
-    if kind == "fairseq":
-        words = out, "--path", out / "model.pt", "-s", "en", "-t", "de", "--lenpen", penalty
-        # Stock fairseq cannot open its own kind of checkpoint under torch's newer default.
-        program = "env", "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD=1", "fairseq-interactive"
-        found = printed(call(*program, *words, stdin=" ".join(pieces)), "H")[0].split()
-    else:
-        search = {"beam_size": 5, "length_penalty": float(penalty)}
-        found = (
-            ctranslate2.Translator(str(out)).translate_batch([pieces], **search)[0].hypotheses[0]
-        )
-    translation = text.target.decode(text.target.dictionary.ids(found))
-    ours = [each.text for each in Translator(model).nbest([source], 5)[0]]
-    assert translation in ours[: 5 if kind.endswith("int8") else 1]
-
-
-@pytest.mark.parametrize(
-    ("kind", "changed", "kept"),
-    [("ctranslate2", 1, False), ("ctranslate2-int8", 1, True), ("ctranslate2-int8", 13, False)],
-)
-def test_an_export_that_strays_is_not_kept(run, tmp_path, monkeypatch, kind, changed, kept):
-    def straying(model, _, *search):
-        right = exporting.generator_engine(model, load_task(run / "data"), *search)
-        return lambda sources, limit: sources[:changed] + right(sources, limit)[changed:]
-
-    monkeypatch.setattr(exporting, "ctranslate2_engine", straying)
-    refusal = pytest.raises(UserError, match=f"not kept. Only {13 - changed} of 13")
-    with contextlib.nullcontext() if kept else refusal:
-        rsl("export", run / "base/one", "--out", tmp_path / "out", "--format", kind)
-    assert any(tmp_path.iterdir()) == kept
-
-
-def test_other_subwords_for_the_same_text_are_another_translation(run, tmp_path, monkeypatch):
-    def spacious(model, _, *search):
-        right = exporting.generator_engine(model, load_task(run / "data"), *search)
-        space = model.decoder.dictionary.indices["▁"]
-        return lambda sources, limit: [[*line, space] for line in right(sources, limit)]
-
-    monkeypatch.setattr(exporting, "ctranslate2_engine", spacious)
-    with pytest.raises(UserError, match=r"Only 0 of 13 .* is 100\.0"):
-        rsl("export", run / "base/one", "--out", tmp_path / "out", "--format", "ctranslate2")
-
-
-def test_an_int8_export_is_kept_just_if_this_cpu_translates_well_with_it(run, tmp_path):
-    folder, lines = run / "base/one", list(read_lines(run.parent / "synthetic.dev.en"))
-    text, settings = TextPipeline(folder), DecodingSettings.load(folder)
-    exporting.write_ctranslate2(
-        load_model(folder / "model.pt", load_task(folder), Hardware()), tmp_path, "int8"
-    )
-    results = ctranslate2.Translator(str(tmp_path)).translate_batch(
-        [*map(text.source.pieces, lines)], beam_size=5, length_penalty=settings.length_penalty
-    )
-    found = [text.target.decode(text.target.dictionary.ids(x.hypotheses[0])) for x in results]
-    chrf = sacrebleu.corpus_chrf(found, [list(read_lines(folder / "translations/dev.txt"))]).score
-    if abs(chrf - exporting.LEAST_CHRF) < 10:
-        pytest.skip(f"at chrF {chrf:.0f}, other batches may round to the other verdict")
-    good = chrf > exporting.LEAST_CHRF
-    with contextlib.nullcontext() if good else pytest.raises(UserError, match="VNNI"):
-        exporting.export(folder, tmp_path / "out", "ctranslate2-int8", lines)
-    assert (tmp_path / "out").exists() == good
-
-
-def test_what_cannot_be_exported_is_refused(run, tmp_path):
-    with pytest.raises(UserError, match="is a HybridRNMT"):
-        rsl("export", run / "base/two", "--out", tmp_path / "out")
-    with pytest.raises(UserError, match="exists"):
-        rsl("export", run / "base/one", "--out", tmp_path)
-    assert not any(tmp_path.iterdir())
-
-
-class Trap:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return os.mkdir, (str(self.path),)
-
-
-def test_a_strangers_checkpoint_runs_no_code(run, tmp_path):
-    model = shutil.copytree(run / "best", tmp_path / "model")
-    state = torch.load(model / "model.pt")
-    torch.save(state | {"more": Trap(tmp_path / "sprung")}, model / "model.pt")
-    with pytest.raises(UserError, match="could run its code"):
-        Translator(model)
-    # fairseq's fconv passes this setting to eval.
-    layers = f"__import__('os').mkdir({str(tmp_path / 'sprung')!r})"
-    for name in ("fconv", "rsl_convs2s"):
-        cfg = {"model": {"_name": name, "encoder_layers": layers}}
-        torch.save(state | {"cfg": cfg}, model / "model.pt")
-        with pytest.raises(UserError, match=r"model\.pt"):
-            Translator(model)
-    assert not (tmp_path / "sprung").exists()
+def test_the_best_model_translates_anywhere_as_it_was_scored(run, tmp_path):
+    results = results_of(run)
+    kept = next(x for x in results["scores"] if results["best"].items() <= x.items())
+    translator = Translator(shutil.copytree(run / "best", tmp_path / "model"))
+    wanted = list(read_lines(run / kept["folder"] / "translations/held_out.txt"))
+    assert translator.translate(read_lines(run.parent / "synthetic.test.en")) == wanted

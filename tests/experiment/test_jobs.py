@@ -1,9 +1,14 @@
 """Scheduling, with shell commands in place of real steps."""
 
 import logging
+import os
+import re
+import signal
+import subprocess
+import time
 
 import pytest
-from experiments import call, write_config
+from experiments import call, environment, write_config
 
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.job import run_step
@@ -27,10 +32,12 @@ def run(tmp_path, monkeypatch):
     return run
 
 
-def step(name, script, after=(), gpus=0, key="key"):
-    return Step(name, "base", script, [name], [key], after=[each.name for each in after], gpus=gpus)
+def step(name, script, after=(), gpus=0, key="key", keep=False):
+    names = [each.name for each in after]
+    return Step(name, "base", script, [name], [key], names, names, gpus=gpus, keep=keep)
 
 
+@pytest.mark.slow
 def test_jobs_hold_gpus_of_their_own_among_the_inherited(run, tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6,7")
     # Each waits for the other, so both hold their GPUs at once.
@@ -43,34 +50,61 @@ def test_jobs_hold_gpus_of_their_own_among_the_inherited(run, tmp_path, monkeypa
     assert (len(first), sorted(first + second)) == (2, ["4", "6", "7"])
 
 
+@pytest.mark.slow
 def test_a_failure_stops_only_what_needs_it_and_deletes_nothing(run, tmp_path):
     broken = step("broken", "touch broken; echo no space left; false")
     steps = [broken, step("later", "touch later", [broken]), step("other", "touch other")]
     assert run(steps, Machine(cores=1)) == ["broken", "later"]
     assert (tmp_path / "broken").exists()
-    assert not run_step(RunFolder(tmp_path), broken)
+    assert not run_step(RunFolder(tmp_path), [broken])
     message = (tmp_path / "logs/events.log").read_text()
     assert str(tmp_path / "logs/broken.log") in message and "no space left" in message
 
 
-def test_a_step_runs_again_for_a_new_key_or_a_missing_output_alone(run, tmp_path):
-    for key in ("old", "old", "new", "new"):
-        assert run([step("a", "echo x >>count; touch a", key=key)], Machine()) == []
-    (tmp_path / "a").unlink()
-    assert run([step("a", "echo x >>count; touch a", key="new")], Machine()) == []
-    assert (tmp_path / "count").read_text() == "x\n" * 3
+@pytest.mark.slow
+def test_jobs_can_share_a_gpu(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4")
+    script = (
+        "echo $CUDA_VISIBLE_DEVICES >{}; timeout 60 sh -c 'until [ -s {} ]; do sleep 0.1; done'"
+    )
+    steps = [step(name, script.format(name, other), gpus=1) for name, other in ("ab", "ba")]
+    assert run(steps, Machine(cores=2, gpus=1, jobs_per_gpu=2)) == []
+    assert [(tmp_path / name).read_text() for name in "ab"] == ["4\n"] * 2
 
 
-def test_a_step_waits_for_one_behind_a_finished_step(run, tmp_path):
-    first = step("first", "sleep 2; echo new >first")
-    second = step("second", "touch second", [first])
-    (tmp_path / "first").write_text("stale")
-    (tmp_path / "second").touch()
-    RunFolder(tmp_path).mark_done(second)
-    assert run([first, second, step("third", "cp first third", [second])], Machine(cores=2)) == []
-    assert (tmp_path / "third").read_text() == "new\n"
+@pytest.mark.slow
+def test_a_step_waits_for_one_behind_a_step_that_need_not_run(run, tmp_path):
+    first = step("first", "echo same >first")
+    second = step("second", "echo x >>count; cp first second", [first])
+    assert run([first, second], Machine()) == []
+    first = step("first", "sleep 1; echo same >first; echo new >side", key="other")
+    assert run([first, second, step("third", "cp side third", [second])], Machine(cores=2)) == []
+    assert [(tmp_path / name).read_text() for name in ("third", "count")] == ["new\n", "x\n"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("number", "whole_group"), [(signal.SIGINT, True), (signal.SIGTERM, False)]
+)
+def test_a_signal_stops_a_run_and_its_steps_at_once_and_is_no_failure(
+    tmp_path, number, whole_group
+):
+    (tmp_path / "hang").write_text("rsl() { echo $$ >hanging; exec sleep 500; }")
+    out, variables = tmp_path / "run", environment() | {"BASH_ENV": str(tmp_path / "hang")}
+    words = "rsl", "run", write_config(tmp_path), "--out", out, "--until", "prepare"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    process = subprocess.Popen(words, env=variables, start_new_session=True, **pipes)
+    while not ((out / "hanging").exists() and (out / "hanging").read_text()):
+        assert process.poll() is None
+        time.sleep(0.05)
+    (os.killpg if whole_group else os.kill)(process.pid, number)
+    output = process.communicate(timeout=100)[0]
+    assert process.returncode == 128 + number
+    assert "Stopped." in output and not re.search("FAILED|did not finish|Traceback", output)
+    assert not any(RunFolder(out).is_running(each) for each in RunFolder(out).plan())
+
+
+@pytest.mark.slow
 def test_a_write_that_fails_names_its_step_and_the_same_command_resumes(tmp_path):
     """A limit on the size of files stands in for a full disk."""
     config, out = write_config(tmp_path), tmp_path / "run"

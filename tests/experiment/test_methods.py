@@ -5,14 +5,15 @@ import shutil
 
 import pytest
 import torch
-from experiments import CPU, call, results_of, rsl, write_config
+from experiments import results_of, rsl, write_config
 from toys import NARROW, run_fairseq, training_arguments
 
 from rsl_fairseq import Translator, UserError
-from rsl_fairseq.experiment.config.rounds import KINDS
+from rsl_fairseq.experiment.config.kinds import KINDS
 from rsl_fairseq.storage import read_json
 from rsl_fairseq.text.readers.lines import read_lines
 
+pytestmark = pytest.mark.slow
 TRIP = {"augmentation": "round_trip", "paraphrases": 2, "filters": {"similarity": 0}}
 SETTINGS = {
     "rsl": {"models": ["one", "two"], "training": {"consistency": True}},
@@ -21,23 +22,16 @@ SETTINGS = {
     "consistency": {"from_scratch": True, "training": {"consistency": TRIP}},
     "bt_self_training": {"training": {"back_translation": {"search": "noised_beam", "tag": True}}},
     "back_translation": {"training": {"back_translation": {"search": "sampling"}}},
+    "bt_rsl": {"selector": "rerank", "top_k": 2, "scorers": ["two", "reverse"]},
     "continued": {"models": ["one", "stock"]},
 }
 ENSEMBLES = {"alike": ["one", "stock"], "mixed": ["one", "two"]}
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory, quickly):
+def run(tmp_path_factory, run_here):
     folder = tmp_path_factory.mktemp("methods")
-    call(
-        "rsl",
-        "run",
-        write_config(folder, text={"size": 600}),
-        "--out",
-        folder / "old",
-        "--until",
-        "prepare",
-    )
+    run_here(write_config(folder, text={"size": 600}), folder / "old", "prepare")
     data = folder / "old/data"
     stock = training_arguments(folder / "stock", "transformer", 150)
     sizes = (
@@ -63,7 +57,7 @@ def run(tmp_path_factory, quickly):
         methods={kind: {"models": ["one"]} | SETTINGS.get(kind, {}) for kind in KINDS},
         evaluation={"ensembles": ENSEMBLES, "uncased_tokenized": True},
     )
-    call(*quickly, "rsl", "run", config, "--out", folder / "run", "--machine", CPU)
+    run_here(config, folder / "run")
     return folder / "run"
 
 
@@ -87,9 +81,22 @@ def test_each_method_trains_in_its_own_way_for_equal_updates(run):
 def test_each_gain_stands_beside_its_controls(run):
     found = {(x["method"], x["control"]) for x in results_of(run)["comparisons"]}
     controls = {method: {y for x, y in found if x == method} for method in KINDS}
-    assert controls["ml_nmt"] == {"base", "continued", "self_training"}
-    assert controls["bt_rsl"] == {"base", "continued", "back_translation", "bt_self_training"}
-    assert controls["consistency"] == {"base"}  # No other method trains from scratch.
+    more = {results_of(run)["best"]["method"]: set(KINDS)}  # It also meets the strongest controls.
+    wanted = {
+        "ml_nmt": {"base", "continued", "self_training"},
+        "bt_rsl": {"base", "continued", "back_translation", "bt_self_training"},
+        "consistency": {"base", "continued"},  # Though that has another budget.
+    }
+    for method, names in wanted.items():
+        assert names <= controls[method] <= names | more.get(method, set())
+
+
+def test_labels_are_scored_on_dev_and_a_reranker_weighs_each_scorer(run):
+    (entry,) = (each for each in results_of(run)["labels"] if each["method"] == "bt_rsl")
+    assert list(entry["teachers"]) == ["one", "stock", "two"] and entry["labels"]["chrf"] > 10
+    weights = read_json(run / "bt_rsl/round_1/scores/@weights.json")["weights"]
+    assert weights["log p by two"] and weights["log p by reverse"]
+    assert "selected by rerank" in rsl("labels", run / "config.yaml", "--out", run)
 
 
 def test_back_translations_are_in_the_source_language(run):
@@ -120,8 +127,9 @@ def test_ensembles_are_scored_before_and_after_but_are_never_the_best_model(run)
 def test_a_mixed_ensemble_chooses_from_both_directions_lists(run):
     lines = list(read_lines(run.parent / "synthetic.dev.en"))
     lists = (Translator(run / "base" / name).nbest(lines, 5) for name in ("one", "two", "mixed"))
-    for one, two, mixed in zip(*lists, strict=True):
-        assert {each.text for each in mixed} <= {each.text for each in one + two}
+    rows = [[{each.text for each in row} for row in rows] for rows in zip(*lists, strict=True)]
+    assert all(mixed <= one | two for one, two, mixed in rows)
+    assert any(mixed - one for one, _, mixed in rows) and any(mixed - two for _, two, mixed in rows)
 
 
 def test_diversity_is_bleu_between_the_models_each_round(run):

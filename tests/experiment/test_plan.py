@@ -1,6 +1,7 @@
 """What each change to an experiment makes run again."""
 
 import gzip
+import json
 import re
 import shlex
 
@@ -8,14 +9,16 @@ import pytest
 from experiments import pair, write_config
 from fairseq import options
 
+from rsl_fairseq.cli.main import tools
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.kinds import KINDS
 from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine
-from rsl_fairseq.experiment.config.rounds import KINDS
 from rsl_fairseq.experiment.execution.controller import Controller
-from rsl_fairseq.experiment.planning.plan import steps_until
-from rsl_fairseq.storage import write_json
+from rsl_fairseq.experiment.planning.plan import named_stage, steps_until
+from rsl_fairseq.experiment.planning.revisions import REVISIONS
+from rsl_fairseq.experiment.planning.step import make_key
 
 BASE = {"base/one", "base/two"}
 RSL, CONTINUED, SELF = (
@@ -35,15 +38,26 @@ def teachers_of(steps, method):
     return fairseq_commands(steps[f"{method}/round_1/one/train"])[0].teachers
 
 
+def keys(steps):
+    """As if each step wrote something else for each key."""
+    found, checksums = {}, {}
+    for step in steps.values():
+        found[step.name] = step.key(checksums)
+        checksums |= {path: make_key(found[step.name], path) for path in step.outputs}
+    return found
+
+
 def retrained(before, after):
-    changed = (name for name in before if name in after and before[name].key != after[name].key)
+    before, after = keys(before), keys(after)
+    changed = (name for name in before if name in after and before[name] != after[name])
     return {name.removesuffix("/train") for name in changed if re.search("(one|two)/train$", name)}
 
 
 def fairseq_commands(step):
     """The step's fairseq commands, parsed by fairseq."""
     parsers = {"train": options.get_training_parser, "generate": options.get_generation_parser}
-    found = re.findall(r"fairseq-(train|generate) (.*)", re.sub(r'"\$\(cat .*', "1", step.script))
+    script = re.sub(r'"\$\(.*?\)"|\$\(\(.*?\)\)', "1", step.script)
+    found = re.findall(r"fairseq-(train|generate) (.*)", script)
     return [options.parse_args_and_arch(parsers[name](), shlex.split(rest)) for name, rest in found]
 
 
@@ -52,12 +66,15 @@ def fairseq_commands(step):
     [
         ({"rounds__count": 2}, set()),
         ({"methods": {"rsl": None, "other": {"kind": "rsl", "own_outputs": "imitate"}}}, set()),
-        ({"data__test__more": pair("dev")}, set()),
+        ({"data__test__more": pair("test")}, set()),
+        ({"seeds": [1, 2]}, set()),
+        ({"seeds": [2]}, TUNED),
+        ({"rounds__consensus": False}, RSL),
         ({"evaluation": {"last_checkpoint": True, "ensembles": {"e": ["one", "two"]}}}, set()),
         ({"data__mono_target": "synthetic.test.de", "cleaning__held_out": False}, set()),
         ({"rounds__training__consistency": True}, TUNED),
         ({"data__mono_source": []}, RSL | SELF),
-        ({"data__dev": pair("test")}, RSL | SELF),
+        ({"data__dev": pair("test"), "data__test": {}}, RSL | SELF),
         ({"decoding__length_penalty": 0.6}, RSL | SELF),
         ({"rounds__beam": 3}, RSL | SELF),
         ({"rounds__real_per_pseudo": 2}, RSL | SELF),
@@ -81,15 +98,18 @@ def test_no_key_depends_on_hardware_or_on_how_a_file_is_stored(tmp_path):
     text = (tmp_path / "synthetic.mono.en").read_bytes()
     (tmp_path / "mono.gz").write_bytes(gzip.compress(text.replace(b"\n", b"\r\n")))
     after = plan(tmp_path, GPUS, data__mono_source="mono.gz")
-    assert [step.key for step in after.values()] == [step.key for step in before.values()]
+    assert keys(after) == keys(before)
 
 
 def test_an_edited_line_gives_a_new_checkpoint_folder(tmp_path):
-    before = plan(tmp_path)["base/one/train"]
+    before = keys(plan(tmp_path))["base/one/train"]
     target = tmp_path / "synthetic.train.de"
     target.write_text("Nun " + target.read_text())
-    after = plan(tmp_path)["base/one/train"]
-    assert fairseq_commands(before)[0].save_dir != fairseq_commands(after)[0].save_dir
+    steps = plan(tmp_path)
+    assert keys(steps)["base/one/train"] != before
+    assert (
+        fairseq_commands(steps["base/one/train"])[0].save_dir == "base/one/checkpoints/${RSL_KEY}"
+    )
 
 
 @pytest.mark.parametrize("machine", [Machine(), GPUS, Machine(gpus=8, gpus_per_training=8)])
@@ -123,9 +143,14 @@ def test_the_papers_settings_reach_fairseq(tmp_path):
     assert train.peer_scores == "rsl/round_2/scores/two.npy"
     assert train.finetune_from_model == "rsl/round_1/two/model.pt"
     assert (train.teacher_logits, train.real_per_pseudo) == (None, 1)
-    (name,) = (name for name in steps if re.fullmatch("rsl/round_1/two/e_step/.*/shard_2", name))
+    (name,) = (x for x in steps if re.fullmatch("rsl/round_1/two/e_step/.*/unlabelled_2", x))
     (generate,) = fairseq_commands(steps[name])
-    assert (generate.shard, generate.sampling, generate.lenpen) == ("2/3", True, 0.6)
+    assert (generate.sampling, generate.lenpen, generate.per_sentence_length_limit) == (
+        True,
+        0.6,
+        True,
+    )
+    assert name.replace("unlabelled_2", "unlabelled_3") not in steps
 
 
 def test_each_kind_of_method_has_its_teachers_and_controls(tmp_path):
@@ -139,21 +164,78 @@ def test_each_kind_of_method_has_its_teachers_and_controls(tmp_path):
     wanted |= {"ml_nmt": "one,three", "chosen": "three,two"}
     assert {method: teachers_of(steps, method) for method in methods} == wanted
     controls = load(Experiment, tmp_path / "experiment.yaml").controls("bt_rsl", "one")
-    assert controls == ["back_translation", "bt_self_training", "continued"]
+    assert controls == ["back_translation", "bt_self_training", "continued", "longer"]
+
+
+def finish(controller, dev_score):
+    """Record steps as done, with made-up outputs, for as long as `dev_score` gives their scores."""
+    folder = controller.folder
+    folder.save_plan(controller.steps)
+    for at, step in enumerate(controller.steps):
+        status = folder.survey(controller.steps[: at + 1])[step.name]
+        if status.key and (bleu := dev_score(step.name)) is not None:
+            for path in (folder.path / output for output in step.outputs):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                sound = path.name == "fault.txt" and bleu >= 0
+                path.write_text("" if sound else json.dumps({"format": 1, "bleu": abs(bleu)}))
+            folder.mark_done(step, status)
 
 
 @pytest.mark.parametrize(("gains", "rounds"), [((1, 0.2), 2), ((0.1, 5), 1), ((1, 1), 3)])
 def test_rounds_stop_after_one_that_gains_too_little(tmp_path, gains, rounds):
+    def dev_score(name):
+        number = int(re.sub(r"\D", "", name) or 0)
+        return 20 + sum(gains[:number]) if number < 3 else None
+
     config = write_config(tmp_path, rounds__count=3, rounds__min_gain=0.3, methods=["continued"])
-    controller = Controller(config, tmp_path / "run", Machine())
-    controller.folder.save_plan(controller.steps)
-    for step in (step for step in controller.steps if step.name.endswith("/calibrate")):
-        number = int(re.sub(r"\D", "", step.name) or 0)
-        for output in step.outputs if number < 3 else ():
-            write_json(tmp_path / "run" / output, {"bleu": 20 + sum(gains[:number])})
-        controller.folder.mark_done(step)
+    finish(Controller(config, tmp_path / "run", Machine()), dev_score)
     names = " ".join(step.name for step in Controller(config, tmp_path / "run", Machine()).steps)
     assert max(map(int, re.findall(r"round_(\d)", names))) == rounds
+
+
+@pytest.mark.parametrize(("two", "best"), [(19, "one"), (21, "two"), (-21, "one")])
+def test_the_last_round_is_spent_on_the_best_sound_base_model(tmp_path, two, best):
+    """A negative score stands for a model that has collapsed."""
+    config = write_config(tmp_path, rounds__count=2, rounds__students="best", seeds=[1, 2])
+    controller = Controller(config, tmp_path / "run", Machine())
+    assert controller.next_gate() == "base"
+    finish(controller, lambda name: None if "round" in name else two if "/two/" in name else 20)
+    controller = Controller(config, tmp_path / "run", Machine())
+    students = {x.name[:-6] for x in controller.steps if x.phases and "round" in x.name}
+    methods = "rsl", "continued", "self_training"
+    wanted = {f"{x}/round_{n}/{best}{y}" for x in methods for n in (1, 2) for y in ("", ".seed_2")}
+    assert students == wanted | {"rsl/round_1/one", "rsl/round_1/two"}
+    assert controller.next_gate() == "evaluate"
+
+
+def test_a_further_seed_tunes_its_own_student_on_the_same_labels(tmp_path):
+    steps = plan(tmp_path, seeds=[1, 7], rounds__count=2)
+    first, other = (
+        fairseq_commands(steps[f"rsl/round_2/{x}/train"])[0] for x in ("one", "one.seed_7")
+    )
+    assert first.seed != other.seed and first.teacher_logits == other.teacher_logits
+    assert other.finetune_from_model == "rsl/round_1/one.seed_7/model.pt"
+    assert not any("seed_7/e_step" in name for name in steps)
+
+
+def test_teachers_that_search_alike_translate_once(tmp_path):
+    """One method names the length penalty that the other takes from `decoding`."""
+    steps = plan(tmp_path, methods=["rsl_paper", "ml_nmt", "rsl"], decoding__length_penalty=0.6)
+    assert sum(bool(re.fullmatch("base/one/e_step/.*/unlabelled_0", x)) for x in steps) == 1
+
+
+def test_every_tool_that_writes_a_result_has_a_revision_in_its_steps_key(tmp_path, monkeypatch):
+    commands = (
+        each
+        for group in tools.registered_groups
+        for each in group.typer_instance.registered_commands
+    )
+    names = {each.name or each.callback.__name__.replace("_", "-") for each in commands}
+    helpers = {"begin", "done", "resume", "untranslated", "sound-models", "last-checkpoint"}
+    assert names - helpers == set(REVISIONS) - {"fairseq-train", "fairseq-generate"}
+    before = plan(tmp_path)
+    monkeypatch.setitem(REVISIONS, "select", 2)
+    assert retrained(before, plan(tmp_path)) == RSL
 
 
 def test_no_e_step_runs_without_a_method_that_needs_it(tmp_path):
@@ -165,19 +247,21 @@ def test_no_e_step_runs_without_a_method_that_needs_it(tmp_path):
 def test_every_stage_can_run_without_those_after_it(tmp_path):
     methods = {"rsl": {"models": ["one"], "own_outputs": "reverse_kl"}, "self_training": None}
     pending = steps = list(plan(tmp_path, rounds__count=2, methods=methods).values())
-    with pytest.raises(UserError, match="--until must be one of start, prepare, base, e_step_1"):
-        steps_until("m_step_3", 2, steps, pending)
+    with pytest.raises(UserError, match="--until must be one of start, prepare, base, labels"):
+        named_stage("m_step_3", 2, pending)
     done, stages = set(), []
-    for until in ("prepare", "base", "e_step", "m_step", "e_step", "m_step", "evaluate"):
-        for step in (now := steps_until(until, 2, steps, pending)):
+    for until in ("prepare", "base", "labels", "e_step", "m_step", "e_step", "m_step", "evaluate"):
+        wanted = steps_until(named_stage(until, 2, pending), 2, steps)
+        for step in (now := [step for step in wanted if step in pending]):
             assert done.issuperset(step.after)
             done.add(step.name)
-        stages += {step.stage for step in now}
+        stages += {step.stage for step in now} - {"on_demand"}
         pending = [step for step in pending if step.name not in done]
-    assert stages == ["prepare", "base", "e_step_1", "m_step_1", "e_step_2", "m_step_2", "evaluate"]
+    rounds = ["e_step_1", "m_step_1", "e_step_2", "m_step_2"]
+    assert stages == ["prepare", "base", "labels", *rounds, "evaluate"]
     assert not pending
 
 
 def test_keys_are_those_that_stored_runs_have(tmp_path):
-    """The last step's key depends on all others. If it changes, users' runs train again."""
-    assert plan(tmp_path, rounds__own_outputs="reverse_kl")["results"].key == "43bd1778088abffd"
+    """The last step's key depends on all others. If it changes, users' runs do steps again."""
+    assert keys(plan(tmp_path, rounds__own_outputs="reverse_kl"))["results"] == "35397bf2e1ac9ca8"

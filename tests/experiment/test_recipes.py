@@ -1,7 +1,10 @@
 """The shipped configs, and the scripts that fetch their data."""
 
-import functools
+import re
+import shlex
 from collections import Counter
+from dataclasses import fields
+from pathlib import Path
 
 import pytest
 from experiments import ROOT, call, rsl
@@ -13,18 +16,28 @@ from rsl_fairseq.cli.drafting import recipes
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine
-from rsl_fairseq.experiment.planning import fairseq_commands as commands
 from rsl_fairseq.experiment.planning.inputs import SIDES, Content, Inputs
-from rsl_fairseq.experiment.planning.plan import make_plan
+from rsl_fairseq.experiment.planning.plan import Choices, make_plan
+from rsl_fairseq.experiment.planning.planner import Planner
+from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import read_lines
 
 SCRIPTS = ROOT / "scripts"
 
 
-@functools.cache
-def built(*words):
-    return build_empty_model(options.parse_args_and_arch(options.get_training_parser(), words))
+MODELS = {}
+
+
+def parsed(*words):
+    return options.parse_args_and_arch(options.get_training_parser(), words)
+
+
+def built(args):
+    key = tuple(str(getattr(args, each.name, None)) for each in fields(ModelConfig)), args.arch
+    if key not in MODELS:
+        MODELS[key] = build_empty_model(args)
+    return MODELS[key]
 
 
 @pytest.mark.parametrize(
@@ -34,6 +47,7 @@ def test_machine_files_are_valid(path):
     assert load(Machine, path).model_fields_set
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", recipes.names())
 def test_a_recipe_is_valid_and_builds_its_plan_and_its_models(name):
     experiment = load(Experiment, ROOT / "configs" / f"{name}.yaml")
@@ -42,13 +56,31 @@ def test_a_recipe_is_valid_and_builds_its_plan_and_its_models(name):
         assert "-".join(experiment.pair) in DATASETS[public].langpairs
     content = Content([Corpus((), experiment.pair)], "digest", Counter(kept=300_000))
     inputs = Inputs(dict.fromkeys(SIDES, content), dict.fromkeys(sets, content), [])
-    steps = make_plan(experiment, load(Machine, ROOT / "configs/machines/gpu8.yaml"), inputs, 1)
+    planner = Planner(experiment, load(Machine, ROOT / "configs/machines/gpu8.yaml"), inputs)
+    steps = make_plan(planner, Choices(1, next(iter(experiment.models))))
     assert {step.name.split("/")[0] for step in steps} >= set(experiment.methods)
-    for _, model, schedule in experiment.trainings():
-        plain = experiment.schedule(next(iter(experiment.models)))
-        flags = commands.training_flags(model, experiment.text.joint, plain, 1, 1)
-        assert not schedule.flags
-        assert built(*commands.fairseq("", ("x", "y"))[1:], *flags).direction == model.direction
+    trainings = {Path(step.name).parent: step for step in steps if step.phases}
+    for folder, step in trainings.items():
+        if (method := folder.parts[0]) == "reverse":
+            model, schedule = experiment.reverse()
+        elif method == "base":
+            model, schedule = experiment.models[folder.name], experiment.schedule(folder.name)
+        else:
+            name = folder.name.partition(".seed_")[0]
+            model, schedule = experiment.models[name], experiment.tuning_schedule(method, name)
+        script = re.sub(r'"\$\(.*?\)"', "any", step.script)
+        phases = [parsed(*shlex.split(x)) for x in re.findall(r"fairseq-train (.*)", script)]
+        assert sum(args.max_update for args in phases) == schedule.max_updates
+        first, consistency = phases[0], schedule.consistency
+        assert (first.lr, first.warmup_updates) == (
+            [schedule.learning_rate],
+            schedule.warmup_updates,
+        )
+        assert (first.criterion == "consistency") == (
+            consistency.enabled and not consistency.supervised
+        )
+        assert bool(first.back_translations) == schedule.back_translation.enabled
+        assert built(first).direction == model.direction
 
 
 @pytest.mark.parametrize("name", recipes.names())
@@ -71,7 +103,9 @@ def test_multi30k_with_a_wrong_checksum_is_refused(tmp_path):
 
 def test_wmt_sides_are_put_in_order_and_a_failed_download_leaves_no_file(tmp_path, monkeypatch):
     """With a stand-in for mtdata, which gives the languages of a name as its text."""
-    languages = 'grep -oE "(-[a-z]{3})+$" <<<"$2" | cut -c2- | tr - "\t"'
+    languages = (
+        'grep -oE "(-[a-z]{3})+$" <<<"$2" | cut -c2- | tr - "\t" | sed "s/\\w\\+/& is here./g"'
+    )
     (tmp_path / "stand_in").write_text(f"mtdata() {{ [[ $2 != *$BROKEN ]] && {languages}; }}")
     monkeypatch.setenv("BASH_ENV", str(tmp_path / "stand_in"))
     out = tmp_path / "a b"
@@ -81,5 +115,8 @@ def test_wmt_sides_are_put_in_order_and_a_failed_download_leaves_no_file(tmp_pat
         assert sorted(path.name for path in out.iterdir() if path.suffix != ".part") == files
     monkeypatch.setenv("BROKEN", "nothing")
     call(SCRIPTS / "fetch_wmt.sh", "wmt14_en_fr", out)
-    assert list(Corpus((out / "train.tsv",), ("fr", "en")).rows()) == [("fra", "eng")] * 5
-    assert set(read_lines(out / "mono.fr")) == {"fra"}
+    assert (
+        list(Corpus((out / "train.tsv",), ("fr", "en")).rows())
+        == [("fra is here.", "eng is here.")] * 5
+    )
+    assert set(read_lines(out / "mono.fr")) == {"fra is here."}

@@ -6,44 +6,96 @@ import re
 import pytest
 
 from rsl_fairseq.experiment.reporting.figures import bleu_by_round
+from rsl_fairseq.experiment.reporting.tables import scores_table
 from rsl_fairseq.experiment.reporting.verdict import verdict
 
+CONTROLS = {"base": "bitext", "continued": "bitext", "self_training": "one_model"}
 
-def results(best, gains):
-    """`gains` maps a method and its control to the gain and its p."""
+
+def results(best, p=0.01, updates=None, **bleu):
+    """`bleu` has each method's score, or a list of them by seed."""
 
     def system(method):
         return {"method": method, "round": int(method != "base"), "model": "m"}
 
-    methods = dict.fromkeys(["base", *(method for method, _ in gains)])
-    score = {"role": "model", "bleu": 20.0, "chrf": 50.0}
+    def scores(method, name):
+        own = {"role": "model", "control": CONTROLS.get(method), "fault": None, "chrf": 50.0}
+        own |= {"set": name, "updates": (updates or {}).get(method, 10 * (method != "base"))}
+        values = bleu[method] if isinstance(bleu[method], list) else [bleu[method]]
+        return [system(method) | own | {"bleu": x, "seed": at} for at, x in enumerate(values)]
+
+    rivals = [
+        dict(zip(("control", "control_round", "control_model"), system(x).values(), strict=True))
+        for x in bleu
+    ]
     return {
-        "best": system(best),
-        "scores": [system(x) | score | {"set": name} for x in methods for name in ("dev", "news")],
-        "comparisons": [
-            system(method) | {"set": "news", "control": control, "gain": gain, "p_value": p}
-            for (method, control), (gain, p) in gains.items()
-        ],
+        "best": system(best) | {"seed": 0},
+        "metric": "bleu",
+        "scores": [x for name in ("dev", "news") for method in bleu for x in scores(method, name)],
+        "comparisons": [system(best) | each | {"set": "news", "p_value": p} for each in rivals],
+        "costs": [],
     }
 
 
-CONTROLLED = {("continued", "base"): (1.0, 0.01), ("rsl", "continued"): (-0.25, 0.2)}
-
-
 @pytest.mark.parametrize(
-    ("best", "gains", "ending"),
+    ("given", "wanted"),
     [
-        ("base", CONTROLLED, "On news it has 20.00 BLEU and 50.00 chrF."),
-        ("rsl", CONTROLLED, "That is 0.25 below continued: not significant (p = 0.200)."),
-        ("continued", CONTROLLED, "It is a control, and rsl did not beat it on dev."),
-        ("rsl", {("rsl", "base"): (2.0, 0.01)}, "the gain may be from more updates alone."),
+        (  # A control that is below its own base model is not the one to beat.
+            results("rsl", base=29.71, continued=28.25, rsl=30.33, p=0.2),
+            [
+                "That is 0.62 BLEU above the strongest control, m of base:"
+                " not significant (p = 0.200).",
+                "So news shows no clear gain from rsl.",
+            ],
+        ),
+        (
+            results("rsl", base=20, continued=21, self_training=22, rsl=[23, 24, 25]),
+            [
+                "The mean of its 3 seeds is 24.00 BLEU, with a standard deviation of 1.00.",
+                "That is 2.00 BLEU above the strongest control, m of self_training:"
+                " significant (p = 0.010).",
+                "That is 3.00 BLEU above the strongest control on the bitext alone, m of continued:"
+                " significant (p = 0.010).",
+            ],
+        ),
+        (
+            results("rsl", base=19, continued=21, rsl=20),
+            [
+                "That is 1.00 BLEU below the strongest control, m of continued:"
+                " significant (p = 0.010).",
+                "So news shows no clear gain from rsl.",
+            ],
+        ),
+        (
+            results("base", base=20, rsl=19),
+            ["It is a control, and rsl did not beat it on dev: no gain."],
+        ),
+        (
+            results("continued", base=18, continued=20, rsl=19),
+            ["It is a control, and rsl did not beat it on dev: no gain."],
+        ),
     ],
 )
-def test_the_verdict_claims_no_more_than_was_shown(best, gains, ending):
-    assert verdict(results(best, gains))[-1].endswith(ending)
+def test_the_verdict_is_against_the_strongest_control(given, wanted):
+    assert verdict(given)[-len(wanted) :] == wanted
 
 
-@pytest.mark.parametrize(("gains", "ticks"), [({}, ["0"]), (CONTROLLED, ["0", "1"])])
-def test_rounds_are_whole_numbers(gains, ticks):
-    picture = base64.b64decode(bleu_by_round(results("base", gains)).split(",")[1]).decode()
+@pytest.mark.parametrize("control", [{}, {"continued": 19, "updates": {"continued": 9}}])
+def test_the_verdict_says_when_no_control_trained_as_long(control):
+    ending = verdict(results("rsl", base=18, rsl=20, **control))[-1]
+    assert ending.endswith("any gain may be from more updates alone.")
+
+
+def test_seeds_are_one_row_with_their_mean_and_spread():
+    rows = scores_table(results("rsl", base=20, rsl=[23, 24, 25])).rows
+    assert [row[:4] for row in rows] == [
+        ["base", "0", "m", "20.00"],
+        ["rsl", "1", "m *", "24.00 ± 1.00"],
+    ]
+
+
+@pytest.mark.parametrize(("more", "ticks"), [({}, ["0"]), ({"rsl": 21}, ["0", "1"])])
+def test_rounds_are_whole_numbers(more, ticks):
+    address = bleu_by_round(results("base", base=20, **more))
+    picture = base64.b64decode(address.split(",")[1]).decode()
     assert re.findall(r'id="xtick_.*?<!-- (.*?) -->', picture, re.DOTALL) == ticks

@@ -1,6 +1,6 @@
 """On a real one-node Slurm. As root, with Debian's slurm-wlm, munge and iproute2:
 
-RSL_TEST_SLURM=1 pytest tests/test_slurm.py
+RSL_TEST_SLURM=1 pytest tests/experiment/test_slurm.py
 """
 
 import os
@@ -8,7 +8,10 @@ import os
 import pytest
 from experiments import ROOT, call, results_of
 
-pytestmark = pytest.mark.skipif(not os.getenv("RSL_TEST_SLURM"), reason="set RSL_TEST_SLURM=1")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not os.getenv("RSL_TEST_SLURM"), reason="set RSL_TEST_SLURM=1"),
+]
 
 # Once the first model has a checkpoint, its job hangs and is given a minute to live.
 HANG = """

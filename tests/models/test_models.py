@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from toys import DIRECTIONS, make_batch, make_model, make_task, random_lines, token_scores
 
 from benchmarks.stock import stock_twin
-from rsl_fairseq.experiment.config import experiment
+from rsl_fairseq.experiment.config import models
 from rsl_fairseq.experiment.config.training import BY_SIZE
 from rsl_fairseq.models.presets import SIZES
 from rsl_fairseq.plugin import FAMILIES
@@ -24,7 +24,7 @@ def backwards(line):
 
 def test_the_config_knows_exactly_the_registered_architectures():
     registered = {name for name in ARCH_MODEL_REGISTRY if name.startswith("rsl_")} - set(FAMILIES)
-    known = {f"rsl_{family}_{size}" for family in experiment.FAMILIES for size in BY_SIZE}
+    known = {f"{family}_{size}" for family in models.FAMILIES for size in BY_SIZE}
     assert registered == known
 
 

@@ -8,15 +8,13 @@ from rsl_fairseq.cli.demo_corpus.files import write_corpus
 from rsl_fairseq.cli.demo_corpus.grammar import noun_phrase
 from rsl_fairseq.cli.demo_corpus.lexicon import BEINGS
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.labels.pseudo import flaw, join_shards, read_hypotheses
 from rsl_fairseq.storage import published, read_json
 from rsl_fairseq.text.binarize import Limits, binarize
 from rsl_fairseq.text.cleaning import HeldOut, clean
-from rsl_fairseq.text.dictionary import EOS
-from rsl_fairseq.text.indexed import count_lines, indexed_writer, read_indexed
+from rsl_fairseq.text.indexed import count_lines, indexed_writer
 from rsl_fairseq.text.language.tokenizers import make_tokenizer
 from rsl_fairseq.text.parallel import parallel_map
-from rsl_fairseq.text.readers.lines import read_aligned, read_lines
+from rsl_fairseq.text.readers.lines import read_aligned
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 from rsl_fairseq.text.vocabulary import learn_vocabulary
 
@@ -116,45 +114,6 @@ def test_the_largest_id_survives(tmp_path, vocabulary):
         append([vocabulary - 1, 2])
     assert count_lines(tmp_path / "x") == 2
     assert MMapIndexedDataset(str(tmp_path / "x"))[1].tolist() == [vocabulary - 1, 2]
-
-
-def test_shards_are_joined_in_order_and_counted(tmp_path):
-    text, shards = learn(tmp_path, "bpe"), [tmp_path / "0", tmp_path / "1"]
-    binarize([["The dog."]] * 5, [(text.source, tmp_path / "sources")], Limits(20))
-    shards[0].write_text("S-1\tx\nH-1\t-0.1\tb b b b\nH-0\t-0.2\ta\n")
-    shards[1].write_text("H-1\t-0.1\t\nH-0\t-0.1\tc@@ d\nH-2\t-0.3\te\n")
-    arguments = shards, tmp_path / "sources", text, tmp_path / "all"
-    assert join_shards(*arguments, filtered=False)["kept"] == 4
-    assert join_shards(*arguments) == {"kept": 3, "empty": 1, "looping": 1, "copied": 0}
-    assert list(read_lines(tmp_path / "all.txt")) == ["a", "", "cd", "", "e"]
-    assert [ids == [EOS] for ids in read_indexed(tmp_path / "all")] == [0, 1, 0, 1, 0]
-    for damaged in ("H-0\t0\ta\n", "H-0\t0\ta\nH-0\t0\ta\n", "H-0\t0\ta\nH-1\t0\tcut o"):
-        shards[0].write_text(damaged)
-        with pytest.raises(UserError, match="not one for each of its 2 sources"):
-            join_shards(*arguments)
-    assert count_lines(tmp_path / "all") == 5
-
-
-def test_each_rank_of_an_n_best_list(tmp_path):
-    (tmp_path / "shard").write_text("H-1\t0\tc\nH-0\t0\ta\nH-0\t0\tb\n")
-    ranks = [read_hypotheses(tmp_path / "shard", 2, rank, 2) for rank in (0, 1)]
-    assert ranks == [["a\n", "c\n"], ["b\n", ""]]
-
-
-@pytest.mark.parametrize(
-    ("source", "translation", "wanted"),
-    [
-        ("The dog sees the cat.", "Der Hund sieht die Katze.", ""),
-        ("The dog sees the cat.", "The dog sees the cat.", "copied"),
-        ("Anna", "Anna", ""),
-        ("The dog.", "Der Hund und der Hund und der Hund und der Hund.", "looping"),
-        ("the the the the the", "der der der der der", ""),
-    ],
-)
-def test_flawed_pseudo_translations(tmp_path, source, translation, wanted):
-    text = learn(tmp_path, "sentencepiece")
-    ids = text.source.encode(source), text.target.encode(translation)
-    assert flaw(*ids, translation, text) == wanted
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

@@ -9,6 +9,8 @@ from typing import Any
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.planning import fairseq_commands as commands
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.shell import fairseq_command
 
 
 def check_flags(experiment: Experiment) -> None:
@@ -21,7 +23,7 @@ def check_flags(experiment: Experiment) -> None:
         ):
             continue
         seen.add(key)
-        words = commands.fairseq("fairseq-train", experiment.pair)[1:]
+        words = fairseq_command("fairseq-train", layout.DATA, experiment.pair)[1:]
         words += commands.training_flags(model, experiment.text.joint, schedule, 1, 1)
         if problem := _problem(words):
             raise UserError(f"The flags for the {place} do not work: {problem}")

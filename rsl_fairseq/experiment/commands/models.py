@@ -1,18 +1,20 @@
 """The tools that make a model ready, and translate with it."""
 
+from array import array
 from dataclasses import replace
 from pathlib import Path
 
 import typer
 
+from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.commands.options import Number, Real, Sets, Text
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.sets import read_set
-from rsl_fairseq.inference.checkpoints import finish_training, prepare_resume
+from rsl_fairseq.inference.checkpoints import average_checkpoints, finish_training, prepare_resume
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.model_folder import DecodingSettings
-from rsl_fairseq.storage import write_json, write_lines
-from rsl_fairseq.text.text_pipeline import TextPipeline
+from rsl_fairseq.storage import copy_file, write_json, write_lines
+from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
 app = typer.Typer()
 
@@ -29,13 +31,46 @@ def average(output: Path, folders: list[Path], last: Number) -> None:
     finish_training(folders, last, output)
 
 
-@app.command("import")
-def import_checkpoint(checkpoint: Path, folder: Path) -> None:
-    """Turn a stock fairseq Transformer into one of ours."""
-    from rsl_fairseq.inference.conversion.importing import import_transformer
+@app.command()
+def last_checkpoint(output: Path, folder: Path) -> None:
+    """Write a training's last checkpoint, without its optimizer."""
+    average_checkpoints(folder, 1, output)
 
-    flags = import_transformer(checkpoint, layout.DATA, folder / layout.MODEL)
+
+@app.command("import")
+def import_checkpoint(checkpoint: Path, folder: Path, stock: bool = False) -> None:
+    """Take a model of ours or a stock fairseq Transformer, and note the flags that rebuild it."""
+    if stock:
+        from rsl_fairseq.inference.conversion.importing import import_transformer
+
+        flags = import_transformer(checkpoint, layout.DATA, folder / layout.MODEL)
+    else:
+        from rsl_fairseq.inference.loading import architecture_flags
+
+        flags = architecture_flags(checkpoint)
+        copy_file(checkpoint, folder / layout.MODEL)
     write_lines(folder / layout.ARCHITECTURE, [" ".join(flags)])
+
+
+@app.command()
+def adopt_text(folder: Path) -> None:
+    """Make a model folder's text pipeline the run's."""
+    TextPipeline(folder).copy_to(layout.DATA)
+
+
+@app.command()
+def length_ratios() -> None:
+    """Write the length ratio that the bitext needs, in each direction."""
+    from rsl_fairseq.inference.calibration import needed_length_ratio
+    from rsl_fairseq.labels.teachers.model import EXTRA_LENGTH
+    from rsl_fairseq.text.indexed import read_indexed
+
+    text = TextSettings.load(layout.DATA)
+    pair = text.source, text.target
+    prefixes = (layout.split_prefix("train", pair, language) for language in pair)
+    sizes = [array("i", map(len, read_indexed(prefix))) for prefix in prefixes]
+    for path, (source, target) in zip(layout.LENGTH_RATIOS, (sizes, sizes[::-1]), strict=True):
+        write_lines(path, [str(needed_length_ratio(source, target, EXTRA_LENGTH))])
 
 
 @app.command()
@@ -45,14 +80,17 @@ def calibrate(
     beam: Number,
     max_length_ratio: Real,
     extra_length: Number,
+    metric: Text,
     device: Text,
     precision: Text,
     batch_tokens: Number,
     length_penalty: float | None = None,
+    bleu_tokenizer: str | None = None,
     reverse: bool = False,
 ) -> None:
-    """Make FOLDER a model folder, with the length penalty that is best on dev unless given."""
+    """Make FOLDER a model folder and score it on dev, choosing a length penalty unless given."""
     from rsl_fairseq.inference.calibration import best_texts, choose_penalty
+    from rsl_fairseq.inference.health import dev_loss, fault
     from rsl_fairseq.inference.metrics import Scorer
     from rsl_fairseq.inference.text_search import TextSearch
 
@@ -62,14 +100,24 @@ def calibrate(
     settings = DecodingSettings(beam, penalty, max_length_ratio, extra_length, checkpoints)
     search = TextSearch(folder, settings, Hardware(device, precision, batch_tokens))
     hypotheses = search.ranked([row[0] for row in rows])
-    scorer = Scorer([row[1:] for row in rows], text.settings.target)
+    scorer = Scorer([row[1:] for row in rows], text.settings.target, bleu_tokenizer)
     if length_penalty is None:
-        penalty = choose_penalty(hypotheses, scorer)
-    translations = best_texts(hypotheses, penalty)
+        penalty = choose_penalty(hypotheses, scorer, metric)
+    translations, symbols = best_texts(hypotheses, penalty), len(text.target.dictionary.symbols)
+    found = fault(dev_loss(search, rows), symbols, translations, [row[1] for row in rows])
     write_lines(layout.translation_file(folder, "dev"), translations)
     write_lines(folder / layout.LENGTH_PENALTY, [str(penalty)])
+    write_lines(folder / layout.FAULT, filter(None, [found]))
     write_json(folder / layout.DEV_SCORE, scorer.score(translations)._asdict())
     replace(settings, length_penalty=penalty).save(folder)
+
+
+@app.command()
+def sound_models(folders: list[Path]) -> None:
+    """Print the checkpoints of those models that are fit to teach, with colons between them."""
+    if not (sound := [x for x in folders if not (x / layout.FAULT).stat().st_size]):
+        raise UserError(f"Each of {', '.join(map(str, folders))} has diverged or collapsed.")
+    print(":".join(str(folder / layout.MODEL) for folder in sound))
 
 
 @app.command()

@@ -1,53 +1,67 @@
 """The rules that join several parts of an experiment file."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from rsl_fairseq.experiment.config.rounds import KINDS
+from rsl_fairseq.experiment.config.kinds import KINDS
+from rsl_fairseq.labels.selectors import SELECTORS
 from rsl_fairseq.text.language.codes import primary
 
 # These are the names of other things in a run folder.
 RUN_ENTRIES = (
-    *("base", "best", "data", "logs", "reverse"),
+    *("base", "best", "data", "logs", "reverse", "outside_teachers"),
     *("config.yaml", "environment.json", "results.json", "report.html"),
 )
 _ROUND_ENTRIES = ("pseudo", "scores", "test")
+_MOST_CANDIDATES = 255
 
 
 def problems(experiment: Any) -> Iterator[str]:
-    """Lazily, since the later rules presume that the earlier ones hold."""
-    for rules in (_names, _imports, _trainings, _methods):
+    """Yield each conflict between keys. Take only the first: later rules presume earlier ones."""
+    for rules in (_names, _imports, _trainings, _methods, _students):
         yield from rules(experiment)
 
 
 def _names(experiment: Any) -> Iterator[str]:
     models, ensembles = experiment.models, experiment.evaluation.ensembles
-    for section, names in {"models": models, "evaluation.ensembles": ensembles}.items():
+    outside = experiment.outside_teachers
+    sections = {"models": models, "evaluation.ensembles": ensembles, "outside_teachers": outside}
+    for section, names in sections.items():
         for name in names:
-            taken = name in _ROUND_ENTRIES or name.endswith(".last")
-            if taken or (names is ensembles and name in models):
+            taken = name in _ROUND_ENTRIES or re.search(r"\.(last|seed_\d+)$", name)
+            if taken or (names is not models and name in models):
                 yield f"{section}.{name}: a run folder uses that name; choose another"
-    lists = {f"evaluation.ensembles.{name}": members for name, members in ensembles.items()}
+    if len(set(experiment.seeds)) < len(experiment.seeds):
+        yield "seeds: each may be given once"
+    lists: dict[str, Any] = {f"evaluation.ensembles.{x}": (y, ()) for x, y in ensembles.items()}
     for name, method in experiment.methods.items():
         if name in RUN_ENTRIES:
             yield f"methods.{name}: a run folder uses that name; choose another"
         if experiment.kind_name(name) not in KINDS:
             yield f"methods.{name}: name it, or give it a kind, among {', '.join(KINDS)}"
-        lists |= {f"methods.{name}.{key}": getattr(method, key) for key in ("models", "teachers")}
-    for place, names in lists.items():
-        yield from (
-            f"{place}: {name} is not among the models" for name in names if name not in models
-        )
+        lists[f"methods.{name}.models"] = method.models, ()
+        lists[f"methods.{name}.teachers"] = method.teachers, outside
+        lists[f"methods.{name}.scorers"] = experiment.tuning(name).scorers, ["reverse"]
+    for place, (names, others) in lists.items():
+        for name in names:
+            if name not in models and name not in others:
+                yield f"{place}: {name} is not among the models"
 
 
 def _imports(experiment: Any) -> Iterator[str]:
     for name, model in experiment.models.items():
         if model.checkpoint and not experiment.text.existing:
-            yield f"models.{name}.checkpoint: give its dictionaries and subwords in text.existing"
+            yield (
+                f"models.{name}.checkpoint: give its dictionaries and subwords in text.existing."
+                " For a model folder of rsl_fairseq, use `from` instead"
+            )
         if model.checkpoint and ("transformer" not in model.arch or model.direction != "l2r"):
             yield f"models.{name}.checkpoint: only a left-to-right rsl_transformer can have one"
     if experiment.reverse_model and experiment.reverse_model.checkpoint:
-        yield "reverse_model.checkpoint: the reverse model is always trained by the run"
+        yield "reverse_model.checkpoint: the reverse model is trained by the run, or has `from`"
+    if experiment.reverse_model and experiment.reverse_model.folder and not experiment.text_folder:
+        yield "reverse_model.from: a base model must have `from` too, for the same text pipeline"
 
 
 def _trainings(experiment: Any) -> Iterator[str]:
@@ -81,27 +95,41 @@ def _trainings(experiment: Any) -> Iterator[str]:
 
 def _methods(experiment: Any) -> Iterator[str]:
     for name, method in experiment.methods.items() if experiment.rounds.count else ():
-        whose, tuning = experiment.kind(name).teachers, experiment.tuning(name)
-        if method.teachers and whose in ("none", "own"):
+        kind, tuning = experiment.kind(name), experiment.tuning(name)
+        if method.teachers and kind.teachers in ("none", "own"):
             yield f"methods.{name}.teachers: this kind of method has no other teachers"
-        if whose == "all" and len(experiment.models) < 2:
+        if kind.teachers == "all" and len([*experiment.models, *experiment.outside_teachers]) < 2:
             yield (
                 f"methods.{name}: RSL needs at least two models. Add one, leave this method out of"
                 " `methods`, or set rounds.count to 0"
             )
         beam = tuning.beam or experiment.decoding.beam
-        if whose != "none" and tuning.pseudo_labels == "beam" and tuning.top_k > beam:
+        if kind.teachers != "none" and tuning.pseudo_labels == "beam" and tuning.top_k > beam:
             yield f"methods.{name}: top_k ({tuning.top_k}) is above the beam ({beam})"
-        for student in experiment.students(name) if whose in ("all", "direction") else ():
+        if method.scorers and not SELECTORS[tuning.selector].uses_scores:
+            yield f"methods.{name}.scorers: the selector {tuning.selector} uses no scores"
+        eq_4 = kind.teachers == "all" and tuning.own_outputs == "reverse_kl"
+        outside = [x for x in experiment.outside_teachers if x in (method.teachers or [x])]
+        if outside and (eq_4 or kind.loss == "distillation"):
+            yield (
+                f"methods.{name}: its loss needs each teacher's probabilities, which {outside[0]}"
+                " does not give. List the models under this method's `teachers`"
+            )
+        if eq_4 and tuning.top_k > 1:
+            yield f"methods.{name}: with own_outputs reverse_kl, top_k must be 1"
+
+
+def _students(experiment: Any) -> Iterator[str]:
+    for name in experiment.methods if experiment.rounds.count else ():
+        kind, tuning = experiment.kind(name), experiment.tuning(name)
+        for student in experiment.students(name):
             teachers, own = experiment.teachers(name, student), tuning.own_outputs
-            if whose == "direction" and not teachers:
+            if kind.teachers == "direction" and not teachers:
                 yield f"methods.{name}: no teacher has the direction of {student}"
-            if (
-                whose == "direction"
-                and experiment.tuning_schedule(name, student).consistency.enabled
-            ):
+            consistency = experiment.tuning_schedule(name, student).consistency
+            if kind.loss == "distillation" and consistency.enabled:
                 yield f"methods.{name}: ML-NMT has no consistency term; set it to false here"
-            if whose == "all" and own != "imitate" and teachers == [student]:
+            if kind.teachers == "all" and own != "imitate" and teachers == [student]:
                 yield f"methods.{name}: with own_outputs {own}, {student} needs another teacher"
-            if whose == "all" and own != "imitate" and tuning.top_k > 1:
-                yield f"methods.{name}: top_k above 1 needs own_outputs: imitate"
+            if len(teachers) * tuning.top_k > _MOST_CANDIDATES:
+                yield f"methods.{name}: teachers times top_k may be at most {_MOST_CANDIDATES}"

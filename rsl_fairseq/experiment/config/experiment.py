@@ -2,98 +2,61 @@
 
 import zlib
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from rsl_fairseq.experiment.config.coherence import problems
 from rsl_fairseq.experiment.config.data import Cleaning, Data, Languages, Text
-from rsl_fairseq.experiment.config.rounds import KINDS, Kind, Method, Rounds, Tuning
+from rsl_fairseq.experiment.config.evaluation import Decoding, Evaluation
+from rsl_fairseq.experiment.config.kinds import KINDS, Kind
+from rsl_fairseq.experiment.config.models import Model
+from rsl_fairseq.experiment.config.rounds import Method, Rounds, Tuning
+from rsl_fairseq.experiment.config.stored_text import text_of_folders
 from rsl_fairseq.experiment.config.training import (
-    BY_SIZE,
     Schedule,
     Training,
     base_schedule,
     tuning_schedule,
 )
-from rsl_fairseq.schema import Count, File, Flags, Name, Names, Section, as_list
+from rsl_fairseq.labels.teachers import AnyOutsideTeacher
+from rsl_fairseq.schema import Name, Section, as_list
 
-FAMILIES = ("transformer", "dynamicconv", "hybrid_rnmt", "convs2s")
 _PLAIN = Training.model_validate({"consistency": False, "back_translation": False})
-
-
-class Model(Section):
-    arch: str
-    """`rsl_FAMILY_SIZE`. With a `checkpoint`, the size gives only the schedule's defaults."""
-    direction: Literal["l2r", "r2l"] = "l2r"
-    """The order in which the decoder writes."""
-    seed: int | None = Field(None, ge=0, lt=2**31)
-    """By default from the experiment's seed and the model's name."""
-    flags: Flags = ""
-    """More flags for `fairseq-train`, such as `--encoder-layers 3`."""
-    training: Training = Training()
-    """Over the experiment's."""
-    checkpoint: File | None = None
-    """A stock fairseq Transformer to take as this base model. It needs `text.existing`."""
-
-    @field_validator("arch")
-    @classmethod
-    def _known(cls, arch: str) -> str:
-        if arch not in (f"rsl_{family}_{size}" for family in FAMILIES for size in BY_SIZE):
-            raise ValueError(
-                f"{arch} is not rsl_FAMILY_SIZE, with FAMILY one of {', '.join(FAMILIES)} and"
-                f" SIZE one of {', '.join(BY_SIZE)}"
-            )
-        return arch
-
-    @property
-    def size(self) -> str:
-        return self.arch.rpartition("_")[2]
-
-
-class Decoding(Section):
-    beam: Count = 5
-    """For dev, test and the model folders."""
-    length_penalty: Literal["calibrate"] | float = "calibrate"
-    """Chosen on dev for each model and round, or a number."""
-    max_length_ratio: float = Field(2.0, gt=0, le=10)
-    """A translation has at most this many times its batch's longest source's subwords, plus 10."""
-
-
-class Evaluation(Section):
-    ensembles: dict[Name, Annotated[Names, Field(min_length=2)]] = {}
-    """Lists of models, by name. Each is scored before the rounds, and after each that tunes it."""
-    last_checkpoint: bool = False
-    """Also score each model without averaging, as `MODEL.last`."""
-    uncased_tokenized: bool = False
-    """Also give the BLEU of lowercased, Moses-tokenized text, as some papers do."""
+_Seeds = Annotated[list[Annotated[int, Field(ge=0, lt=10**6)]], BeforeValidator(as_list)]
 
 
 class Experiment(Section):
     languages: Languages
-    """The pair."""
+    """The source and target languages."""
     data: Data
-    """The files. Paths are relative to the config."""
-    models: Annotated[dict[Name, Model], Field(min_length=1)]
+    """The input files. Paths are relative to the config."""
+    models: Annotated[dict[Name, Model], Field(min_length=1, max_length=100)]
     """The base models, by name."""
-    seed: int = Field(1, ge=0)
-    """Of all models."""
+    outside_teachers: Annotated[dict[Name, AnyOutsideTeacher], Field(max_length=100)] = {}
+    """[Teachers that are no model of the run](method.md#outside-teachers), by name."""
+    seed: int = Field(1, ge=0, lt=2**63)
+    """The seed from which each model's own is derived."""
+    seeds: Annotated[_Seeds, Field(min_length=1, max_length=20)] = [1]
+    """Tune each student once for each of these, on the same teachers and pseudo-labels."""
     cleaning: Cleaning = Cleaning()
-    """What is left out of training."""
+    """Which lines are left out of training."""
     text: Text = Text()
-    """Words and subwords."""
+    """How text is split into words and subwords."""
     training: Training = Training()
-    """Of the base models."""
+    """How the base models are trained."""
     reverse_model: Model | None = None
-    """For back-translation and round trips. By default like the first left-to-right model."""
+    """The target-to-source model, for back-translation and round trips. By default it is like the
+    first left-to-right model."""
     decoding: Decoding = Decoding()
-    """The search."""
+    """The beam search."""
     rounds: Rounds = Rounds()
-    """What all methods share."""
+    """The number of rounds, and the settings that all methods share."""
     methods: dict[Name, Method] = {name: Method() for name in ("rsl", "continued", "self_training")}
-    """A list of kinds, or settings by name."""
+    """The methods to compare: a list of kinds, or settings by name."""
     evaluation: Evaluation = Evaluation()
-    """What is scored besides each model."""
+    """How translations are scored, and what is scored besides each model."""
 
     @field_validator("methods", mode="before")
     @classmethod
@@ -104,6 +67,15 @@ class Experiment(Section):
 
     @model_validator(mode="after")
     def _coherent(self) -> "Experiment":
+        if self.text_folder:
+            folders = {
+                f"models.{name}.from": (model.folder, self.pair)
+                for name, model in self.models.items()
+                if model.folder
+            }
+            if self.reverse_model and self.reverse_model.folder:
+                folders["reverse_model.from"] = self.reverse_model.folder, self.pair[::-1]
+            vars(self)["text"] = text_of_folders(self.text, folders)  # The section is frozen.
         if problem := next(problems(self), None):
             raise ValueError(problem)
         return self
@@ -112,6 +84,11 @@ class Experiment(Section):
     def pair(self) -> tuple[str, str]:
         return self.languages.source, self.languages.target
 
+    @property
+    def text_folder(self) -> Path | None:
+        """The model folder whose text pipeline the run takes over, if a model has `from`."""
+        return next((model.folder for model in self.models.values() if model.folder), None)
+
     def kind_name(self, method: str) -> str:
         return self.methods[method].kind or method
 
@@ -119,22 +96,23 @@ class Experiment(Section):
         return KINDS[self.kind_name(method)]
 
     def students(self, method: str) -> list[str]:
+        """Return the models that a method may tune. `rounds.students` can narrow them."""
         chosen = self.methods[method].models
         return [name for name in self.models if name in chosen or not chosen]
 
     def teachers(self, method: str, student: str) -> list[str]:
-        chosen, whose = sorted(set(self.methods[method].teachers or self.models)), self.kind(method)
+        """Return the names of those who translate the unlabelled text for one student."""
+        whose = self.kind(method).teachers
+        if whose in ("none", "own"):
+            return [student] * (whose == "own")
+        chosen = sorted(
+            set(self.methods[method].teachers or [*self.models, *self.outside_teachers])
+        )
         direction = self.models[student].direction
-        alike = [name for name in chosen if self.models[name].direction == direction]
-        return {"none": [], "own": [student], "all": chosen, "direction": alike}[whose.teachers]
+        return [x for x in chosen if whose == "all" or self.models[x].direction == direction]
 
     def controls(self, method: str, model: str) -> list[str]:
-        """The methods that this one must beat, of those that give `model` as much training."""
-
-        def budget(name: str) -> tuple[int, int, bool]:
-            schedule = self.tuning_schedule(name, model)
-            return schedule.max_updates, schedule.tokens_per_update, self.tuning(name).from_scratch
-
+        """Return the methods that this one must beat, of those that tune `model` too."""
         kind, schedule = self.kind(method), self.tuning_schedule(method, model)
         kinds = set(kind.controls)
         if schedule.back_translation.enabled and kind.teachers != "none":
@@ -146,29 +124,32 @@ class Experiment(Section):
             for other in self.methods
             if self.kind_name(other) in kinds - {self.kind_name(method)}
             and model in self.students(other)
-            and budget(other) == budget(method)
         ]
 
     def schedule(self, model: str) -> Schedule:
+        """Return how a base model is trained."""
         settings = self.models[model]
         return base_schedule(settings.size, self.training, settings.training)
 
     def reverse(self) -> tuple[Model, Schedule]:
+        """Return the target-to-source model, and how it is trained."""
         first = min(self.models.values(), key=lambda model: model.direction)
-        model = self.reverse_model or first.model_copy(update={"checkpoint": None})
+        model = self.reverse_model or first.model_copy(update={"checkpoint": None, "folder": None})
         return model, base_schedule(model.size, self.training, model.training, _PLAIN)
 
     def tuning(self, method: str) -> Tuning:
+        """Return a method's settings, with those of `rounds` and of its kind filled in."""
         return self.methods[method].within(self.rounds, self.kind(method))
 
     def tuning_schedule(self, method: str, model: str) -> Schedule:
+        """Return how a method trains one of its students in a round."""
         tuning, settings = self.tuning(method), self.models[model]
         if tuning.from_scratch:
             return base_schedule(settings.size, self.training, settings.training, tuning.training)
         return tuning_schedule(self.schedule(model), tuning.training)
 
     def trainings(self) -> Iterator[tuple[str, Model, Schedule]]:
-        """Each with words for it in a message."""
+        """Yield every training that the run may do, after a phrase that names it in a message."""
         for name, model in self.models.items():
             yield f"training of {name}", model, self.schedule(name)
         for method in self.methods if self.rounds.count else ():
@@ -179,6 +160,6 @@ class Experiment(Section):
             yield "training of reverse_model", *self.reverse()
 
     def model_seed(self, name: str, model: Model) -> int:
-        """From the name, so that copies of one architecture differ and the order is no matter."""
+        """Return a model's seed. It follows its name, so that copies of one architecture differ."""
         derived = zlib.crc32(f"{self.seed} {name}".encode()) % 10**6
         return derived if model.seed is None else model.seed

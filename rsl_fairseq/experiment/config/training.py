@@ -19,37 +19,37 @@ BY_SIZE = {
 
 class BackTranslation(Switch):
     search: Literal["beam", "sampling", "noised_beam"] = "beam"
-    """How the reverse model's output is made. The noise is drawn anew each epoch."""
+    """How the reverse model translates. The noise of `noised_beam` is drawn anew each epoch."""
     tag: bool = False
-    """Start each synthetic source with a token of its own."""
+    """Start each back-translated source with a token that marks it as synthetic."""
 
 
 class Training(Section):
     """As written in a config. What is left out comes from the level above, or from the size."""
 
     max_updates: Count | None = None
-    """By default from the size."""
+    """The number of updates. By default from the size."""
     tokens_per_update: Count | None = None
-    """With padding, as `--max-tokens` counts. `--update-freq` is derived. By default from the
-    size."""
+    """The batch size over all GPUs, with padding, as `--max-tokens` counts. `--update-freq` is
+    derived from it. By default from the size."""
     learning_rate: float | None = Field(None, gt=0)
-    """The peak. By default from the size, and two thirds of that in a round."""
-    warmup_updates: int | None = Field(None, ge=0)
-    """By default an eighth of the updates, at most 4,000."""
+    """The peak learning rate. By default from the size; two thirds of that in a round."""
+    warmup_updates: int | None = Field(None, ge=0, le=10**9)
+    """The updates in which the learning rate rises. By default an eighth, at most 4,000."""
     schedule: Literal["linear", "inverse_sqrt"] = "linear"
-    """`linear` decays to zero."""
+    """How the learning rate falls after the warm-up. `linear` reaches zero."""
     dropout: Share | None = None
-    """By default the architecture's."""
+    """The dropout rate. By default the architecture's."""
     label_smoothing: Share = 0.1
-    """Not applied to the rows of Eq. 4."""
-    weight_decay: float = Field(0.0, ge=0)
-    """The optimizer is AdamW with betas 0.9 and 0.98."""
-    clip_norm: float = Field(1.0, ge=0)
-    """0 for none."""
+    """The label smoothing of the cross-entropy. The rows of Eq. 4 get none."""
+    weight_decay: float = Field(0.0, ge=0, le=10)
+    """The weight decay. The optimizer is AdamW with betas 0.9 and 0.98."""
+    clip_norm: float = Field(1.0, ge=0, le=10**6)
+    """The largest norm of a gradient; 0 for no clipping."""
     checkpoint_every: Count | None = None
-    """By default a twentieth of the updates, from 10 to 2,000."""
-    average: Count = 3
-    """The last so many checkpoints make `model.pt`."""
+    """The updates between checkpoints. By default a twentieth of all, from 10 to 2,000."""
+    average: int = Field(3, gt=0, le=1000)
+    """The number of last checkpoints whose mean is `model.pt`."""
     flags: Flags = ""
     """More flags for `fairseq-train`."""
     consistency: Consistency = Consistency.model_validate(False)
@@ -68,7 +68,7 @@ class Schedule(Training):
     checkpoint_every: int
 
     def rate_after(self, updates: int) -> float:
-        """The learning rate that this schedule gives once `updates` are done."""
+        """Return the learning rate that this schedule gives once `updates` are done."""
         warmup = self.warmup_updates
         if updates < warmup:
             return self.learning_rate * updates / warmup
@@ -78,6 +78,7 @@ class Schedule(Training):
 
 
 def base_schedule(size: str, *levels: Training) -> Schedule:
+    """Return a base training's settings: the defaults of `size`, replaced by each level in turn."""
     tokens, rate, updates = BY_SIZE[size]
     return _decide(
         {"tokens_per_update": tokens, "learning_rate": rate, "max_updates": updates}, levels
@@ -85,7 +86,7 @@ def base_schedule(size: str, *levels: Training) -> Schedule:
 
 
 def tuning_schedule(base: Schedule, *levels: Training) -> Schedule:
-    """By default a round is as long as the base training, at two thirds of its learning rate."""
+    """Return a round's settings: by default the base training's, at two thirds of its rate."""
     inherited = base.model_dump(exclude={"warmup_updates", "checkpoint_every"})
     return _decide(
         inherited | {"learning_rate": float(f"{base.learning_rate * 2 / 3:.3g}")}, levels
@@ -93,7 +94,7 @@ def tuning_schedule(base: Schedule, *levels: Training) -> Schedule:
 
 
 def closing_schedule(tuning: Schedule, updates: int) -> Schedule:
-    """The last `updates` of a round: from the rate that the round has reached, down to zero."""
+    """Return the settings of a round's last `updates`: from the rate reached, down to zero."""
     rate = tuning.rate_after(tuning.max_updates - updates)
     changes = {"max_updates": updates, "learning_rate": float(f"{rate:.3g}"), "schedule": "linear"}
     more = {"warmup_updates": updates // 10, "back_translation": Training().back_translation}

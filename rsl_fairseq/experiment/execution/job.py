@@ -2,53 +2,99 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import sysconfig
 import time
 from collections import deque
 
+from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.machine import visible_gpus
 from rsl_fairseq.experiment.execution.locks import lock_some
-from rsl_fairseq.experiment.execution.run_folder import RunFolder
+from rsl_fairseq.experiment.execution.privacy import as_private_as
+from rsl_fairseq.experiment.execution.run_folder import RunFolder, Status
 from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.plan import with_ancestors
 from rsl_fairseq.experiment.planning.step import Step
 
 # By default glibc returns each large tensor to the kernel, and faults it in again a step later.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 
 
-def run_step(run: RunFolder, step: Step, allocated: bool = False) -> bool:
-    """Whether the step is done afterwards. With `allocated`, a cluster has chosen its GPUs."""
+_STOPPED = [code for x in (signal.SIGINT, signal.SIGTERM) for code in (-x, 128 + x)]
+
+
+def find_step(run: RunFolder, name: str, version: str) -> list[Step]:
+    """Return a step of the run's plan, as the last of all the steps that it needs."""
+    plan = run.plan()
+    if not any((step.name, step.version) == (name, version) for step in plan):
+        raise UserError(f"The plan of {run.path} has changed, and {name} is no longer wanted so.")
+    needed = with_ancestors(plan, [name])
+    return [step for step in plan if step.name in needed]
+
+
+def checked_status(run: RunFolder, steps: list[Step]) -> Status:
+    """Return the status of the last of `steps`, once each file that it reads is found whole."""
+    step, statuses = steps[-1], run.survey(steps, restore=True)
+    if not statuses[step.name].done:
+        statuses = run.survey(steps, reread=set(step.inputs))
+    for name in step.after:
+        if not statuses[name].done and not statuses[step.name].done:
+            raise UserError(f"{name} must run first, since {statuses[name].reason}.")
+    return statuses[step.name]
+
+
+def run_step(run: RunFolder, steps: list[Step], allocated: bool = False, share: int = 1) -> bool:
+    """Run the last of `steps` unless it is done, and return whether it is done afterwards.
+
+    With `allocated`, a cluster has chosen its GPUs. Otherwise up to `share` jobs hold one GPU.
+    """
+    step = steps[-1]
     if run.is_running(step):
         _say(run, f"waiting  {step.name} is still running from an earlier start")
-    with lock_some([run.lock_file(f"steps/{step.name}")], 1) as own:
-        if run.is_done(step):
-            return True
-        gpus = visible_gpus() if step.gpus else []
-        choice = [] if allocated else [run.lock_file(f"gpus/{gpu}") for gpu in gpus]
-        with lock_some(choice, 0 if allocated else step.gpus) as held:
-            # The commands inherit the locks, which so outlive this process if it is killed.
-            locks = [file.fileno() for file in (*own.values(), *held.values())]
-            try:
-                return _execute(run, step, gpus if allocated else [gpus[at] for at in held], locks)
-            except OSError as error:
-                _say(run, f"FAILED   {step.name}: {error}")
-                return False
+    with as_private_as(run.path), lock_some([run.lock_file(f"steps/{step.name}")], 1) as own:
+        try:
+            if (status := checked_status(run, steps)).done:
+                return True
+            gpus = visible_gpus() if step.gpus else []
+            seats = [(gpu, seat) for seat in range(0 if allocated else share) for gpu in gpus]
+            choice = [run.lock_file(f"gpus/{gpu}.{seat}") for gpu, seat in seats]
+            with lock_some(choice, 0 if allocated else step.gpus) as held:
+                # The commands inherit the locks, which so outlive this process if it is killed.
+                locks = [file.fileno() for file in (*own.values(), *held.values())]
+                gpus = gpus if allocated else [seats[at][0] for at in held]
+                return _execute(run, step, status, gpus, locks)
+        except (OSError, UserError) as error:
+            _say(run, f"FAILED   {step.name}: {error}")
+            return False
 
 
 def environment(step: Step) -> dict[str, str]:
+    """Return the variables that a step's commands need, besides its keys and its GPUs."""
     threads = str(1 if step.gpus else step.threads)
     names = "OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"
     return dict.fromkeys(names, threads) | {"PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1"}
 
 
-def _execute(run: RunFolder, step: Step, gpus: list[str], locks: list[int]) -> bool:
-    run.mark_undone(step)
+def search_path() -> str:
+    """Return a `PATH` on which this installation's `rsl` and fairseq commands come first."""
+    return os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+
+
+def log_ending(run: RunFolder, step: Step) -> list[str]:
+    """Return the last lines of a step's log."""
+    with (run.path / layout.log_file(step.name)).open(encoding="utf-8", errors="replace") as file:
+        return [line.rstrip()[:400] for line in deque(file, 4)]
+
+
+def _execute(run: RunFolder, step: Step, status: Status, gpus: list[str], locks: list[int]) -> bool:
     log = run.path / layout.log_file(step.name)
     log.parent.mkdir(parents=True, exist_ok=True)
     ours = environment(step) | {
-        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
+        "PATH": search_path(),
         "CUDA_VISIBLE_DEVICES": ",".join(gpus),
+        "RSL_KEY": step.key(status.inputs),
+        "RSL_SETUP": step.setup_key(status.inputs),
     }
     # fairseq takes Slurm's variables to mean that Slurm starts each of its ranks.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SLURM_")}
@@ -68,12 +114,13 @@ def _execute(run: RunFolder, step: Step, gpus: list[str], locks: list[int]) -> b
         assert process.stdin is not None
         with process.stdin as script:
             script.write(os.fsencode(f"{{\n{step.script}\n}} </dev/null\n"))
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode == 0 and all((run.path / path).exists() for path in step.outputs):
+        _, ending, usage = os.wait4(process.pid, 0)
+        code = process.returncode = os.waitstatus_to_exitcode(ending)
+    if code == 0 and all((run.path / path).exists() for path in step.outputs):
         seconds = round(time.monotonic() - start, 1)
         run.mark_done(
             step,
+            status,
             seconds=seconds,
             core_seconds=round(usage.ru_utime + usage.ru_stime, 1),
             gpu_seconds=seconds * len(gpus),
@@ -81,10 +128,11 @@ def _execute(run: RunFolder, step: Step, gpus: list[str], locks: list[int]) -> b
         )
         _say(run, f"finished {step.name} in {seconds:,.0f} s")
         return True
-    with log.open(encoding="utf-8", errors="replace") as written:
-        ending = "".join(f"\n    {line.rstrip()[:400]}" for line in deque(written, 4))
-    status = process.returncode
-    _say(run, f"FAILED   {step.name}, with status {status}. Its log is {log}, and ends:{ending}")
+    if code in _STOPPED:
+        _say(run, f"stopped  {step.name}")
+        return False
+    lines = "".join(f"\n    {line}" for line in log_ending(run, step))
+    _say(run, f"FAILED   {step.name}, with status {code}. Its log is {log}, and ends:{lines}")
     return False
 
 

@@ -1,18 +1,45 @@
-"""What a run folder knows of its steps. No file's date has a say in it."""
+"""A run folder's plan, and where each of its steps stands. Content decides that, not dates."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import asdict
+import os
+import shutil
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.execution.locks import is_locked
+from rsl_fairseq.experiment.execution.records import (
+    FORMAT,
+    Output,
+    Record,
+    add_record,
+    read_records,
+)
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.step import Step
-from rsl_fairseq.storage import read_json, write_json
+from rsl_fairseq.storage import published, read_json, write_json
 
-_SHOWN = 4
+_SHOWN = 4  # reasons
+
+
+@dataclass(frozen=True)
+class Status:
+    """A step `may run` if that depends on what an earlier step is yet to write."""
+
+    state: Literal["done", "will run", "may run"]
+    reason: str = ""
+    key: str | None = None  # unknown until its inputs are
+    record: Record | None = None  # if it has finished with that key before
+    inputs: Mapping[str, str] = field(default_factory=dict)  # the checksums that are known
+
+    @property
+    def done(self) -> bool:
+        return self.state == "done"
+
+    @property
+    def usage(self) -> dict[str, float]:
+        return self.record.usage if self.record else {}
 
 
 class RunFolder:
@@ -20,18 +47,13 @@ class RunFolder:
         self.path = path.resolve()
 
     def save_plan(self, steps: Sequence[Step]) -> None:
-        write_json(self.path / layout.PLAN, {"steps": [asdict(step) for step in steps]})
+        write_json(self.path / layout.PLAN, {"steps": [asdict(step) for step in steps]}, FORMAT)
 
     def plan(self) -> list[Step]:
+        """Return the steps of the config that was last run here."""
         if not (self.path / layout.PLAN).is_file():
             raise UserError(f"{self.path} is not a run folder. `rsl run --out` makes one.")
-        return [Step(**step) for step in read_json(self.path / layout.PLAN)["steps"]]
-
-    def step(self, name: str, key: str) -> Step:
-        for step in self.plan():
-            if (step.name, step.key) == (name, key):
-                return step
-        raise UserError(f"The plan of {self.path} has changed, and {name} is no longer wanted so.")
+        return [Step(**step) for step in read_json(self.path / layout.PLAN, FORMAT)["steps"]]
 
     def lock_file(self, name: str) -> Path:
         return self.path / layout.STATE / "locks" / f"{name}.lock"
@@ -39,43 +61,106 @@ class RunFolder:
     def is_running(self, step: Step) -> bool:
         return is_locked(self.lock_file(f"steps/{step.name}"))
 
-    def record(self, step: Step) -> dict[str, Any]:
-        """What was noted when the step last finished, if it has."""
+    def records(self, step: Step) -> list[Record]:
+        return read_records(self._records_file(step))
+
+    def survey(
+        self, steps: Sequence[Step], restore: bool = False, reread: Collection[str] = ()
+    ) -> dict[str, Status]:
+        """Return each step's status, by name. `steps` must include all that they need.
+
+        With `restore`, kept outputs are put back wherever that finishes a step. The files in
+        `reread` are checked byte by byte, even if the file system says that they are unchanged.
+        """
+        statuses: dict[str, Status] = {}
+        checksums: dict[str, str] = {}  # What each file holds, or is expected to once it is remade.
+        unfinished: dict[str, str] = {}  # The step that is yet to write each file.
+        for step in steps:
+            known = {path: checksums[path] for path in step.inputs if path in checksums}
+            waits = next((unfinished[path] for path in step.inputs if path in unfinished), None)
+            status = statuses[step.name] = self._status(step, known, waits, restore, reread)
+            if status.record:
+                checksums |= {path: each.checksum for path, each in status.record.outputs.items()}
+            if not status.done:
+                unfinished |= dict.fromkeys(step.outputs, step.name)
+        return statuses
+
+    def pending(self, steps: Sequence[Step], restore: bool = False) -> list[Step]:
+        """Return those of `steps` that will or may run."""
+        statuses = self.survey(steps, restore)
+        return [step for step in steps if not statuses[step.name].done]
+
+    def mark_done(self, step: Step, status: Status, **usage: float) -> None:
+        """Record a step's outputs, as made from the inputs that `status` had at its start."""
+        assert status.key is not None
+        for path in step.outputs if step.keep else ():
+            _link(self.path / path, self._kept(status.key, path))
+        outputs = {path: Output.of(self.path / path) for path in step.outputs}
+        if status.usage.get("seconds", 0) > usage.get("seconds", 0):
+            usage = (
+                status.usage
+            )  # Remaking an output from a finished training costs next to nothing.
+        basis = step.settings, step.revisions, dict(status.inputs)
+        add_record(self._records_file(step), Record(status.key, *basis, outputs, usage))
+
+    def _status(
+        self,
+        step: Step,
+        checksums: dict[str, str],
+        waits: str | None,
+        restore: bool,
+        reread: Collection[str],
+    ) -> Status:
+        records = self.records(step)
+        key = step.key(checksums) if len(checksums) == len(step.inputs) else None
+        record = next((each for each in records if each.key == key), None)
+        status = Status("will run", "it has not been done", key, record, checksums)
+        if record and (fault := self._fault(step, record, restore and not waits, reread)):
+            return replace(status, reason=fault)
+        if waits and (record or any(not each.differences(step, checksums) for each in records)):
+            return replace(status, state="may run", reason=f"it depends on what {waits} writes")
+        if record:
+            return replace(status, state="done", reason="")
+        if records:
+            reasons = records[0].differences(step, checksums) or ["the order of its inputs changes"]
+            more = "; and more" * (len(reasons) > _SHOWN)
+            return replace(status, reason="; ".join(reasons[:_SHOWN]) + more)
+        return status
+
+    def _fault(self, step: Step, record: Record, restore: bool, reread: Collection[str]) -> str:
+        """Why the files that are there are not those of `record`."""
+        if new := [path for path in step.outputs if path not in record.outputs]:
+            return f"{new[0]} is missing"
+        record = replace(record, outputs={path: record.outputs[path] for path in step.outputs})
+        wrong = [x for x, y in record.outputs.items() if not y.is_at(self.path / x, x in reread)]
+        kept = {path: self._kept(record.key, path) for path in wrong}
+        if wrong and not all(record.outputs[x].is_at(kept[x], reread=True) for x in wrong):
+            if wrong[0] in reread:  # So that the next survey reads it too, and finds the damage.
+                outputs = {x: y._replace(changed=0) for x, y in record.outputs.items()}
+                add_record(self._records_file(step), replace(record, outputs=outputs))
+            state = (
+                "has been changed or damaged" if (self.path / wrong[0]).exists() else "is missing"
+            )
+            return f"{wrong[0]} {state}"
+        if not restore:
+            return "its outputs for these inputs are kept, and will be put back" if wrong else ""
+        for path in wrong:
+            _link(kept[path], self.path / path)
+        if (current := record.restamped(self.path)) != record:
+            add_record(self._records_file(step), current)
+        return ""
+
+    def _records_file(self, step: Step) -> Path:
+        return self.path / layout.STATE / "records" / f"{step.name}.json"
+
+    def _kept(self, key: str, output: str) -> Path:
+        return self.path / layout.STATE / "kept" / key / output
+
+
+def _link(source: Path, path: Path) -> None:
+    """Tools replace their outputs and never write into them, so two names can share one file."""
+    with published(path) as draft:
         try:
-            return read_json(self._stamp(step))
-        except (FileNotFoundError, json.JSONDecodeError):
-            return {}
-
-    def is_done(self, step: Step) -> bool:
-        return self.record(step).get("key") == step.key and not self._missing(step)
-
-    def mark_done(self, step: Step, **usage: float) -> None:
-        basis = {"key": step.key, "settings": step.settings, "needs": step.needs}
-        write_json(self._stamp(step), basis | usage)
-
-    def mark_undone(self, step: Step) -> None:
-        self._stamp(step).unlink(missing_ok=True)
-
-    def pending(self, steps: Sequence[Step]) -> list[Step]:
-        """A finished step stays finished when one before it is made again with the same key."""
-        return [step for step in steps if not self.is_done(step)]
-
-    def why_pending(self, step: Step) -> str:
-        if not (record := self.record(step)):
-            return "it has not been done"
-        if record["key"] == step.key:
-            return f"{self._missing(step)[0]} is missing"
-        reasons = [f"it had {x}" for x in record["settings"] if x not in step.settings]
-        reasons += [f"it has {x}" for x in step.settings if x not in record["settings"]]
-        before, now = record["needs"], step.needs
-        reasons += [f"{name} changes" for name in now if before.get(name, now[name]) != now[name]]
-        reasons += [f"it now uses {name}" for name in now if name not in before]
-        reasons += [f"it no longer uses {name}" for name in before if name not in now]
-        reasons = list(dict.fromkeys(reasons)) or ["the order of its settings changes"]
-        return "; ".join(reasons[:_SHOWN]) + "; and more" * (len(reasons) > _SHOWN)
-
-    def _missing(self, step: Step) -> list[str]:
-        return [output for output in step.outputs if not (self.path / output).exists()]
-
-    def _stamp(self, step: Step) -> Path:
-        return self.path / layout.STATE / "done" / f"{step.name}.json"
+            os.link(source, draft)
+        except OSError:  # Some file systems have no hard links.
+            shutil.copyfile(source, draft)

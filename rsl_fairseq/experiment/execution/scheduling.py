@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution import slurm
+from rsl_fairseq.experiment.execution.interruption import interruptible
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.step import Step
@@ -32,14 +33,14 @@ def schedule(run: RunFolder, steps: Sequence[Step], machine: Machine) -> None:
         shutil.rmtree(starts, ignore_errors=True)
     work = starts / uuid.uuid4().hex[:12]
     flags = {step.name: f"flags/{index}" for index, step in enumerate(steps)}
-    waits = _nearest_pending(run.plan(), set(flags))
-    rsl_step = sys.executable, "-m", "rsl_fairseq", "step", *["--allocated"] * bool(machine.slurm)
+    rsl_step = sys.executable, "-m", "rsl_fairseq", "step", "--share", machine.jobs_per_gpu
+    place = ["--allocated"] if machine.slurm else []
     jobs = [
         {
             "rule": re.sub(r"\W", "_", f"step_{index}_{step.name}"),
             "flag": flags[step.name],
-            "after": [flags[name] for name in waits[step.name]],
-            "command": command(*rsl_step, "../../..", step.name, step.key),
+            "after": [flags[name] for name in step.after if name in flags],
+            "command": command(*rsl_step, *place, "../../..", step.name, step.version),
             "threads": step.threads,
             "resources": {"gpus_held": step.gpus} | slurm.resources(machine, step),
         }
@@ -48,22 +49,13 @@ def schedule(run: RunFolder, steps: Sequence[Step], machine: Machine) -> None:
     write_json(work / "jobs.json", {"jobs": jobs})
     arguments = [
         *("--snakefile", str(SNAKEFILE), "--directory", str(work), "--config", "jobs=jobs.json"),
-        *("--resources", f"gpus_held={machine.gpus}"),
+        *("--resources", f"gpus_held={machine.gpus * machine.jobs_per_gpu}"),
         *("--scheduler", "greedy", "--keep-going", "--nolock", "--nocolor", "--drop-metadata"),
         *(slurm.arguments(machine.slurm) if machine.slurm else ("--cores", str(machine.cores))),
     ]
     log = run.path / layout.log_file("snakemake")
     log.parent.mkdir(exist_ok=True)
     # In this process, so that a killed controller leaves no scheduler behind.
-    with log.open("a", encoding="utf-8") as file, contextlib.redirect_stderr(file):
+    with interruptible(), log.open("a", encoding="utf-8") as file, contextlib.redirect_stderr(file):
         parser, parsed = parse_args(arguments)
         args_to_api(parsed, parser)
-
-
-def _nearest_pending(plan: Sequence[Step], pending: set[str]) -> dict[str, list[str]]:
-    """What each step must wait for. It may read the files of a step behind a finished one."""
-    waits: dict[str, list[str]] = {}
-    for step in plan:
-        names = ([name] if name in pending else waits[name] for name in step.after)
-        waits[step.name] = sorted(set().union(*names))
-    return waits

@@ -4,13 +4,12 @@ import json
 from pathlib import Path
 
 from rsl_fairseq.experiment.config.training import BackTranslation, Schedule
-from rsl_fairseq.experiment.planning import fairseq_commands as commands
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.inputs import digest_of
-from rsl_fairseq.experiment.planning.label_steps import translations
+from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
+from rsl_fairseq.experiment.planning.label_steps import Committee, model_teacher
 from rsl_fairseq.experiment.planning.model_steps import ExtraData, Phase, Trained, imported, train
 from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
-from rsl_fairseq.experiment.planning.step import Step, make_key
+from rsl_fairseq.experiment.planning.step import make_key
 from rsl_fairseq.labels.paraphrases.settings import Consistency
 from rsl_fairseq.shell import flags, tool
 
@@ -24,16 +23,20 @@ _DECISIVE = {
 
 
 def base_model(planner: Planner, name: str) -> Trained:
+    """Add the steps that train or import a base model, and whatever its training needs."""
     experiment, folder = planner.experiment, layout.round_folder("base", 0) / name
     model, schedule = experiment.models[name], experiment.schedule(name)
-    if model.checkpoint:
-        return imported(planner, folder, model.checkpoint)
+    if model.imported:
+        return imported(planner, folder, "base", model)
     phase = Phase(schedule, schedule.max_updates, augmentation(planner, schedule, ["train"]))
     return train(planner, folder, "base", model, experiment.model_seed(name, model), [phase])
 
 
 def augmentation(planner: Planner, schedule: Schedule, splits: list[str]) -> ExtraData:
-    """`splits` are those whose sources the training sees."""
+    """Add the steps that make a training's back-translations and paraphrases, and return that data.
+
+    `splits` are those whose sources the training sees.
+    """
     extra = ExtraData()
     if schedule.back_translation.enabled:
         extra += _back_translations(planner, schedule.back_translation)
@@ -47,52 +50,54 @@ def augmentation(planner: Planner, schedule: Schedule, splits: list[str]) -> Ext
     return extra
 
 
-def _reverse_model(planner: Planner) -> Trained:
+def reverse_model(planner: Planner) -> Trained:
+    """Add the steps that train or import the target-to-source model."""
     model, schedule = planner.experiment.reverse()
+    if model.imported:
+        return imported(planner, layout.REVERSE, ON_DEMAND, model)
     seed = planner.experiment.model_seed("reverse", model)
     phases = [Phase(schedule, schedule.max_updates)]
     return train(planner, layout.REVERSE, ON_DEMAND, model, seed, phases)
 
 
 def _back_translations(planner: Planner, settings: BackTranslation) -> ExtraData:
-    search = settings.search.removeprefix("noised_")
-    prefix = layout.REVERSE / "back_translations" / search
+    search, folder = settings.search.removeprefix("noised_"), layout.REVERSE / "back_translations"
+    teacher = model_teacher(planner, reverse_model(planner), search)
+    sources = Committee(planner, ON_DEMAND, {search: teacher}).join("mono_target", folder)
     return ExtraData(
         flags(back_translation_tag=settings.tag, back_translation_noise=search != settings.search),
-        flags(back_translations=prefix),
-        translations(planner, _reverse_model(planner), ON_DEMAND, [prefix], search),
+        flags(back_translations=folder / search),
+        [*sources, *planner.split_files("mono_target")],
     )
 
 
 def _paraphrases(planner: Planner, term: Consistency, splits: list[str]) -> ExtraData:
     decisive = {"augmentation", "paraphrases", "filters"} | _DECISIVE[term.augmentation]
-    settings, needs = term.model_dump(include=decisive), list[Step]()
-    identity = json.dumps(_by_content(settings))
+    settings, models = term.model_dump(include=decisive), list[Path]()
+    identity = json.dumps(_by_content(settings, planner))
     if term.augmentation == "round_trip":
-        makers = {"forward": _forward_model, "backward": _reverse_model}
+        makers = {"forward": _forward_model, "backward": reverse_model}
         for leg in (leg for leg in makers if not settings[leg]):
             model = makers[leg](planner)
             settings[leg] = str(model.folder)
-            needs.append(model.calibrate)
+            models += model.files
     folder = layout.DATA / "paraphrases" / f"{term.augmentation}_{make_key(identity)[:8]}"
-    steps, seed = [], planner.experiment.seed
+    seed, hardware = planner.experiment.seed, decoding_hardware(planner.machine).tool
     for split in splits:
-        prefix, hardware = folder / split, commands.tool_hardware(planner.machine)
+        prefix = folder / split
         # The controller has fetched any pretrained model, so a compute node needs no internet.
         script = tool("paraphrase", split, prefix, json.dumps(settings), *hardware, seed=seed)
-        outputs = [*layout.indexed_files(prefix), f"{prefix}.tsv", layout.counts_file(prefix)]
-        steps.append(
-            planner.add(
-                prefix,
-                ON_DEMAND,
-                f"HF_HUB_OFFLINE=1 {script}",
-                outputs,
-                flags(paraphrases=identity, seed=seed),
-                [planner.data(split), *needs],
-                uses="device",
-            )
+        planner.add(
+            prefix,
+            ON_DEMAND,
+            f"HF_HUB_OFFLINE=1 {script}",
+            [*layout.indexed_files(prefix), f"{prefix}.tsv", layout.counts_file(prefix)],
+            flags(paraphrases=identity, seed=seed),
+            [*planner.split_files(split)[:2], *planner.text_files, *models],
+            uses="device",
         )
-    return ExtraData([], flags(paraphrase_data=folder), steps)
+    files = [file for split in splits for file in layout.indexed_files(folder / split)]
+    return ExtraData([], flags(paraphrase_data=folder), files)
 
 
 def _forward_model(planner: Planner) -> Trained:
@@ -108,10 +113,10 @@ def _forward_model(planner: Planner) -> Trained:
     return base_model(planner, next(name for name in terms if name not in waiting))
 
 
-def _by_content(value: object) -> object:
+def _by_content(value: object, planner: Planner) -> object:
     """A model's folder counts by what is in it."""
     if isinstance(value, dict):
-        return {name: _by_content(each) for name, each in value.items()}
+        return {name: _by_content(each, planner) for name, each in value.items()}
     if isinstance(value, str) and Path(value).is_absolute() and Path(value).is_dir():
-        return digest_of(Path(value))
+        return planner.digest(Path(value))
     return value

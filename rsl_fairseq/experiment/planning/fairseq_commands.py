@@ -7,40 +7,26 @@ belong in a step's key.
 import math
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
 
-from rsl_fairseq.experiment.config.experiment import Model
 from rsl_fairseq.experiment.config.machine import Machine
+from rsl_fairseq.experiment.config.models import Model
 from rsl_fairseq.experiment.config.training import Schedule
-from rsl_fairseq.experiment.planning.layout import DATA
+from rsl_fairseq.labels.jobs import HardwareFlags
 from rsl_fairseq.shell import flags
 
-USER_DIR = Path(__file__).parents[2]
-EXTRA_LENGTH = 10  # A translation has at most max_length_ratio * source + this many subwords.
 _NEVER = 10**6  # epochs
-
-
-def fairseq(program: str, pair: tuple[str, str]) -> list[str]:
-    common = flags(
-        user_dir=USER_DIR,
-        task="rsl_translation",
-        source_lang=pair[0],
-        target_lang=pair[1],
-        log_format="simple",
-    )
-    return [program, str(DATA), *common]
 
 
 def training_flags(
     model: Model, joint: bool, schedule: Schedule, seed: int, stop: int, data: Sequence[str] = ()
 ) -> list[str]:
-    """Train `model` along `schedule` until update `stop`. `data` may name another criterion."""
+    """Return the flags that train `model` until update `stop`. `data` may name a criterion."""
     linear, term = schedule.schedule == "linear", schedule.consistency
     ours = flags(
         arch="rsl_transformer" if model.checkpoint else model.arch,
         direction=model.direction,
-        share_all_embeddings=joint and not model.checkpoint,
-        share_decoder_input_output_embed=not joint and not model.checkpoint,
+        share_all_embeddings=joint and not model.imported,
+        share_decoder_input_output_embed=not joint and not model.imported,
         dropout=schedule.dropout,
         label_smoothing=schedule.label_smoothing,
         optimizer="rsl_adam",
@@ -73,11 +59,12 @@ def training_flags(
 
 
 def training_ranks(machine: Machine, tokens_per_update: int) -> int:
-    """No more GPUs than can each be given a batch that holds the longest sentence."""
+    """Return a training's number of GPUs: no more than can each take the longest sentence."""
     return max(1, min(machine.gpus_per_training, tokens_per_update // 512))
 
 
 def training_hardware(machine: Machine, tokens_per_update: int) -> list[str]:
+    """Return the flags that spread one update of `tokens_per_update` over the machine."""
     ranks = training_ranks(machine, tokens_per_update)
     update_freq = math.ceil(tokens_per_update / (ranks * machine.train_batch_tokens))
     return flags(
@@ -85,28 +72,22 @@ def training_hardware(machine: Machine, tokens_per_update: int) -> list[str]:
         update_freq=update_freq,
         distributed_world_size=ranks,
         ddp_backend="legacy_ddp" if ranks > 1 else None,
-        load_checkpoint_on_all_dp_ranks=ranks > 1,
         bf16_autocast=machine.precision == "bf16",
     ) + _device(machine)
 
 
-def decoding_hardware(machine: Machine) -> list[str]:
+def decoding_hardware(machine: Machine) -> HardwareFlags:
+    """Return the device, precision and batch size of the commands that run a trained model."""
     overrides = "{'search_bf16': True}" if machine.precision == "bf16" else None
-    return flags(max_tokens=machine.decode_batch_tokens, model_overrides=overrides) + _device(
-        machine
-    )
-
-
-def tool_hardware(machine: Machine) -> list[str]:
-    return flags(
-        device="cuda" if machine.gpus else "cpu",
-        precision=machine.precision,
-        batch_tokens=machine.decode_batch_tokens,
+    tokens, device = machine.decode_batch_tokens, "cuda" if machine.gpus else "cpu"
+    return HardwareFlags(
+        flags(max_tokens=tokens, model_overrides=overrides) + _device(machine),
+        flags(device=device, precision=machine.precision, batch_tokens=tokens),
     )
 
 
 def _device(machine: Machine) -> list[str]:
     if machine.gpus:
-        return flags(fp16=machine.precision == "fp16")
+        return flags(fp16=machine.precision == "fp16", require_gpu=True)
     # On a CPU, a loader process or thread would only take time from the model.
     return flags(cpu=True, num_workers=0, data_buffer_size=0)

@@ -51,7 +51,7 @@ def inspect_inputs(experiment: Experiment) -> Inputs:
     """
     data, pair, remove = experiment.data, experiment.pair, experiment.cleaning.held_out
     _check_files(experiment)
-    bleu_tokenizer = None
+    bleu_tokenizer = experiment.evaluation.bleu_tokenizer
     check_bleu_tokenizer(pair[1], bleu_tokenizer)
     corpora = {name: each.corpus(pair) for name, each in ({"dev": data.dev} | data.test).items()}
     rows, notes = read_sets(corpora)

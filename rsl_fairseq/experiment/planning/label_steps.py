@@ -1,88 +1,192 @@
-"""The steps in which a model translates unlabelled text, shard by shard."""
+"""The steps of the E-step: teachers translate shards, scorers score, and a selector chooses."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from rsl_fairseq.experiment.planning import fairseq_commands as commands
 from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
 from rsl_fairseq.experiment.planning.model_steps import Trained
-from rsl_fairseq.experiment.planning.planner import Planner
-from rsl_fairseq.experiment.planning.step import Step, make_key
-from rsl_fairseq.shell import command, flags, tool
+from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
+from rsl_fairseq.experiment.planning.step import make_key
+from rsl_fairseq.labels.candidates import NBestFile, column_names
+from rsl_fairseq.labels.jobs import Job
+from rsl_fairseq.labels.scorers import ModelScorer, nbest_flags
+from rsl_fairseq.labels.selectors import SELECTORS
+from rsl_fairseq.labels.teachers.model import ModelTeacher
+from rsl_fairseq.labels.teachers.teacher import Teacher
+from rsl_fairseq.shell import flags, tool
+
+Member = tuple[Teacher, Path]
+"""A teacher, and the folder in which its translations are stored."""
 
 
-def shard_count(planner: Planner, split: str) -> int:
-    names = ("train", "mono_source") if split == layout.UNLABELLED else (split,)
-    lines = sum(planner.inputs.training[name].rows for name in names)
-    return math.ceil(lines / planner.experiment.rounds.shard_lines)
-
-
-def translations(
+def model_teacher(
     planner: Planner,
-    teacher: Trained,
-    stage: str,
-    prefixes: list[Path],
+    model: Trained,
     search: str,
     beam: int | None = None,
+    ranks: int = 1,
     length_penalty: float | None = None,
-) -> list[Step]:
-    """Write the teacher's best translations at the first prefix, its second best at the next.
+) -> Member:
+    """Return a model of the run as a teacher. By default it searches as it does on dev."""
+    decoding, reverse = planner.experiment.decoding, model.folder == layout.REVERSE
+    own = decoding.length_penalty
+    penalty = model.folder / layout.LENGTH_PENALTY if own == "calibrate" else own
+    teacher = ModelTeacher(
+        model.checkpoint,
+        model.fault,
+        planner.experiment.pair[::-1] if reverse else planner.experiment.pair,
+        search,
+        beam or decoding.beam,
+        ranks,
+        penalty if length_penalty is None else length_penalty,
+        planner.length_ratio(reverse),
+    )
+    return teacher, model.folder
 
-    The reverse model translates `mono_target`, and any other the unlabelled sources.
+
+def source_shards(planner: Planner, split: str) -> list[Path]:
+    """Add the step that cuts a split into shards of `rounds.shard_lines`, and return them.
+
+    They are counted before cleaning, so the last may be empty. Dev is one shard.
     """
-    experiment, reverse = planner.experiment, teacher.folder == layout.REVERSE
-    split, ranks = "mono_target" if reverse else layout.UNLABELLED, len(prefixes)
-    settings = _search_flags(search, beam or experiment.decoding.beam, ranks) + flags(
-        lenpen=length_penalty,
-        max_len_a=experiment.decoding.max_length_ratio,
-        max_len_b=commands.EXTRA_LENGTH,
-    )
-    count = shard_count(planner, split)
-    shards = [_shard(planner, teacher, stage, split, settings, at, count) for at in range(count)]
-    steps = []
-    for rank, prefix in enumerate(prefixes):
-        options = flags(
-            rank=rank, ranks=ranks, filtered=experiment.cleaning.pseudo, reverse=reverse
+    names = ("train", "mono_source") if split == layout.UNLABELLED else (split,)
+    if split == "dev":
+        count, size, inputs = 1, None, [layout.evaluation_file("dev"), *planner.text_files]
+    else:
+        size = planner.experiment.rounds.shard_lines
+        count = math.ceil(sum(planner.inputs.training[name].rows for name in names) / size)
+        inputs = [layout.raw_file(split), *map(Path, planner.split_files(split))]
+    shards, settings = [layout.shard_file(split, at) for at in range(count)], flags(lines=size)
+    script = tool("split", split, *settings, shards=count)
+    planner.add(f"data/shards/{split}", ON_DEMAND, script, shards, settings, inputs)
+    return shards
+
+
+@dataclass
+class Committee:
+    """Teachers whose translations are pooled. Methods share the steps that they have in common."""
+
+    planner: Planner
+    stage: str
+    teachers: Mapping[str, Member]
+    _translated: dict[str, list[list[NBestFile]]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.hardware = decoding_hardware(self.planner.machine)
+        self.filtered = self.planner.experiment.cleaning.pseudo
+
+    @property
+    def columns(self) -> list[str]:
+        """A name for each place in each teacher's n-best list."""
+        lists = (column_names(name, teacher.ranks) for name, (teacher, _) in self.teachers.items())
+        return [name for names in lists for name in names]
+
+    def translate(self, split: str) -> list[list[NBestFile]]:
+        """Add the teachers' steps, and return each shard's file of each teacher."""
+        if split not in self._translated:
+            self._translated[split] = [
+                [self._translate(name, shard) for name in self.teachers]
+                for shard in source_shards(self.planner, split)
+            ]
+        return self._translated[split]
+
+    def join(self, split: str, folder: Path) -> list[str]:
+        """Add the steps that write `folder/COLUMN.bin`, `.idx` and `.txt`. Return what trains."""
+        limits = flags(filtered=self.filtered, max_length=self.planner.experiment.text.max_length)
+        for files in zip(*self.translate(split), strict=True):
+            name, ranks, shards = files[0].teacher, files[0].ranks, [file.path for file in files]
+            prefixes = [folder / column for column in column_names(name, ranks)]
+            outputs = [x for each in prefixes for x in (*layout.indexed_files(each), f"{each}.txt")]
+            settings = flags(ranks=ranks) + limits
+            self.planner.add(
+                folder / name,
+                self.stage,
+                tool("join-pseudo", split, folder / name, *shards, *settings),
+                [*outputs, layout.counts_file(folder / name)],
+                settings,
+                shards,
+            )
+        return [file for column in self.columns for file in layout.indexed_files(folder / column)]
+
+    def score(self, split: str, model: Trained, without: str = "") -> list[Path]:
+        """Add the steps in which a model scores all but one teacher. Return each shard's file."""
+        scorer = ModelScorer(model.checkpoint, model.fault, model.folder == layout.REVERSE)
+        outputs = []
+        shards = source_shards(self.planner, split)
+        for shard, every in zip(shards, self.translate(split), strict=True):
+            files = [file for file in every if file.teacher != without]
+            pool = make_key([file.path.parent for file in files])[:8]
+            outputs.append(model.folder / "scores" / pool / f"{_stem(shard)}.npy")
+            job = scorer.job(shard, files, self.filtered, outputs[-1], self.hardware)
+            self._add(job, shard, outputs[-1])
+        return outputs
+
+    def judge(
+        self, selector: str, scorers: Mapping[str, Trained], folder: Path, stage: str
+    ) -> Path:
+        """Add the step that fits a selector on dev and scores its labels. Return that file."""
+        ((words, settings, inputs),) = self._pools("dev", selector, scorers)
+        scoring = flags(**self.planner.experiment.evaluation.scoring())
+        outputs = folder / "@labels.json", folder / "@weights.json"
+        script = tool("judge-labels", *outputs, *words, *scoring)
+        inputs += [layout.evaluation_file("dev"), layout.DATA / "text.json"]
+        self.planner.add(folder / "@labels", stage, script, outputs, settings + scoring, inputs)
+        return outputs[0]
+
+    def select(self, selector: str, scorers: Mapping[str, Trained], folder: Path) -> Path:
+        """Add the steps that write the logit of each column for each source. Return that file."""
+        weights = folder / "@weights.json" if SELECTORS[selector].is_fitted else None
+        parts = []
+        for at, (words, settings, inputs) in enumerate(
+            self._pools(layout.UNLABELLED, selector, scorers)
+        ):
+            parts.append(part := folder / "@selected" / f"shard_{at}.npy")
+            script = tool("select", part, *words, weights=weights)
+            inputs += filter(None, [weights])
+            self.planner.add(part.with_suffix(""), self.stage, script, [part], settings, inputs)
+        output = folder / f"@{selector}.npy"  # No model's name has an @.
+        script = tool("join-logits", output, *parts)
+        self.planner.add(output.with_suffix(""), self.stage, script, [output], (), parts)
+        return output
+
+    def _pools(
+        self, split: str, selector: str, scorers: Mapping[str, Trained]
+    ) -> list[tuple[list[str], list[str], list[Path]]]:
+        """For each shard: the options of a tool that reads its pools, the settings, the inputs."""
+        scores = {name: self.score(split, model) for name, model in scorers.items()}
+        options = flags(selector=selector, filtered=self.filtered)
+        settings = options + flags(
+            columns=",".join(self.columns), scorers=",".join(scorers) or None
         )
-        script = tool("join-pseudo", prefix, *(shard.outputs[0] for shard in shards), *options)
-        outputs = [*layout.indexed_files(prefix), f"{prefix}.txt", layout.counts_file(prefix)]
-        steps.append(planner.add(prefix, stage, script, outputs, options, shards))
-    return steps
+        found = []
+        for at, files in enumerate(self.translate(split)):
+            tables = [x for name in scores for x in ("--scores", f"{name}:{scores[name][at]}")]
+            inputs = [*(file.path for file in files), *(each[at] for each in scores.values())]
+            found.append(([*options, *nbest_flags(files), *tables], settings, inputs))
+        return found
+
+    def _translate(self, name: str, shard: Path) -> NBestFile:
+        teacher, home = self.teachers[name]
+        search = teacher.job(shard, Path("any"), self.hardware)
+        output = home / "e_step" / make_key(search.settings)[:8] / shard.name
+        self._add(teacher.job(shard, output, self.hardware), shard, output)
+        return NBestFile(name, teacher.ranks, output)
+
+    def _add(self, job: Job, shard: Path, output: Path) -> None:
+        files = flags(content=self.planner.digest(*job.outside) if job.outside else None)
+        self.planner.add(
+            output.with_name(_stem(output)),
+            self.stage if shard != layout.shard_file("dev", 0) else ON_DEMAND,
+            job.script,
+            [output],
+            [*job.settings, *files],
+            [shard, *job.inputs, *self.planner.text_files],
+            uses="device" if job.device else "core",
+        )
 
 
-def _search_flags(search: str, beam: int, ranks: int) -> list[str]:
-    nbest = ranks if ranks > 1 else None
-    if search == "sampling":
-        return flags(sampling=True, beam=ranks, nbest=nbest)
-    if search == "diverse_beam":  # One group for each translation that is wanted.
-        return flags(beam=math.ceil(beam / ranks) * ranks, diverse_beam_groups=ranks, nbest=nbest)
-    return flags(beam=beam, nbest=nbest)
-
-
-def _shard(
-    planner: Planner,
-    teacher: Trained,
-    stage: str,
-    split: str,
-    search: list[str],
-    index: int,
-    count: int,
-) -> Step:
-    """It lies with the teacher, so all methods that search alike share it."""
-    folder = teacher.folder / "e_step" / make_key(search)[:8] / f"shard_{index}"
-    settings = search + flags(shard=f"{index}/{count}")
-    if "--sampling" in search:
-        settings += flags(seed=int(make_key(teacher.weights.key, index), 16) % 10**6)
-    pair = planner.experiment.pair[::-1] if split == "mono_target" else planner.experiment.pair
-    script = command(
-        *commands.fairseq("fairseq-generate", pair),
-        *flags(path=teacher.checkpoint, gen_subset=split),
-        *settings,
-        *commands.decoding_hardware(planner.machine),
-        *flags(results_path=folder),
-    )
-    if "--lenpen" not in search:
-        script += f' --lenpen="$({command("cat", teacher.folder / layout.LENGTH_PENALTY)})"'
-    needs = [teacher.calibrate, planner.data(split)]
-    outputs = [folder / f"generate-{split}.txt"]
-    return planner.add(folder, stage, script, outputs, settings, needs, uses="device")
+def _stem(path: Path) -> str:
+    return path.name.partition(".")[0]

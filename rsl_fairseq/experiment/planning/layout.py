@@ -8,6 +8,8 @@ LOGS = Path("logs")
 EVENTS = LOGS / "events.log"
 BEST = Path("best")
 REVERSE = Path("reverse")
+OUTSIDE_TEACHERS = Path("outside_teachers")
+LENGTH_RATIOS = DATA / "length_ratio.txt", DATA / "length_ratio.reverse.txt"
 CONFIG = Path("config.yaml")
 ENVIRONMENT = Path("environment.json")
 RESULTS = Path("results.json")
@@ -20,6 +22,7 @@ UNLABELLED = "unlabelled"
 MODEL = "model.pt"
 LENGTH_PENALTY = "length_penalty.txt"
 DEV_SCORE = "dev.json"
+FAULT = "fault.txt"  # empty, or why the model may neither teach nor be kept
 ARCHITECTURE = "architecture.txt"
 TRAINING_LOG = "train.log"  # in each of its checkpoint folders
 
@@ -28,8 +31,13 @@ def round_folder(method: str, number: int) -> Path:
     return Path(method) if method == "base" else Path(method, f"round_{number}")
 
 
+def model_name(name: str, seed: int | None, first_seed: int) -> str:
+    """Return the name of a student's folder. The first of `seeds` has the model's plain name."""
+    return name if seed in (None, first_seed) else f"{name}.seed_{seed}"
+
+
 def evaluation_file(name: str) -> Path:
-    """Each line holds a source and its references, with tabs between them."""
+    """Return the copy of a dev or test set: on each line a source, then its references, by tabs."""
     return DATA / "sets" / f"{name}.tsv"
 
 
@@ -41,8 +49,13 @@ def log_file(step: str) -> Path:
     return LOGS / f"{step}.log"
 
 
-def score_part(folder: Path, scorer: str, shard: int) -> Path:
-    return folder / f"by_{scorer}" / f"shard_{shard}.npy"
+def shard_file(split: str, index: int) -> Path:
+    return DATA / "shards" / f"{split}_{index}.jsonl.gz"
+
+
+def raw_file(split: str) -> Path:
+    """Return the text of `unlabelled` or `mono_target`, line for line with its binarized form."""
+    return DATA / f"{split}.txt"
 
 
 def split_prefix(split: str, pair: tuple[str, str], language: str) -> Path:
@@ -54,5 +67,5 @@ def indexed_files(prefix: Path) -> list[str]:
 
 
 def counts_file(prefix: Path) -> Path:
-    """What was kept and what was left out in making `prefix`."""
+    """Return the file that counts what was kept and what was left out in making `prefix`."""
     return Path(f"{prefix}.counts.json")

@@ -5,42 +5,50 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rsl_fairseq.experiment.config.experiment import Model
+from rsl_fairseq.experiment.config.models import Model
 from rsl_fairseq.experiment.config.training import Schedule
 from rsl_fairseq.experiment.planning import fairseq_commands as commands
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.inputs import digest_of
 from rsl_fairseq.experiment.planning.planner import Planner
-from rsl_fairseq.experiment.planning.step import Step, make_key
-from rsl_fairseq.shell import command, flags, tool
+from rsl_fairseq.experiment.planning.step import KEY
+from rsl_fairseq.inference.model_folder import DECODING
+from rsl_fairseq.labels.teachers.model import EXTRA_LENGTH
+from rsl_fairseq.shell import command, fairseq_command, flags, late_flags, tool
 from rsl_fairseq.text.text_pipeline import text_files
 
 
 @dataclass(frozen=True)
 class Trained:
-    """Something that translates: a model, one of its checkpoints, or an ensemble."""
+    """A model folder that the run makes: of a model, of its last checkpoint, or of an ensemble."""
 
     folder: Path
-    weights: Step
-    calibrate: Step
+    files: Sequence[Path]  # all that translating with it reads
+    architecture: Path | None = None  # the flags that rebuild a model that was trained elsewhere
+    updates: int = 0  # in this run, with those of the models that it was tuned from
 
     @property
     def checkpoint(self) -> Path:
         return self.folder / layout.MODEL
 
+    @property
+    def fault(self) -> Path:
+        return self.folder / layout.FAULT
+
 
 @dataclass(frozen=True)
 class ExtraData:
-    """What a training is given besides the bitext."""
+    """What a training learns from besides the bitext, such as pseudo-labels."""
 
     flags: list[str] = field(default_factory=list)
-    paths: list[str] = field(default_factory=list)  # Where data lies is no part of a key.
-    needs: list[Step] = field(default_factory=list)
+    paths: list[str] = field(
+        default_factory=list
+    )  # Flags that say where data is, and so in no key.
+    inputs: Sequence[object] = ()  # the files that those paths lead to
+    late: str = ""  # shell text for flags that are known only when the training starts
 
     def __add__(self, other: "ExtraData") -> "ExtraData":
-        return ExtraData(
-            self.flags + other.flags, self.paths + other.paths, self.needs + other.needs
-        )
+        inputs, late = [*self.inputs, *other.inputs], self.late + other.late
+        return ExtraData(self.flags + other.flags, self.paths + other.paths, inputs, late)
 
 
 @dataclass(frozen=True)
@@ -60,27 +68,27 @@ def train(
     seed: int,
     phases: Sequence[Phase],
     start: Trained | None = None,
+    architecture: Path | None = None,
 ) -> Trained:
+    """Add the steps that train a model through `phases`, from `start` or from new weights."""
     experiment, machine = planner.experiment, planner.machine
     pair = experiment.pair[::-1] if folder == layout.REVERSE else experiment.pair
-    needs = [planner.data("train"), *([start.weights] if start else [])]
-    needs += [step for phase in phases for step in phase.extra.needs]
-    architecture = ""
-    if model.checkpoint:  # Its sizes are known only once it has been opened.
-        base = layout.round_folder("base", 0) / folder.name
-        architecture = f" $({command('cat', base / layout.ARCHITECTURE)})"
-        needs.append(planner.steps[f"{base}/import"])
     weights = start.checkpoint if start else None
+    dictionaries = [file for file in planner.text_files if file.name.startswith("dict.")]
+    inputs = [*planner.split_files("train"), *dictionaries, *filter(None, [weights, architecture])]
     settings, script, folders = flags(languages="-".join(pair)), [], {}
     for index, phase in enumerate(phases):
-        schedule, tokens = phase.schedule, phase.schedule.tokens_per_update
+        schedule, extra, tokens = phase.schedule, phase.extra, phase.schedule.tokens_per_update
         words = commands.training_flags(
-            model, experiment.text.joint, schedule, seed + index, phase.stop, phase.extra.flags
+            model, experiment.text.joint, schedule, seed + index, phase.stop, extra.flags
         )
         settings += [*words, *flags(tokens_per_update=tokens)]
-        # A changed setting gives a new folder, and so never resumes a stale checkpoint.
-        checkpoints = folder / "checkpoints" / make_key(settings, [step.key for step in needs])
-        program = command(*commands.fairseq("fairseq-train", pair), *phase.extra.paths, *words)
+        inputs += extra.inputs
+        # A new key gives a new folder, and so never resumes a stale checkpoint.
+        checkpoints = folder / "checkpoints" / (f"{KEY}.{index + 1}" if index else KEY)
+        program = command(
+            *fairseq_command("fairseq-train", layout.DATA, pair), *extra.paths, *words
+        )
         rest = commands.training_hardware(machine, tokens) + flags(
             save_dir=checkpoints,
             finetune_from_model=weights,
@@ -88,64 +96,77 @@ def train(
             log_interval=min(max(phase.stop // 50, 1), 100),
             tensorboard_logdir=layout.LOGS / "tensorboard" / folder / checkpoints.name,
         )
+        if architecture:  # The checkpoint's sizes win over the config's, but not its dropout.
+            program += f" $({command('cat', architecture)})"
+            rest += flags(dropout=schedule.dropout)
         # fairseq-train would add an update to a training that is finished.
         script += [
             f"updates=$({tool('resume', checkpoints)})",
-            f'[ "$updates" -ge {phase.stop} ] || {program}{architecture} {command(*rest)}',
+            f'[ "$updates" -ge {phase.stop} ] || {program}{extra.late} {command(*rest)}',
         ]
         weights, folders[str(checkpoints)] = checkpoints / "checkpoint_last.pt", phase.stop
-    script.append(tool("average", folder / layout.MODEL, *folders, last=schedule.average))
-    step = planner.add(
+    outputs = [folder / layout.MODEL]
+    script.append(tool("average", outputs[0], *folders, last=schedule.average))
+    if experiment.evaluation.last_checkpoint and folder != layout.REVERSE:
+        outputs.append(Path(f"{folder}.last", layout.MODEL))
+        script.append(tool("last-checkpoint", outputs[1], checkpoints))
+    planner.add(
         folder / "train",
         stage,
-        "\n".join(script),
-        [folder / layout.MODEL],
+        "\n".join(script).replace(KEY, "${RSL_KEY}"),
+        outputs,
         settings,
-        needs,
-        after=[planner.data("valid")],  # The validation loss is only logged.
+        inputs,
+        also_reads=planner.split_files("valid"),  # The validation loss is only logged.
         uses=commands.training_ranks(machine, tokens),
         phases=folders,
     )
-    return calibrated(planner, folder, stage, [folder / layout.MODEL], [step])
+    files = calibrate(planner, folder, stage, outputs[:1])
+    updates = sum(folders.values()) + (start.updates if start else 0)
+    return Trained(folder, files, architecture, updates)
 
 
-def imported(planner: Planner, folder: Path, checkpoint: Path) -> Trained:
-    step = planner.add(
+def imported(planner: Planner, folder: Path, stage: str, model: Model) -> Trained:
+    """Add the steps that take a model's `from` or `checkpoint` in place of a training."""
+    outputs = folder / layout.MODEL, folder / layout.ARCHITECTURE
+    planner.add(
         folder / "import",
-        "base",
-        tool("import", checkpoint, folder),
-        [folder / layout.MODEL, folder / layout.ARCHITECTURE],
-        flags(checkpoint=digest_of(checkpoint)),
-        [planner.data("vocabulary")],
+        stage,
+        tool("import", model.imported, folder, stock=bool(model.checkpoint)),
+        outputs,
+        flags(checkpoint=planner.digest(model.imported)),
+        planner.text_files,
     )
-    return calibrated(planner, folder, "base", [folder / layout.MODEL], [step])
+    return Trained(folder, calibrate(planner, folder, stage, outputs[:1]), outputs[1])
 
 
-def calibrated(
-    planner: Planner, folder: Path, stage: str, checkpoints: Sequence[Path], makers: Sequence[Step]
-) -> Trained:
-    """Make `folder` a model folder that decodes with `checkpoints`."""
-    decoding = planner.experiment.decoding
-    settings = flags(
+def calibrate(
+    planner: Planner, folder: Path, stage: str, checkpoints: Sequence[Path]
+) -> list[Path]:
+    """Add the step that makes `folder` a model folder for `checkpoints`, and scores it on dev.
+
+    Returns the files that translating with it reads.
+    """
+    decoding, reverse = planner.experiment.decoding, folder == layout.REVERSE
+    options, settings, ratio = late_flags(
         beam=decoding.beam,
         length_penalty=None if decoding.length_penalty == "calibrate" else decoding.length_penalty,
-        max_length_ratio=decoding.max_length_ratio,
-        extra_length=commands.EXTRA_LENGTH,
-        reverse=folder == layout.REVERSE,
+        max_length_ratio=planner.length_ratio(reverse),
+        extra_length=EXTRA_LENGTH,
+        reverse=reverse,
+        **planner.experiment.evaluation.scoring(reverse),
     )
-    members = (os.path.relpath(checkpoint, folder) for checkpoint in checkpoints)
-    outputs = [folder / name for name in ("decoding.json", layout.LENGTH_PENALTY, layout.DEV_SCORE)]
-    outputs += [
-        layout.translation_file(folder, "dev"),
-        *text_files(folder, *planner.experiment.pair),
-    ]
-    step = planner.add(
+    members = [os.path.relpath(checkpoint, folder) for checkpoint in checkpoints]
+    own = [folder / DECODING, *text_files(folder, *planner.experiment.pair)]
+    scores = (folder / name for name in (layout.LENGTH_PENALTY, layout.DEV_SCORE, layout.FAULT))
+    hardware = commands.decoding_hardware(planner.machine).tool
+    planner.add(
         folder / "calibrate",
         stage,
-        tool("calibrate", folder, *members, *settings, *commands.tool_hardware(planner.machine)),
-        outputs,
-        settings,
-        [*makers, planner.data("sets/dev")],
+        tool("calibrate", folder, *members, *hardware) + options,
+        [*own, *scores, layout.translation_file(folder, "dev")],
+        members + settings,
+        [*checkpoints, *planner.text_files, layout.evaluation_file("dev"), *ratio],
         uses="device",
     )
-    return Trained(folder, makers[0], step)
+    return [*checkpoints, *own]

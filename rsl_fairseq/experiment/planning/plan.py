@@ -1,37 +1,63 @@
 """All the steps of an experiment, in an order in which they can run."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.planning.augment_steps import base_model
 from rsl_fairseq.experiment.planning.data_steps import prepare
 from rsl_fairseq.experiment.planning.evaluation_steps import Evaluator
-from rsl_fairseq.experiment.planning.inputs import Inputs
+from rsl_fairseq.experiment.planning.model_steps import Trained
 from rsl_fairseq.experiment.planning.planner import Planner
 from rsl_fairseq.experiment.planning.round_steps import Round
 from rsl_fairseq.experiment.planning.step import Step
 
+BySeed = dict[int | None, dict[str, Trained]]
 
-def make_plan(experiment: Experiment, machine: Machine, inputs: Inputs, rounds: int) -> list[Step]:
-    planner = Planner(experiment, machine, inputs)
+
+class Choices(NamedTuple):
+    """What dev scores decide while a run is under way."""
+
+    rounds: int  # `rounds.count`, or fewer by `rounds.min_gain`
+    best: str  # the base model that `rounds.students: best` stands for
+
+
+def make_plan(planner: Planner, choices: Choices) -> list[Step]:
+    """Return the steps of the planner's experiment. The last is `results`."""
+    experiment = planner.experiment
     prepare(planner)
     base = {name: base_model(planner, name) for name in experiment.models}
-    groups, newest = [("base", 0, base)], dict.fromkeys(experiment.methods, base)
-    for number in range(1, rounds + 1):
-        for method in experiment.methods:
-            students = Round(planner, method, number, newest[method]).students()
-            groups.append((method, number, students))
-            newest[method] = newest[method] | students
+    newest = {method: dict.fromkeys(experiment.seeds, base) for method in experiment.methods}
+    groups: list[tuple[str, int, BySeed]] = [("base", 0, {None: base})]
+    label_scores: list[Path] = []
+    for number in range(1, choices.rounds + 1):
+        for method, models in newest.items():
+            steps, tuned = Round(planner, method, number, models[experiment.seeds[0]]), BySeed()
+            for seed in experiment.seeds:
+                names = _students(planner, method, number, seed, choices.best)
+                tuned[seed] = {name: steps.tune(name, seed, models[seed][name]) for name in names}
+                models[seed] = models[seed] | tuned[seed]
+            groups.append((method, number, tuned))
+            label_scores += steps.label_scores
     evaluator = Evaluator(planner)
     for group in groups:
         evaluator.add(*group)
-    evaluator.finish()
+    evaluator.finish(label_scores)
     return list(planner.steps.values())
 
 
+def _students(planner: Planner, method: str, number: int, seed: int, best: str) -> list[str]:
+    experiment = planner.experiment
+    if experiment.methods[method].models or experiment.rounds.students == "all":
+        return experiment.students(method)
+    teach_later = number < experiment.rounds.count and seed == experiment.seeds[0]
+    wanted = {best, *(experiment.teachers(method, best) if teach_later else ())}
+    return [name for name in experiment.models if name in wanted]
+
+
 def with_ancestors(plan: Sequence[Step], names: Iterable[str]) -> set[str]:
+    """Return `names`, and the names of all the steps that must finish before those."""
     found = set(names)
     for step in reversed(plan):
         if step.name in found:
@@ -39,20 +65,27 @@ def with_ancestors(plan: Sequence[Step], names: Iterable[str]) -> set[str]:
     return found
 
 
-def steps_until(
-    stage: str, rounds: int, plan: Sequence[Step], pending: Sequence[Step]
-) -> list[Step]:
-    """Those of `pending` up to and including `stage`."""
-    stages = ["start", "prepare", "base"]
-    stages += [f"{half}_step_{number}" for number in range(1, rounds + 1) for half in "em"]
-    aliases = {"rounds": stages[-1]}
+def stages(rounds: int) -> list[str]:
+    """Return the stages of a run, in order."""
+    halves = [f"{half}_step_{number}" for number in range(1, rounds + 1) for half in "em"]
+    return ["start", "prepare", "base", *["labels"] * bool(rounds), *halves, "evaluate"]
+
+
+def named_stage(name: str, rounds: int, pending: Sequence[Step]) -> str:
+    """Return the stage that `--until NAME` means. `e_step` is of the first unfinished round."""
+    known = stages(rounds)
+    aliases = {"rounds": known[-2]}
     if rounds:
         unfinished = {step.stage for step in pending}
         number = next((n for n in range(1, rounds) if f"m_step_{n}" in unfinished), rounds)
         aliases |= {half: f"{half}_{number}" for half in ("e_step", "m_step")}
-    stages.append("evaluate")
-    if stage not in stages and stage not in aliases:
-        raise UserError(f"--until must be one of {', '.join([*stages, *aliases])}, not {stage}.")
-    reached = stages[: stages.index(aliases.get(stage, stage)) + 1]
+    if name not in known and name not in aliases:
+        raise UserError(f"--until must be one of {', '.join([*known, *aliases])}, not {name}.")
+    return aliases.get(name, name)
+
+
+def steps_until(stage: str, rounds: int, plan: Sequence[Step]) -> list[Step]:
+    """Return the steps up to and including `stage`, with all that they need."""
+    reached = stages(rounds)[: stages(rounds).index(stage) + 1]
     wanted = with_ancestors(plan, (step.name for step in plan if step.stage in reached))
-    return [step for step in pending if step.name in wanted]
+    return [step for step in plan if step.name in wanted]

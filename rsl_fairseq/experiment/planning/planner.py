@@ -1,22 +1,30 @@
-"""The steps of an experiment so far, in an order in which they can run."""
+"""Collecting the steps of an experiment, in an order in which they can run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.machine import Machine
-from rsl_fairseq.experiment.planning.inputs import Inputs
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.inputs import Inputs, digest_of
+from rsl_fairseq.experiment.planning.revisions import revisions_in
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.shell import by_flag
+from rsl_fairseq.text.text_pipeline import text_files
 
 ON_DEMAND = "on_demand"  # The stage of a step that runs when one of any other stage needs it.
 
 
+@dataclass
 class Planner:
-    def __init__(self, experiment: Experiment, machine: Machine, inputs: Inputs) -> None:
-        self.experiment, self.machine, self.inputs = experiment, machine, inputs
-        self.steps: dict[str, Step] = {}
+    experiment: Experiment
+    machine: Machine
+    inputs: Inputs
+    digest: Callable[..., str] = digest_of  # of the user's files and folders
+    steps: dict[str, Step] = field(default_factory=dict)
+    _makers: dict[str, str] = field(default_factory=dict)  # the step that writes each file
 
     def add(
         self,
@@ -25,27 +33,49 @@ class Planner:
         script: str,
         outputs: Iterable[object],
         settings: Iterable[object] = (),
-        needs: Sequence[Step] = (),
-        after: Sequence[Step] = (),
+        inputs: Iterable[object] = (),
+        also_reads: Iterable[object] = (),
         uses: Literal["core", "cores", "device"] | int = "core",
         phases: dict[str, int] | None = None,
-    ) -> Step:
-        """`uses` may be a number of devices. Methods that share a step get the same one."""
+    ) -> None:
+        """Add a step, unless one of that name is there: methods share steps in this way.
+
+        `inputs` are the earlier steps' outputs that decide its result, and `also_reads` those that
+        do not. `uses` may be a number of devices.
+        """
+        if (name := str(name)) in self.steps:
+            return
         devices = uses if isinstance(uses, int) else int(uses == "device")
         threads = max(devices, self.machine.threads_per_job) if devices else 1
-        step = Step(
-            str(name),
+        read = list(dict.fromkeys(map(str, inputs)))
+        self.steps[name] = Step(
+            name,
             stage,
             script,
             list(map(str, outputs)),
             by_flag(settings),
-            {each.name: each.key for each in needs},
-            list(dict.fromkeys(each.name for each in (*needs, *after))),
+            read,
+            list(dict.fromkeys(self._makers[str(path)] for path in (*read, *also_reads))),
+            revisions_in(script),
             gpus=devices if self.machine.gpus else 0,
             threads=self.machine.cores if uses == "cores" else threads,
             phases=phases or {},
+            keep=uses == "device",
         )
-        return self.steps.setdefault(step.name, step)
+        self._makers |= dict.fromkeys(self.steps[name].outputs, name)
 
-    def data(self, name: str) -> Step:
-        return self.steps[f"data/{name}"]
+    @property
+    def text_files(self) -> list[Path]:
+        """The files of the run's text pipeline: its settings, dictionaries and subword models."""
+        return text_files(layout.DATA, *self.experiment.pair)
+
+    def split_files(self, split: str) -> list[str]:
+        """Return the `.bin` and `.idx` files of a binarized split."""
+        pair = self.experiment.pair
+        languages = {layout.UNLABELLED: pair[:1], "mono_target": pair[1:]}.get(split, pair)
+        prefixes = (layout.split_prefix(split, pair, language) for language in languages)
+        return [file for prefix in prefixes for file in layout.indexed_files(prefix)]
+
+    def length_ratio(self, reverse: bool = False) -> float | Path:
+        """Return `decoding.max_length_ratio`, or the file that will hold the bitext's own."""
+        return self.experiment.decoding.max_length_ratio or layout.LENGTH_RATIOS[reverse]

@@ -1,45 +1,42 @@
-"""The steps of one co-EM round of one method."""
+"""The steps of one round of one method: its E-step, and the M-step of each student."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from rsl_fairseq.experiment.config.training import closing_schedule
-from rsl_fairseq.experiment.planning import fairseq_commands as commands
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.augment_steps import augmentation
-from rsl_fairseq.experiment.planning.label_steps import shard_count, translations
+from rsl_fairseq.experiment.planning.augment_steps import augmentation, reverse_model
+from rsl_fairseq.experiment.planning.label_steps import Committee, Member, model_teacher
 from rsl_fairseq.experiment.planning.model_steps import ExtraData, Phase, Trained, train
 from rsl_fairseq.experiment.planning.planner import Planner
-from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.labels.selectors import SELECTORS
 from rsl_fairseq.shell import flags, tool
+
+_SEED_STRIDE = 1_000_003  # Above any model's own seed, so that no two trainings share one.
 
 
 @dataclass
 class Round:
-    """`models` is the newest version of each model, before this round."""
+    """`models` has the newest version of each model before this round, from the first seed."""
 
     planner: Planner
     method: str
     number: int
     models: dict[str, Trained]
+    label_scores: dict[Path, None] = field(default_factory=dict)  # what `judge-labels` writes
+    _committees: dict[tuple[str, ...], Committee] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.experiment = self.planner.experiment
-        self.tuning, self.kind = (
-            self.experiment.tuning(self.method),
-            self.experiment.kind(self.method),
-        )
+        self.experiment = experiment = self.planner.experiment
+        self.tuning, self.kind = experiment.tuning(self.method), experiment.kind(self.method)
         self.folder = layout.round_folder(self.method, self.number)
-        self.stage = f"e_step_{self.number}"
 
-    def students(self) -> dict[str, Trained]:
-        extras = {name: self._pseudo_pairs(name) for name in self.experiment.students(self.method)}
-        return {name: self._tune(name, extra) for name, extra in extras.items()}
-
-    def _tune(self, name: str, extra: ExtraData) -> Trained:
+    def tune(self, name: str, seed: int, start: Trained) -> Trained:
+        """Add the steps that label text for one student, and tune it from `start`."""
         experiment, tuning, model = self.experiment, self.tuning, self.experiment.models[name]
-        schedule = experiment.tuning_schedule(self.method, name)
-        splits = ["train", *[layout.UNLABELLED] * bool(extra.needs)]
-        if extra.needs or schedule.back_translation.enabled:
+        schedule, extra = experiment.tuning_schedule(self.method, name), self._pseudo_pairs(name)
+        splits = ["train", *[layout.UNLABELLED] * bool(extra.inputs)]
+        if extra.inputs or schedule.back_translation.enabled:
             extra += ExtraData(flags(real_per_pseudo=tuning.real_per_pseudo))
         extra += augmentation(self.planner, schedule, splits)
         closing = 0 if tuning.from_scratch else int(schedule.max_updates * tuning.closing_share)
@@ -48,79 +45,91 @@ class Round:
             last = closing_schedule(schedule, closing)
             phases.append(Phase(last, closing, augmentation(self.planner, last, ["train"])))
         # Methods share seeds, so that they differ by their data alone.
-        seed = experiment.model_seed(name, model) + (
-            0 if tuning.from_scratch else 1000 * self.number
+        offset = (0 if tuning.from_scratch else 1000 * self.number) + (seed - 1) * _SEED_STRIDE
+        return train(
+            self.planner,
+            self.folder / layout.model_name(name, seed, experiment.seeds[0]),
+            f"m_step_{self.number}",
+            model,
+            (experiment.model_seed(name, model) + offset) % 2**31,
+            phases,
+            None if tuning.from_scratch else start,
+            start.architecture,
         )
-        start = None if tuning.from_scratch else self.models[name]
-        stage = f"m_step_{self.number}"
-        return train(self.planner, self.folder / name, stage, model, seed, phases, start)
 
     def _pseudo_pairs(self, student: str) -> ExtraData:
-        if not (teachers := self.experiment.teachers(self.method, student)):
+        if not (names := tuple(self.experiment.teachers(self.method, student))):
             return ExtraData()
-        tuning, needs, names = self.tuning, [], []
-        for teacher in teachers:
-            # No model's name has an @.
-            ranked = [teacher, *(f"{teacher}@{rank}" for rank in range(2, tuning.top_k + 1))]
-            prefixes = [self.folder / "pseudo" / name for name in ranked]
-            search = tuning.pseudo_labels, tuning.beam, tuning.length_penalty
-            needs += translations(self.planner, self.models[teacher], self.stage, prefixes, *search)
-            names += ranked
+        if names not in self._committees:
+            members = {name: self._teacher(name) for name in names}
+            self._committees[names] = Committee(self.planner, f"e_step_{self.number}", members)
+        committee, pseudo = self._committees[names], self.folder / "pseudo"
         extra = ExtraData(
-            flags(teachers=",".join(names), mono_lines=tuning.mono_lines),
-            flags(pseudo_data=self.folder / "pseudo"),
-            needs,
+            flags(teachers=",".join(committee.columns), mono_lines=self.tuning.mono_lines),
+            flags(pseudo_data=pseudo),
+            [
+                *self.planner.split_files(layout.UNLABELLED),
+                *committee.join(layout.UNLABELLED, pseudo),
+            ],
         )
-        if self.kind.teachers == "direction":
-            agents = [self.models[name] for name in teachers]
-            return extra + ExtraData(
-                flags(criterion="multi_agent", agent_share=tuning.agent_share),
-                flags(agents=":".join(str(agent.checkpoint) for agent in agents)),
-                [agent.weights for agent in agents],
-            )
-        if self.kind.teachers == "all" and tuning.consensus and len(names) > 1:
-            extra += self._consensus(names, needs)
-        if self.kind.teachers == "all" and student in teachers:
-            extra += self._own_outputs(student, teachers, needs)
+        if len(committee.columns) > 1:
+            extra += self._selection(committee)
+        if self.kind.loss == "distillation":
+            return extra + self._agents([self.models[name] for name in names])
+        if self.kind.teachers == "all" and student in names:
+            extra += self._own_outputs(student, committee)
         return extra
 
-    def _consensus(self, names: list[str], pseudo: list[Step]) -> ExtraData:
-        # It sits among files that are named for models.
-        output, settings = self.folder / "scores/@consensus.npy", flags(teachers=",".join(names))
-        script = tool("consensus", self.folder / "pseudo", output, *settings)
-        name = output.with_suffix("")
-        step = self.planner.add(name, self.stage, script, [output], settings, pseudo)
-        return ExtraData([], flags(teacher_logits=output), [step])
+    def _teacher(self, name: str) -> Member:
+        if name in self.experiment.outside_teachers:
+            return self.experiment.outside_teachers[name], layout.OUTSIDE_TEACHERS / name
+        tuning = self.tuning
+        search = tuning.pseudo_labels, tuning.beam, tuning.top_k, tuning.length_penalty
+        return model_teacher(self.planner, self.models[name], *search)
 
-    def _own_outputs(self, student: str, teachers: list[str], pseudo: list[Step]) -> ExtraData:
+    def _selection(self, committee: Committee) -> ExtraData:
+        selector, folder = str(self.tuning.selector), self.folder / "scores"
+        if self.kind.teachers != "all":  # Then students may have committees of their own.
+            folder /= f"of_{next(iter(committee.teachers))}"
+        scorers = {}
+        if SELECTORS[selector].uses_scores:
+            names = self.tuning.scorers or [x for x in committee.teachers if x in self.models]
+            if self.kind.teachers == "own":  # A control has the help of no other forward model.
+                names = [*committee.teachers, *(x for x in names if x not in self.models)]
+            scorers = {x: self.models.get(x) or reverse_model(self.planner) for x in names}
+        stage = "labels" if self.number == 1 else committee.stage
+        self.label_scores[committee.judge(selector, scorers, folder, stage)] = None
+        if selector == "random":  # That is what the task does without logits.
+            return ExtraData()
+        logits = committee.select(selector, scorers, folder)
+        return ExtraData([], flags(teacher_logits=logits), [logits])
+
+    def _agents(self, agents: list[Trained]) -> ExtraData:
+        sound = tool("sound-models", *(agent.folder for agent in agents))
+        return ExtraData(
+            flags(criterion="multi_agent", agent_share=self.tuning.agent_share),
+            inputs=[file for agent in agents for file in (agent.checkpoint, agent.fault)],
+            late=f' --agents="$({sound})"',
+        )
+
+    def _own_outputs(self, student: str, committee: Committee) -> ExtraData:
         extra = ExtraData(flags(student=student, own_outputs=self.tuning.own_outputs))
         if self.tuning.own_outputs != "reverse_kl":
             return extra
-        settings = self.tuning.reverse_kl
-        return extra + ExtraData(
-            flags(
-                reverse_kl_form=settings.form,
-                reverse_kl_weight=settings.weight,
-                reverse_kl_clip=settings.clip,
-            ),
-            flags(peer_scores=self.folder / "scores" / f"{student}.npy"),
-            [self._peer_scores(teachers, pseudo)],
+        peers = [name for name in committee.teachers if name != student]
+        by_peer = (committee.score(layout.UNLABELLED, self.models[x], without=x) for x in peers)
+        tables = [table for shard in zip(*by_peer, strict=True) for table in shard]
+        columns = ([x for x in committee.columns if x != peer].index(student) for peer in peers)
+        output, options = (
+            self.folder / "scores" / student,
+            flags(columns=",".join(map(str, columns))),
         )
-
-    def _peer_scores(self, teachers: list[str], pseudo: list[Step]) -> Step:
-        planner, folder, names = self.planner, self.folder / "scores", ",".join(teachers)
-        shards, parts = shard_count(planner, layout.UNLABELLED), []
-        for scorer in teachers:
-            model = self.models[scorer]
-            for index in range(shards):
-                output = layout.score_part(folder, scorer, index)
-                settings = flags(scorer=scorer, teachers=names, shard=f"{index}/{shards}")
-                files = model.checkpoint, self.folder / "pseudo", output
-                script = tool("score", *files, *settings, *commands.tool_hardware(planner.machine))
-                name, needs = output.with_suffix(""), [model.weights, *pseudo]
-                parts.append(
-                    planner.add(name, self.stage, script, [output], settings, needs, uses="device")
-                )
-        script = tool("join-scores", folder, teachers=names, shards=shards)
-        outputs = [folder / f"{name}.npy" for name in teachers]
-        return planner.add(folder, self.stage, script, outputs, flags(teachers=names), parts)
+        script = tool("peer-scores", f"{output}.npy", *tables, *options)
+        self.planner.add(output, committee.stage, script, [f"{output}.npy"], options, tables)
+        settings = self.tuning.reverse_kl
+        loss = flags(
+            reverse_kl_form=settings.form,
+            reverse_kl_weight=settings.weight,
+            reverse_kl_clip=settings.clip,
+        )
+        return extra + ExtraData(loss, flags(peer_scores=f"{output}.npy"), [f"{output}.npy"])

@@ -1,29 +1,49 @@
-"""A step: a few shell commands, run in the run folder, and the key that says when to redo them."""
+"""A step: a few shell commands, run in the run folder, and what decides when to redo them."""
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+KEY = "@KEY@"  # Stands for the step's key in the paths of `phases`.
 
 
 @dataclass(frozen=True)
 class Step:
+    """Its script finds its key in the variable `RSL_KEY`, and its `setup_key` in `RSL_SETUP`."""
+
     name: str  # such as base/transformer/train
     stage: str
     script: str
     outputs: list[str]
-    settings: list[str] = field(default_factory=list)  # all that decides its results, but `needs`
-    needs: dict[str, str] = field(
-        default_factory=dict
-    )  # the key of each step whose results it uses
-    after: list[str] = field(default_factory=list)  # those, and any other that must finish first
+    settings: list[str] = field(default_factory=list)  # the flags that decide its outputs
+    inputs: list[str] = field(default_factory=list)  # the other steps' outputs that decide them
+    after: list[str] = field(default_factory=list)  # the steps that must finish first
+    revisions: dict[str, int] = field(default_factory=dict)  # of the tools that it runs
     gpus: int = 0
     threads: int = 1
     phases: dict[str, int] = field(default_factory=dict)  # a training's folders, and their updates
+    keep: bool = False  # whether outputs of earlier keys are kept, so that an undone edit is free
+
+    def key(self, checksums: Mapping[str, str]) -> str:
+        """Return the hash of all that decides its outputs, given the checksums of its inputs."""
+        return make_key(self.settings, self.revisions, [checksums[path] for path in self.inputs])
+
+    def setup_key(self, checksums: Mapping[str, str]) -> str:
+        """Return that hash without the first input, which for a teacher is its shard of sources."""
+        return make_key(self.settings, self.revisions, [checksums[x] for x in self.inputs[1:]])
+
+    def checkpoint_folders(self, key: str) -> dict[Path, int]:
+        """Return where each phase of a training saves under this key, with its updates."""
+        return {Path(folder.replace(KEY, key)): updates for folder, updates in self.phases.items()}
 
     @property
-    def key(self) -> str:
-        return make_key(self.settings, list(self.needs.values()))
+    def version(self) -> str:
+        """A hash by which a queued job sees that the plan has changed since it was submitted."""
+        return make_key(*(asdict(self)[name] for name in ("settings", "revisions", "inputs")))
 
 
 def make_key(*content: object) -> str:
+    """Return 16 hexadecimal digits that stand for `content`."""
     return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:16]

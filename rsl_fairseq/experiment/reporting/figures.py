@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
-from rsl_fairseq.experiment.reporting.tables import Results
+from rsl_fairseq.experiment.reporting.stored_results import Results
+from rsl_fairseq.experiment.reporting.systems import by_identity, mean
 from rsl_fairseq.experiment.reporting.training_log import validation_losses
 
 Curves = dict[str, dict[str, dict[int, float]]]  # by model, then by method
@@ -18,32 +20,32 @@ _ACROSS = 3
 
 
 def bleu_by_round(results: Results) -> str:
+    """Return a plot of each model's dev BLEU over the rounds, with a line for each method."""
     curves: Curves = defaultdict(lambda: defaultdict(dict))
-    for score in results["scores"]:
-        if score["set"] == "dev" and score["role"] == "model":
-            own = curves[score["model"]]
-            own[score["method"]] |= own["base"] | {score["round"]: score["bleu"]}
+    for (method, number, model), seeds in by_identity(results["scores"], "dev").items():
+        if seeds[0]["role"] == "model":
+            curves[model][method] |= curves[model]["base"] | {number: mean(seeds, "bleu")}
     return _panels(curves, "round", "dev BLEU", "o")
 
 
 def learning_curves(run: RunFolder) -> str:
-    """A training's updates count on from those of the one that it started from."""
+    """Return a plot of dev loss by updates, which count on from the model that was tuned."""
     curves: Curves = defaultdict(lambda: defaultdict(dict))
-    ends: dict[str, int] = {}
-    for step in (step for step in run.plan() if step.phases):
+    statuses, ends = run.survey(plan := run.plan()), dict[str, int]()
+    for step in (step for step in plan if step.phases):
         folder = Path(step.name).parent
-        tuned = "--finetune-from-model" in step.script.split("\n")[1]
-        earlier = [name for name in step.needs if name.endswith(f"/{folder.name}/train")]
-        offset = ends[earlier[0]] if tuned and earlier else 0
-        for checkpoints, updates in step.phases.items():
+        start = re.search(r"--finetune-from-model (\S+)/model.pt", step.script)
+        offset = ends.get(start[1], 0) if start else 0
+        for checkpoints, updates in step.checkpoint_folders(statuses[step.name].key or "").items():
             for at, loss in validation_losses(run.path / checkpoints).items():
                 curves[folder.name][folder.parts[0]][offset + at] = loss
             offset += updates
-        ends[step.name] = offset
+        ends[str(folder)] = offset
     return _panels(curves, "updates", "dev loss, bits a token", "")
 
 
 def diversity_map(entry: dict[str, Any]) -> str:
+    """Return a heat map of the BLEU between the outputs of one round's models."""
     names, size = entry["models"], 2.2 + 0.42 * len(entry["models"])
     figure = Figure((size, size), layout="constrained")
     axes = figure.subplots()

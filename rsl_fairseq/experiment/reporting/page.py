@@ -10,6 +10,7 @@ from rsl_fairseq.experiment.execution.run_folder import RunFolder
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.reporting import figures, tables
 from rsl_fairseq.experiment.reporting.samples import changed_translations
+from rsl_fairseq.experiment.reporting.stored_results import read_results
 from rsl_fairseq.experiment.reporting.verdict import verdict
 from rsl_fairseq.storage import read_json, write_lines
 from rsl_fairseq.text.text_pipeline import TextSettings
@@ -19,7 +20,8 @@ _MAIN_PACKAGES = "torch", "fairseq-fixed", "fairseq", "sacrebleu", "sentencepiec
 
 
 def write_page(run: RunFolder) -> None:
-    results, versions = read_json(run.path / layout.RESULTS), run.path / layout.ENVIRONMENT
+    """Write `report.html` from the run's results, logs and counts."""
+    results, versions = read_results(run.path), run.path / layout.ENVIRONMENT
     template = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
     page = Environment(autoescape=True, undefined=StrictUndefined).from_string(template)
     noted = tables.counted(run)
@@ -29,6 +31,7 @@ def write_page(run: RunFolder) -> None:
         verdict=verdict(results),
         scores=tables.scores_table(results),
         gains=tables.controls_table(results),
+        labels=tables.labels_table(results["labels"]),
         removals=tables.removals_table(run),
         compute=_compute(run),
         rounds=figures.bleu_by_round(results),
@@ -45,8 +48,9 @@ def write_page(run: RunFolder) -> None:
 
 def _compute(run: RunFolder) -> tables.Table:
     stages: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for step in run.plan():
-        if "core_seconds" in (record := run.record(step)):
+    statuses = run.survey(plan := run.plan())
+    for step in plan:
+        if "core_seconds" in (record := statuses[step.name].usage):
             stages[step.stage.replace("on_demand", "augmentation")].append(record)
     stages["all"] = [record for records in stages.values() for record in records]
     rows = [

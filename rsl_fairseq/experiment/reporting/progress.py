@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.table import Table
 from rich.text import Text
 
-from rsl_fairseq.experiment.execution.run_folder import RunFolder
+from rsl_fairseq.experiment.execution.run_folder import RunFolder, Status
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.experiment.reporting.training_log import newest_update
@@ -18,12 +18,13 @@ _HEADERS = "model", "stage", "progress", "dev BLEU", "time left", "last output"
 
 
 def progress_table(run: RunFolder, most_rows: int) -> Table:
-    """If not all rows fit, those at work come first."""
+    """Return a table with a row for each model. If not all fit, those at work come first."""
     plan, groups = run.plan(), defaultdict(list)
     for step in plan:
         groups[_owner(step)].append(step)
-    done = {step.name for step in plan if run.is_done(step)}
-    rows = [[name, *_cells(run, steps, done)] for name, steps in groups.items()]
+    statuses = run.survey(plan)
+    done = {name for name, status in statuses.items() if status.done}
+    rows = [[name, *_cells(run, steps, statuses)] for name, steps in groups.items()]
     shown = sorted(rows, key=lambda row: (not row[-1], row[1] == "done"))[: max(most_rows, 1)]
     caption = f"{len(done)} of {len(plan)} steps are done"
     if len(shown) < len(rows):
@@ -40,11 +41,12 @@ def _owner(step: Step) -> str:
     first, *rest = step.name.split("/")
     if first in ("data", "reverse", "results"):
         return first
-    name = rest[0] if first == "base" else rest[1]
+    name = rest[0] if first in ("base", "outside_teachers") else rest[1]
     return f"{first} {'(shared)' if name in ('pseudo', 'scores', 'test') else name}"
 
 
-def _cells(run: RunFolder, steps: list[Step], done: set[str]) -> list[str]:
+def _cells(run: RunFolder, steps: list[Step], statuses: dict[str, Status]) -> list[str]:
+    done = {step.name for step in steps if statuses[step.name].done}
     files = [
         Path(x.name).with_name(layout.DEV_SCORE)
         for x in steps
@@ -57,8 +59,8 @@ def _cells(run: RunFolder, steps: list[Step], done: set[str]) -> list[str]:
     if step is None:
         return ["to do" if left else "done", share, bleu, "", ""]
     remaining = ""
-    if step.phases:
-        logged = [newest_update(run.path / folder) for folder in step.phases]
+    if folders := step.checkpoint_folders(statuses[step.name].key or ""):
+        logged = [newest_update(run.path / folder) for folder in folders]
         current = max((at for at, each in enumerate(logged) if each[0]), default=0)
         stops, (updates, rate) = list(step.phases.values()), logged[current]
         updates += sum(stops[:current])

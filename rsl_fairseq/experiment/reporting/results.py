@@ -1,109 +1,150 @@
-"""The last step: `results.json` and `best/`."""
+"""The last step of a run: `results.json` and `best/`."""
 
-import shutil
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.config.evaluation import METRIC_KEYS
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.plan import with_ancestors
 from rsl_fairseq.experiment.planning.sets import read_set
+from rsl_fairseq.experiment.reporting.systems import (
+    Entry,
+    Identity,
+    System,
+    by_identity,
+    identity,
+    mean,
+    strongest_controls,
+)
+from rsl_fairseq.inference.health import DIVERGED
 from rsl_fairseq.inference.metrics import Scorer
-from rsl_fairseq.inference.model_folder import DECODING, DecodingSettings
-from rsl_fairseq.storage import published, write_json
+from rsl_fairseq.inference.model_folder import DECODING, DecodingSettings, is_model_folder
+from rsl_fairseq.inference.significance import p_value
+from rsl_fairseq.storage import copy_file, read_json, write_json
 from rsl_fairseq.text.readers.lines import read_lines
 from rsl_fairseq.text.text_pipeline import TextSettings, text_files
 
-Entry = dict[str, Any]
+Outputs = dict[Identity, list[list[str]]]  # each system's translations of one set, by seed
 
 
-@dataclass(frozen=True)
-class System:
-    method: str
-    round: int
-    model: str
-    role: str = "model"  # or ensemble, or checkpoint
-    controls: Sequence[str] = ()
-
-    @property
-    def folder(self) -> Path:
-        return layout.round_folder(self.method, self.round) / self.model
-
-    @property
-    def identity(self) -> Entry:
-        return {"method": self.method, "round": self.round, "model": self.model}
+class Scoring(NamedTuple):
+    metric: str
+    bleu_tokenizer: Any
+    uncased_tokenized: bool
 
 
 def publish_results(
-    run: RunFolder, systems: Sequence[System], sets: Sequence[str], uncased_tokenized: bool
+    run: RunFolder,
+    systems: Sequence[System],
+    sets: Sequence[str],
+    labels: Sequence[Path],
+    scoring: Scoring,
 ) -> None:
-    text = TextSettings.load(run.path / layout.DATA)
-    scores, comparisons, diversity = [], [], []
+    """Score every system on every set, of which dev is the first, and keep the best on dev."""
+    language, key = TextSettings.load(run.path / layout.DATA).target, METRIC_KEYS[scoring.metric]
+    scores, comparisons = list[Entry](), list[Entry]()
     for name in sets:
-        scorer = Scorer([row[1:] for row in read_set(name, run.path)], text.target)
-        files = {each.folder: layout.translation_file(each.folder, name) for each in systems}
-        outputs = {folder: list(read_lines(run.path / file)) for folder, file in files.items()}
+        references = [row[1:] for row in read_set(name, run.path)]
+        scorer, outputs = Scorer(references, language, scoring.bleu_tokenizer), Outputs()
         for system in systems:
-            lines, decoding = (
-                outputs[system.folder],
-                DecodingSettings.load(run.path / system.folder),
-            )
-            entry = system.identity | {"set": name} | scorer.score(lines)._asdict()
-            entry |= {"role": system.role, "length_penalty": decoding.length_penalty}
-            scores.append(entry | (scorer.uncased_tokenized(lines) if uncased_tokenized else {}))
-        comparisons += [each | {"set": name} for each in _comparisons(systems, outputs, scorer)]
+            lines = list(read_lines(layout.translation_file(system.path(run.path), name)))
+            outputs.setdefault(system.identity, []).append(lines)
+            entry = system.entry | {"set": name} | scorer.score(lines)._asdict()
+            entry |= scorer.uncased_tokenized(lines) if scoring.uncased_tokenized else {}
+            scores.append(entry | _description(system, run.path))
         if name == "dev":
-            diversity = _diversity(systems, outputs, text.target)
-    dev = [pair for pair in zip(systems, scores, strict=False) if pair[0].role == "model"]
-    best = max(dev, key=lambda pair: pair[1]["bleu"])[0]
-    with published(run.path / layout.BEST) as draft:
-        draft.mkdir()
-        own = best.folder / layout.MODEL, best.folder / DECODING
-        for file in (*own, *text_files(best.folder, text.source, text.target)):
-            shutil.copy(run.path / file, draft)
-    more = {"comparisons": comparisons, "diversity": diversity, "costs": _costs(run, systems)}
-    write_json(run.path / layout.RESULTS, {"best": best.identity, "scores": scores} | more)
+            best, diversity = _best(scores, key), _diversity(systems, outputs, language, scoring)
+        groups = by_identity(scores, name)
+        strongest = map(identity, strongest_controls(scores, best, name, key))
+        pairs = [*_usual_pairs(systems, outputs), *((identity(best), each) for each in strongest)]
+        for ours, theirs in dict.fromkeys(pairs):
+            entry = dict(zip(("method", "round", "model"), ours, strict=True)) | {"set": name}
+            entry |= zip(("control", "control_round", "control_model"), theirs, strict=True)
+            entry["gain"] = mean(groups[ours], key) - mean(groups[theirs], key)
+            entry["p_value"] = p_value(scorer, scoring.metric, outputs[ours], outputs[theirs])
+            comparisons.append(entry)
+    kept = next(x for x in systems if (x.identity, x.seed) == (identity(best), best["seed"]))
+    _keep(kept.path(run.path), run.path / layout.BEST)
+    results = {"best": kept.entry, "metric": scoring.metric, "scores": scores}
+    results |= {"comparisons": comparisons, "labels": label_scores(run.path, labels)}
+    results |= {"diversity": diversity, "costs": _costs(run, systems)}
+    write_json(run.path / layout.RESULTS, results)
 
 
-def _comparisons(
-    systems: Sequence[System], outputs: dict[Path, list[str]], scorer: Scorer
-) -> list[Entry]:
-    """Each tuned system against its base model, and against each control in the same round."""
-    rivals: dict[tuple[str, Path], list[System]] = defaultdict(list)
+def label_scores(run: Path, files: Sequence[Path]) -> list[Entry]:
+    """Return what `rsl tool judge-labels` wrote in each file, with its method and round."""
+    places = ({"method": x.parts[0], "round": int(x.parts[1].partition("_")[2])} for x in files)
+    return [place | read_json(run / file) for place, file in zip(places, files, strict=True)]
+
+
+def _description(system: System, run: Path) -> Entry:
+    penalty = DecodingSettings.load(system.path(run)).length_penalty
+    fault = (system.path(run) / layout.FAULT).read_text(encoding="utf-8").strip()
+    found = {"role": system.role, "length_penalty": penalty, "updates": system.updates}
+    return found | {"control": system.control, "fault": fault or None, "folder": system.folder}
+
+
+def _best(scores: Sequence[Entry], key: str) -> Entry:
+    """The best seed of the model whose seeds have the best mean on dev."""
+    models = [x for x in scores if x["role"] == "model" and DIVERGED not in (x["fault"] or "")]
+    if not models:
+        raise UserError("Every model has diverged, so there is none to keep.")
+    # If all have collapsed, as in a trial of a few updates, the verdict says so.
+    usable = [score for score in models if not score["fault"]] or models
+    seeds = max(by_identity(usable, "dev").values(), key=lambda group: mean(group, key))
+    return max(seeds, key=lambda score: score[key])
+
+
+def _keep(model: Path, best: Path) -> None:
+    """File by file, since the user may have put others there, such as a model card or an export."""
+
+    def names(folder: Path) -> set[str]:
+        text = TextSettings.load(folder)
+        return {
+            layout.MODEL,
+            DECODING,
+            *(x.name for x in text_files(folder, text.source, text.target)),
+        }
+
+    try:
+        outdated = names(best) - names(model) if is_model_folder(best) else set()
+    except ValueError:  # Its text.json is damaged.
+        outdated = set()
+    for name in outdated | {DECODING}:  # Without that, half a replacement is no model folder.
+        (best / name).unlink(missing_ok=True)
+    for name in sorted(names(model), key=DECODING.__eq__):
+        copy_file(model / name, best / name)
+
+
+def _usual_pairs(
+    systems: Sequence[System], outputs: Outputs
+) -> Iterator[tuple[Identity, Identity]]:
+    """Each tuned system with its base model, and with each of its controls in the same round."""
     for system in systems:
-        for control in ("base", *system.controls) if system.round else ():
-            if (folder := System(control, system.round, system.model).folder) in outputs:
-                rivals[control, folder].append(system)
-    found = []
-    for (control, folder), group in rivals.items():
-        lines, theirs = [outputs[each.folder] for each in group], scorer.bleu(outputs[folder])
-        for system, own, p in zip(
-            group, lines, scorer.p_values(outputs[folder], lines), strict=True
-        ):
-            gain = scorer.bleu(own) - theirs
-            found.append(system.identity | {"control": control, "gain": gain, "p_value": float(p)})
-    return found
+        rivals = [("base", 0), *((method, system.round) for method in system.controls)]
+        for rival in ((*each, system.model) for each in rivals if system.round):
+            if rival in outputs:
+                yield system.identity, rival
 
 
 def _diversity(
-    systems: Sequence[System], outputs: dict[Path, list[str]], language: str
+    systems: Sequence[System], outputs: Outputs, language: str, scoring: Scoring
 ) -> list[Entry]:
     """For each round, `bleu[i][j]` scores model j's output with model i's as the reference."""
-    rounds: dict[tuple[str, int], list[System]] = defaultdict(list)
-    for system in systems:
-        if system.role == "model":
-            rounds[system.method, system.round].append(system)
-    found = []
-    for (method, number), group in rounds.items():
-        if len(group) > 1:
-            texts = [outputs[each.folder] for each in group]
-            scorers = (Scorer([[line] for line in lines], language) for lines in texts)
+    models, found = dict.fromkeys(x.identity for x in systems if x.role == "model"), []
+    for (method, number), each in groupby(models, lambda system: system[:2]):
+        if len(group := list(each)) > 1:
+            texts = [outputs[system][0] for system in group]
+            scorers = (
+                Scorer([[x] for x in lines], language, scoring.bleu_tokenizer) for lines in texts
+            )
             matrix = [list(map(scorer.bleu, texts)) for scorer in scorers]
-            models = [each.model for each in group]
-            found.append({"method": method, "round": number, "models": models, "bleu": matrix})
+            names = [system[2] for system in group]
+            found.append({"method": method, "round": number, "models": names, "bleu": matrix})
     return found
 
 
@@ -112,16 +153,13 @@ def _costs(run: RunFolder, systems: Sequence[System]) -> list[Entry]:
 
     Work that several systems share, such as an E-step, counts in full for each.
     """
-    plan = run.plan()
-    records = {step.name: run.record(step) for step in plan}
-    found = []
+    statuses, found = run.survey(plan := run.plan()), []
     for system in systems:
         given = ("prepare", "base") if system.round else ("prepare",)
         shared = with_ancestors(plan, (step.name for step in plan if step.stage in given))
-        own = [records[x] for x in with_ancestors(plan, [f"{system.folder}/calibrate"]) - shared]
-        if all("core_seconds" in record for record in own):
-            hours = {
-                f"{x}_hours": sum(r[f"{x}_seconds"] for r in own) / 3600 for x in ("core", "gpu")
-            }
-            found.append(system.identity | hours)
+        names = with_ancestors(plan, [f"{system.folder}/calibrate"]) - shared
+        own = [statuses[name].usage for name in names]
+        if all("core_seconds" in usage for usage in own):
+            seconds = {unit: sum(x[f"{unit}_seconds"] for x in own) for unit in ("core", "gpu")}
+            found.append(system.entry | {f"{x}_hours": y / 3600 for x, y in seconds.items()})
     return found

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.sets import read_set
-from rsl_fairseq.experiment.reporting.tables import Results, identity
+from rsl_fairseq.experiment.reporting.stored_results import Results
+from rsl_fairseq.experiment.reporting.systems import identity
 from rsl_fairseq.text.readers.lines import read_lines
 
 
@@ -17,9 +18,10 @@ class Sample(NamedTuple):
 
 
 def changed_translations(run: Path, results: Results) -> list[Sample]:
-    """In the order of the last set, whether better or worse. If none changed, all."""
-    (method, number, model), name = identity(results["best"]), results["scores"][-1]["set"]
-    folders = (layout.round_folder(*at) / model for at in (("base", 0), (method, number)))
+    """Return the last set's sentences whose translation changed either way, or else all."""
+    best, name = results["best"], results["scores"][-1]["set"]
+    stored = {(identity(x), x["seed"]): Path(x["folder"]) for x in results["scores"]}
+    folders = stored[("base", 0, best["model"]), None], stored[identity(best), best["seed"]]
     outputs = (read_lines(run / layout.translation_file(folder, name)) for folder in folders)
     rows = zip(read_set(name, run), *outputs, strict=True)
     samples = [Sample(row[0], row[1], before, after) for row, before, after in rows]

@@ -1,21 +1,27 @@
 """The tables of a run, as text cells, and their Markdown and LaTeX."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import stdev
 from typing import Any, NamedTuple
 
 from tabulate import tabulate
 
+from rsl_fairseq.experiment.config.evaluation import METRIC_TITLES
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
 from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.reporting.stored_results import Results
+from rsl_fairseq.experiment.reporting.systems import Entry, by_identity, identity, mean
 from rsl_fairseq.storage import read_json
 
-Results = dict[str, Any]
 FATES = {
     "empty": "empty",
     "held_out": "in dev or test",
+    "in_training": "in the training text",
     "duplicate": "duplicates",
     "too_long": "too long",
     "ratio": "unequal lengths",
+    "cut": "cut at the length limit",
     "looping": "looping",
     "copied": "copied from the source",
     "length_ratio": "unequal lengths",
@@ -31,7 +37,7 @@ class Table(NamedTuple):
     notes: list[str]
 
     def render(self, style: str) -> str:
-        """`style` is markdown or latex."""
+        """Return the table as text, in the `style` markdown or latex."""
         alignment = ["left"] * self.words + ["right"] * (len(self.headers) - self.words)
         kind, mark = {"markdown": ("pipe", ""), "latex": ("latex_booktabs", "% ")}[style]
         body = tabulate(self.rows, self.headers, kind, disable_numparse=True, colalign=alignment)
@@ -39,35 +45,37 @@ class Table(NamedTuple):
         return "\n\n".join(filter(None, [f"{mark or '## '}{self.title}", body, notes]))
 
 
+_COLUMNS = {"bleu": "BLEU", "chrf": "chrF", "chrf_pp": "chrF++"}
+
+
 def all_tables(run: RunFolder, results: Results) -> list[Table]:
-    tables = scores_table(results), controls_table(results), removals_table(run)
-    return [table for table in tables if table.rows]
-
-
-def identity(entry: dict[str, Any]) -> tuple[str, int, str]:
-    return entry["method"], entry["round"], entry["model"]
+    """Return the tables of `rsl report`, less any that has no row."""
+    tables = scores_table(results), controls_table(results), labels_table(results["labels"])
+    return [table for table in (*tables, removals_table(run)) if table.rows]
 
 
 def scores_table(results: Results) -> Table:
+    """Return each system's scores on each set, and what it cost."""
     scores, first = results["scores"], results["scores"][0]
-    sets = list(dict.fromkeys(score["set"] for score in scores))
-    columns = {"bleu": "BLEU", "chrf": "chrF"}
+    sets = {name: by_identity(scores, name) for name in dict.fromkeys(x["set"] for x in scores)}
+    columns = {key: title for key, title in _COLUMNS.items() if key in first}
     notes = ["`*` marks the best model on dev."]
-    for name in sets:
-        own = next(score for score in scores if score["set"] == name)
-        notes.append(f"{name}: BLEU `{own['signature']}`, chrF `{own['chrf_signature']}`")
+    if (seeds := max(map(len, sets["dev"].values()))) > 1:
+        notes.append(f"A student's score is the mean of {seeds} seeds ± their standard deviation.")
+    notes += [f"{name}: {_signatures(next(iter(each.values()))[0])}" for name, each in sets.items()]
     if "uncased_tokenized_bleu" in first:
         columns["uncased_tokenized_bleu"] = "uncased tokenized BLEU"
         notes.append(f"Uncased tokenized BLEU: `{first['uncased_tokenized_signature']}`")
-    costs = {identity(entry): entry for entry in results["costs"]}
+    costs = {identity(entry): entry for entry in reversed(results["costs"])}
     units = [x for x in ("core", "gpu") if any(cost[f"{x}_hours"] for cost in costs.values())]
     if units:
-        notes.append("Hours are those beyond the base models. Shared work counts for each row.")
-    found = {(identity(score), score["set"]): score for score in scores}
+        notes.append(
+            "Hours are one seed's, beyond the base models. Shared work counts for each row."
+        )
     rows = []
-    for system in dict.fromkeys(map(identity, scores)):
+    for system in sets["dev"]:
         row = [system[0], str(system[1]), system[2] + " *" * (system == identity(results["best"]))]
-        row += [f"{found[system, name][key]:.2f}" for name in sets for key in columns]
+        row += [_spread(each[system], key) for each in sets.values() for key in columns]
         rows.append(
             row + [f"{costs[system][f'{x}_hours']:.2f}" if system in costs else "" for x in units]
         )
@@ -78,33 +86,72 @@ def scores_table(results: Results) -> Table:
 
 
 def controls_table(results: Results) -> Table:
+    """Return each tuned system's gain over each of its controls, with its significance."""
     sets = list(dict.fromkeys(score["set"] for score in results["scores"]))
     order = list(dict.fromkeys(map(identity, results["scores"])))
-    found = {(identity(x), x["control"], x["set"]): x for x in results["comparisons"]}
-    rows = []
-    pairs = dict.fromkeys(key[:2] for key in found)
-    for system, control in sorted(pairs, key=lambda pair: order.index(pair[0])):
-        entries = (found[system, control, name] for name in sets)
-        cells = (text for x in entries for text in (f"{x['gain']:+.2f}", f"{x['p_value']:.3f}"))
-        rows.append([*map(str, system), control, *cells])
+    found: dict[tuple[Any, str], dict[str, list[str]]] = {}
+    for each in results["comparisons"]:
+        rival = each["control"]
+        rival += f" round {each['control_round']}" * (
+            each["control_round"] not in (0, each["round"])
+        )
+        rival += f" {each['control_model']}" * (each["control_model"] != each["model"])
+        cells = [f"{each['gain']:+.2f}", f"{each['p_value']:.3f}"]
+        found.setdefault((identity(each), rival), {})[each["set"]] = cells
+    rows = [
+        [
+            *map(str, system),
+            rival,
+            *(x for name in sets for x in found[system, rival].get(name, ["", ""])),
+        ]
+        for system, rival in sorted(found, key=lambda pair: order.index(pair[0]))
+    ]
     headers = ["method", "round", "model", "over"]
-    headers += [title for name in sets for title in (f"{name} BLEU", "p")]
-    note = "p is by paired bootstrap, with 1,000 samples. It does not cover the choice of seed."
+    headers += [x for name in sets for x in (f"{name} {METRIC_TITLES[results['metric']]}", "p")]
+    several = len({score["seed"] for score in results["scores"]} - {None}) > 1
+    note = "p is by paired bootstrap, with 1,000 samples. It " + (
+        "covers the students' seeds too." if several else "does not cover the choice of seed."
+    )
     return Table("Gains", headers, rows, 4, [note])
 
 
+def labels_table(entries: Sequence[Entry]) -> Table:
+    """Return the dev scores of each method's pseudo-labels, and of each teacher's first choices."""
+    rows = []
+    for entry in entries:
+        chosen = {f"selected by {entry['selector']}": entry["labels"]}
+        for name, score in (chosen | entry["teachers"]).items():
+            cells = (f"{score[key]:.2f}" for key in (*_COLUMNS, "length_ratio"))
+            rows.append([entry["method"], str(entry["round"]), name, *cells])
+    headers = ["method", "round", "translations", *_COLUMNS.values(), "length ratio"]
+    notes = ["A selector that is fitted on dev is cross-validated here, in five folds."]
+    notes += [_signatures(entry["labels"]) for entry in entries[:1]]
+    return Table("Pseudo-labels on dev", headers, rows, 3, notes)
+
+
+def _spread(seeds: Sequence[Entry], key: str) -> str:
+    deviation = f" ± {stdev(x[key] for x in seeds):.2f}" if len(seeds) > 1 else ""
+    return f"{mean(seeds, key):.2f}{deviation}"
+
+
+def _signatures(score: Entry) -> str:
+    names = {"BLEU": "signature", "chrF": "chrf_signature", "chrF++": "chrf_pp_signature"}
+    return ", ".join(f"{title} `{score[key]}`" for title, key in names.items() if key in score)
+
+
 def counted(run: RunFolder) -> dict[str, dict[str, Any]]:
-    """What each step that filters has noted, by the step's name."""
+    """Return what each step that filters has noted, by the step's name."""
     files = {step.name: run.path / layout.counts_file(Path(step.name)) for step in run.plan()}
     return {name: read_json(file) for name, file in files.items() if file.exists()}
 
 
 def removals_table(run: RunFolder) -> Table:
+    """Return how many lines each step has left out, and why."""
     rows = []
     for name, noted in counted(run).items():
         counts = noted["counts"]
         if removed := [f"{counts[x]:,} {words}" for x, words in FATES.items() if counts.get(x)]:
             rows.append([name, ", ".join(removed), f"{counts['kept']:,}"])
-    note = "`data/valid` only gives the logged loss. Dev and test are scored with every line."
+    note = "`data/valid` only gives the logged loss. Dev is scored with every line."
     notes = [note] * any(row[0] == "data/valid" for row in rows)
     return Table("Lines left out", ["step", "left out", "kept"], rows, 2, notes)

@@ -10,7 +10,7 @@ _TAIL = 8192  # bytes
 
 
 def newest_update(folder: Path) -> tuple[int, float]:
-    """The last logged number of updates, and the updates a second then."""
+    """Return the last logged number of updates, and the updates a second then."""
     try:
         with (folder / layout.TRAINING_LOG).open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
@@ -21,7 +21,7 @@ def newest_update(folder: Path) -> tuple[int, float]:
 
 
 def validation_losses(folder: Path) -> dict[int, float]:
-    """Negative log-likelihood on dev, in bits a token, by updates."""
+    """Return the negative log-likelihood on dev, in bits a token, by number of updates."""
     path = folder / layout.TRAINING_LOG
     text = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
     found = re.findall(r"valid on .* nll_loss ([\d.]+) .* num_updates (\d+)", text)

@@ -1,38 +1,84 @@
-"""A run's outcome in a few sentences."""
+"""A run's outcome in a few sentences: the kept model against the strongest control."""
 
-from rsl_fairseq.experiment.reporting.tables import Results, identity
+from collections.abc import Iterator
+from statistics import stdev
+
+from rsl_fairseq.experiment.config.evaluation import METRIC_KEYS, METRIC_TITLES
+from rsl_fairseq.experiment.reporting.stored_results import Results
+from rsl_fairseq.experiment.reporting.systems import (
+    Entry,
+    by_identity,
+    identity,
+    mean,
+    strongest_controls,
+)
 
 _SIGNIFICANT = 0.05
+_KINDS = {"bitext": "on the bitext alone", "one_model": "with one model and monolingual text"}
 
 
 def verdict(results: Results) -> list[str]:
-    """The best model; then for each test set its score, and its gain over each control."""
-    best = method, number, model = identity(results["best"])
+    """Return which model is kept, its gain on each test set, and what limits that claim."""
+    scores, best = results["scores"], results["best"]
+    method, number, model = identity(best)
     after = f"after round {number} of {method}" if number else "as a base model"
     lines = [f"The best model on dev is {model}, {after}."]
-    scores = [score for score in results["scores"] if identity(score) == best]
-    comparisons = [each for each in results["comparisons"] if identity(each) == best]
-    for score in scores[1:] or scores:
-        lines.append(
-            f"On {score['set']} it has {score['bleu']:.2f} BLEU and {score['chrf']:.2f} chrF."
-        )
-        for each in (each for each in comparisons if each["set"] == score["set"]):
-            rival = "its base model" if each["control"] == "base" else each["control"]
-            sure = "significant" if each["p_value"] < _SIGNIFICANT else "not significant"
-            lines.append(
-                f"That is {abs(each['gain']):.2f} {'above' if each['gain'] >= 0 else 'below'}"
-                f" {rival}: {sure} (p = {each['p_value']:.3f})."
-            )
-    if len(scores) == 1:
+    sets = list(dict.fromkeys(score["set"] for score in scores))
+    for name in sets[1:] or sets:
+        lines += _on_set(results, name)
+    if len(sets) == 1:
         lines.append("There is no test set. Dev chose this model, so its score is optimistic.")
-    if number and (tried := _compared_with(results, method)):
-        lines.append(f"It is a control, and {' and '.join(tried)} did not beat it on dev.")
-    elif number and all(each["control"] == "base" for each in comparisons):
+    models = [x for x in scores if x["set"] == "dev" and x["role"] == "model"]
+    kept = next(x for x in models if (identity(x), x["seed"]) == (identity(best), best["seed"]))
+    tried = dict.fromkeys(
+        x["method"] for x in models if x["round"] and not (number and x["control"])
+    )
+    longer = [x for x in models if x["control"] == "bitext" and x["model"] == model and x["round"]]
+    if kept["control"] and tried:
+        lines.append(f"It is a control, and {' and '.join(tried)} did not beat it on dev: no gain.")
+    elif number and all(each["updates"] < kept["updates"] for each in longer):
         lines.append(
-            "No control gave it equal training, so the gain may be from more updates alone."
+            f"No control on the bitext tuned {model} for as long, so any gain may be from more"
+            " updates alone."
         )
+    for each in (each for each in models if each["fault"]):
+        fate = "All others have too" if each is kept else "It did not teach, and could not be kept"
+        lines.append(f"{each['folder']} has {each['fault']}. {fate}.")
     return lines
 
 
-def _compared_with(results: Results, control: str) -> list[str]:
-    return sorted({x["method"] for x in results["comparisons"] if x["control"] == control})
+def _on_set(results: Results, name: str) -> Iterator[str]:
+    best, groups = results["best"], by_identity(results["scores"], name)
+    key, title = METRIC_KEYS[results["metric"]], METRIC_TITLES[results["metric"]]
+    seeds = groups[identity(best)]
+    own = next(score for score in seeds if score["seed"] == best["seed"])
+    second = f"{own[key]:.2f} {title}" if key == "chrf_pp" else f"{own['chrf']:.2f} chrF"
+    yield f"On {name} it has {own['bleu']:.2f} BLEU and {second}."
+    if len(seeds) > 1:
+        yield (
+            f"The mean of its {len(seeds)} seeds is {mean(seeds, key):.2f} {title}, with a standard"
+            f" deviation of {stdev(score[key] for score in seeds):.2f}."
+        )
+    for at, control in enumerate(strongest_controls(results["scores"], best, name, key)):
+        gain, p = mean(seeds, key) - mean(groups[identity(control)], key), _p(results, control)
+        rival = "the strongest control" + f" {_KINDS[control['control']]}" * bool(at)
+        sure = (
+            "not tested"
+            if p is None
+            else f"{'not ' * (p >= _SIGNIFICANT)}significant (p = {p:.3f})"
+        )
+        yield (
+            f"That is {abs(gain):.2f} {title} {'above' if gain >= 0 else 'below'} {rival},"
+            f" {control['model']} of {control['method']}: {sure}."
+        )
+        if not at and (gain <= 0 or (p or 0) >= _SIGNIFICANT):
+            yield f"So {name} shows no clear gain from {best['method']}."
+
+
+def _p(results: Results, control: Entry) -> float | None:
+    wanted = identity(results["best"]), control["set"], identity(control)
+    for each in results["comparisons"]:
+        theirs = each["control"], each["control_round"], each["control_model"]
+        if (identity(each), each["set"], theirs) == wanted:
+            return float(each["p_value"])
+    return None

@@ -17,6 +17,7 @@ _MARGIN = 4  # rows
 
 @contextlib.contextmanager
 def watching(run: RunFolder) -> Iterator[None]:
+    """Show the run's progress on standard output, from a thread, until this block ends."""
     stop, events = threading.Event(), run.path / layout.EVENTS
     start = events.stat().st_size if events.exists() else 0
     thread = threading.Thread(target=_follow, args=(run, start, stop), daemon=True)

@@ -1,0 +1,175 @@
+"""The tools that make synthetic text: shards of sources, teachers' translations, paraphrases."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import typer
+
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.commands.options import File, Number, Real, Setup, Text
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.sets import read_set
+from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.labels.filters import flaw
+from rsl_fairseq.labels.shards import Hypothesis, Source, TeacherShard, read_sources, write_sources
+from rsl_fairseq.storage import write_json, write_lines
+from rsl_fairseq.text.language.forms import composed
+from rsl_fairseq.text.readers.lines import raw_lines, tidy
+from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
+
+app = typer.Typer()
+
+
+@app.command()
+def split(name: str, shards: Number, lines: int | None = None) -> None:
+    """Cut dev or a binarized split into shards of sources, each with its text and its ids."""
+    from rsl_fairseq.text.indexed import read_indexed
+
+    if name == "dev":
+        encode = TextPipeline(layout.DATA).source.encode
+        sources: Iterator[Source] = (Source(row[0], encode(row[0])) for row in read_set(name))
+    else:
+        pairs = zip(raw_lines(layout.raw_file(name)), read_indexed(split_prefix(name)), strict=True)
+        sources = (Source(*pair) for pair in pairs)
+    for index in range(shards):
+        write_sources(layout.shard_file(name, index), islice(sources, lines))
+    if next(sources, None):
+        raise UserError(f"{name} has more lines than {shards} shards hold.")
+
+
+@app.command()
+def untranslated(
+    sources: Path, output: Path, work: Path, language: Text, fault: File, setup: Setup
+) -> None:
+    """Put the sources that OUTPUT lacks in the data-bin WORK, and print their number."""
+    from rsl_fairseq.labels.teachers.model import write_data_bin
+
+    new = (
+        []
+        if fault.stat().st_size
+        else TeacherShard(output, read_sources(sources), setup).untranslated
+    )
+    write_data_bin(work, new, _pipeline_from(language))
+    print(len(new))
+
+
+@app.command()
+def collect(
+    sources: Path,
+    output: Path,
+    work: Path,
+    language: Text,
+    fault: File,
+    max_len_a: Real,
+    max_len_b: Number,
+    setup: Setup,
+) -> None:
+    """Complete OUTPUT with fairseq-generate's translations in WORK. An unfit model gives none."""
+    from rsl_fairseq.labels.teachers.model import as_hypothesis, generated_file, read_generated
+
+    shard, text = TeacherShard(output, read_sources(sources), setup), _pipeline_from(language)
+    rows: list[list[str]] = [[] for _ in shard.untranslated]
+    if rows and not fault.stat().st_size:
+        rows = read_generated(generated_file(work), len(rows))
+    shard.complete(
+        [
+            [
+                as_hypothesis(x, source, text, int(max_len_a * len(source.ids) + max_len_b))
+                for x in row
+            ]
+            for source, row in zip(shard.untranslated, rows, strict=True)
+        ]
+    )
+    shutil.rmtree(work)
+
+
+@app.command()
+def teach(
+    teacher: str,
+    sources: Path,
+    output: Path,
+    device: Text,
+    precision: Text,
+    batch_tokens: Number,
+    setup: Setup,
+) -> None:
+    """Have an outside teacher, given as JSON, translate the sources that OUTPUT lacks."""
+    from rsl_fairseq.labels.teachers import outside_teacher
+
+    shard, text = TeacherShard(output, read_sources(sources), setup), TextPipeline(layout.DATA)
+    languages, new = (text.settings.source, text.settings.target), shard.untranslated
+    found = outside_teacher(json.loads(teacher)).translate(
+        [source.text for source in new], languages, Hardware(device, precision, batch_tokens)
+    )
+    rows = []
+    for source, line in zip(new, map(composed, map(tidy, found)), strict=True):
+        rows.append([Hypothesis(line, ids := text.target.encode(line), flaw(source, line, ids))])
+    shard.complete(rows)
+
+
+@app.command()
+def join_pseudo(
+    name: str,
+    prefix: Path,
+    shards: list[Path],
+    ranks: Number,
+    max_length: Number,
+    filtered: bool = False,
+) -> None:
+    """Join a teacher's shards of the split NAME into PREFIX, and check that no line is missing."""
+    from rsl_fairseq.labels.candidates import column_names
+    from rsl_fairseq.labels.pseudo_corpus import join_translations
+    from rsl_fairseq.text.indexed import count_lines
+
+    symbols = TextPipeline(layout.DATA, name == "mono_target").target.dictionary.symbols
+    prefixes = list(map(prefix.with_name, column_names(prefix.name, ranks)))
+    lines = count_lines(split_prefix(name))
+    counts = join_translations(shards, prefixes, lines, len(symbols), filtered, max_length)
+    write_json(layout.counts_file(prefix), {"counts": counts})
+
+
+@app.command()
+def paraphrase(
+    name: str,
+    prefix: Path,
+    settings: str,
+    seed: Number,
+    device: Text,
+    precision: Text,
+    batch_tokens: Number,
+) -> None:
+    """Write mu paraphrases for each source of NAME, with an empty line for a rejected one."""
+    from rsl_fairseq.labels.paraphrases.augmenter import Augmenter
+    from rsl_fairseq.labels.paraphrases.settings import Consistency
+    from rsl_fairseq.text.indexed import indexed_writer, read_indexed
+
+    text, hardware = TextPipeline(layout.DATA), Hardware(device, precision, batch_tokens)
+    term = Consistency.model_validate(json.loads(settings))
+    augmenter, codec = Augmenter(term, text.settings.source, hardware), text.source
+    sources = map(codec.decode, read_indexed(split_prefix(name)))
+    with indexed_writer(prefix, len(codec.dictionary.symbols)) as append:
+
+        def rows() -> Iterator[str]:
+            for source, paraphrases in augmenter(sources, seed):
+                for each in paraphrases:
+                    append(codec.encode(each))
+                yield "\t".join([source, *paraphrases])
+
+        write_lines(Path(f"{prefix}.tsv"), rows())
+    write_json(
+        layout.counts_file(prefix), {"counts": augmenter.counts, "samples": augmenter.samples}
+    )
+
+
+def split_prefix(name: str) -> Path:
+    """Return the binarized lines of a split that a teacher reads: its sources, if it has any."""
+    text = TextSettings.load(layout.DATA)
+    language = text.target if name == "mono_target" else text.source
+    return layout.split_prefix(name, (text.source, text.target), language)
+
+
+def _pipeline_from(language: str) -> TextPipeline:
+    return TextPipeline(layout.DATA, reverse=language != TextSettings.load(layout.DATA).source)

@@ -1,0 +1,38 @@
+"""The settings of decoding and of scoring."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from rsl_fairseq.inference.bleu_tokenizers import BleuTokenizer
+from rsl_fairseq.schema import Name, Names, Section
+
+METRIC_KEYS = {"bleu": "bleu", "chrf": "chrf", "chrf++": "chrf_pp"}  # in a stored score
+METRIC_TITLES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++"}
+
+
+class Decoding(Section):
+    beam: int = Field(5, gt=0, le=100)
+    """The beam size for dev, for test and in the model folders."""
+    length_penalty: Literal["calibrate"] | Annotated[float, Field(ge=-10, le=10)] = "calibrate"
+    """A number, or `calibrate` to [choose one on dev](method.md#length-penalty) for each model."""
+    max_length_ratio: float | None = Field(None, gt=0, le=10)
+    """A translation has at most this many times its source's subwords, plus 10. By default 2, or
+    as much more as 99.9% of the bitext needs."""
+
+
+class Evaluation(Section):
+    metric: Literal["bleu", "chrf", "chrf++"] = "bleu"
+    """The score that makes every choice on dev, and that gains are given in."""
+    bleu_tokenizer: BleuTokenizer | None = None
+    """sacreBLEU's tokenizer for BLEU. By default it follows the target language and its script."""
+    ensembles: dict[Name, Annotated[Names, Field(min_length=2)]] = {}
+    """Lists of models, by name. Each is scored before the rounds, and after each that tunes it."""
+    last_checkpoint: bool = False
+    """Also score each model's last checkpoint, without averaging, as `MODEL.last`."""
+    uncased_tokenized: bool = False
+    """Also give the BLEU of lowercased, Moses-tokenized text, as some papers do."""
+
+    def scoring(self, reverse: bool = False) -> dict[str, str | None]:
+        """Return the options of the tools that score dev. The reverse model's output is sources."""
+        return {"metric": self.metric, "bleu_tokenizer": None if reverse else self.bleu_tokenizer}

@@ -1,0 +1,64 @@
+"""Ending a run at once on Ctrl-C or SIGTERM, with the steps that it has started on this machine."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import psutil
+
+
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        super().__init__()
+        self.status = 128 + number
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Raise `Interrupted` at the end of this block if either signal came within it.
+
+    Snakemake would swallow Ctrl-C, and after SIGTERM would wait in silence for its jobs. It
+    installs its own handler for that, so the signal is heard through Python's wake-up pipe.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    heard: list[int] = []
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+
+    def listen() -> None:
+        while number := os.read(reading, 1):
+            if number[0] in (signal.SIGINT, signal.SIGTERM) and not heard:
+                heard.append(number[0])
+                if number[0] == signal.SIGTERM:
+                    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+                _stop_steps()
+
+    handlers = {
+        signal.SIGINT: signal.signal(signal.SIGINT, signal.default_int_handler),
+        signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: None),
+    }
+    wakeup = signal.set_wakeup_fd(writing)
+    (listener := threading.Thread(target=listen, daemon=True)).start()
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        signal.set_wakeup_fd(wakeup)
+        os.close(writing)
+        listener.join()
+        os.close(reading)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    if heard:
+        raise Interrupted(heard[0])
+
+
+def _stop_steps() -> None:
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if "scancel" not in " ".join(child.cmdline()):  # That is how Slurm's jobs are stopped.
+                child.terminate()

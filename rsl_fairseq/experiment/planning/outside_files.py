@@ -1,0 +1,31 @@
+"""The user's files that an experiment reads: its corpora, models and teachers."""
+
+from pathlib import Path
+
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.planning.inputs import Inputs
+
+
+def outside_files(experiment: Experiment, inputs: Inputs) -> list[Path]:
+    """Return every file whose content, or something made from it, goes into the run folder."""
+    contents = *inputs.training.values(), *inputs.sets.values()
+    files = [path for each in contents for corpus in each.corpora for path in corpus.files]
+    models = filter(None, [*experiment.models.values(), experiment.reverse_model])
+    files += filter(None, (model.imported for model in models))
+    files += experiment.text.existing.files() if experiment.text.existing else []
+    teachers = experiment.outside_teachers.values()
+    return files + [value for each in teachers for _, value in each if isinstance(value, Path)]
+
+
+def check_outside_files(experiment: Experiment, run: Path) -> None:
+    """Raise `UserError` if an outside teacher cannot work, or a `from` folder is the run's own."""
+    for teacher in experiment.outside_teachers.values():
+        teacher.check(experiment.pair)
+    written = [run / name for name in ("base", "best", "reverse", *experiment.methods)]
+    for model in filter(None, [*experiment.models.values(), experiment.reverse_model]):
+        if model.folder and any(map(model.folder.is_relative_to, written)):
+            raise UserError(
+                f"`from: {model.folder}` is in the run folder, where this run may replace it."
+                " Copy that model elsewhere, or give --out a new folder."
+            )

@@ -1,0 +1,61 @@
+"""Selecting by a weighted sum of the scorers' log-probabilities, the length and the consensus."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from fastchrf import aggregate_chrf
+
+from rsl_fairseq.labels.candidates import Pool
+from rsl_fairseq.labels.selectors.consensus import BETA
+from rsl_fairseq.labels.selectors.judge import Judge
+from rsl_fairseq.labels.selectors.selector import Label, Selector
+
+_DECAY = 0.01  # of the squared weights, for features of unit spread
+_SHARPNESS = 100  # So the best is drawn, unless another is all but equal.
+
+
+class Reranker(Selector):
+    """Reranking of pooled n-best lists (Setiawan 2023), fitted by minimum risk."""
+
+    uses_scores = is_fitted = True
+
+    @classmethod
+    def fit(cls, pools: Sequence[Pool], judge: Judge) -> dict[str, float]:
+        """Return the weights under whose softmax the expected counts get the best dev score."""
+        from scipy.optimize import approx_fprime, minimize
+
+        if not pools:
+            return {}
+        tables = list(map(features, pools))
+        sizes = np.array(list(map(len, pools)))
+        starts, owners = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(pools)), sizes)
+        values = np.vstack([np.stack([x - x.mean() for x in t.values()], 1) for t in tables])
+        spread = np.where(values.std(0) > 0, values.std(0), 1)
+        values, counts = values / spread, np.vstack(list(map(judge.statistics, pools)))
+
+        def risk(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            logits = values @ weights
+            odds = np.exp(logits - np.maximum.reduceat(logits, starts)[owners])
+            chances = odds / np.add.reduceat(odds, starts)[owners]
+            gains = counts @ approx_fprime(expected := chances @ counts, judge.score, 1e-3)
+            slope = chances * (gains - np.add.reduceat(chances * gains, starts)[owners]) @ values
+            return _DECAY * weights @ weights - judge.score(expected), 2 * _DECAY * weights - slope
+
+        found = minimize(risk, np.zeros(len(spread)), jac=True, method="L-BFGS-B").x
+        return dict(zip(tables[0], (found / spread).tolist(), strict=True))
+
+    def select(self, pool: Pool) -> list[Label]:
+        totals = sum(self.weights.get(name, 0) * x for name, x in features(pool).items())
+        return list(map(Label, pool, _SHARPNESS * (totals - np.max(totals))))
+
+
+def features(pool: Pool) -> dict[str, np.ndarray]:
+    """Return, by name, a number for each candidate."""
+    texts = list(dict.fromkeys(each.text for each in pool))
+    votes = [each.text for each in pool for _ in range(each.count)]
+    chrf = dict(zip(texts, aggregate_chrf([texts], [votes], beta=BETA)[0], strict=True))
+    found = {f"log p by {name}": [each.scores[name] for each in pool] for name in pool[0].scores}
+    found["subwords"] = [len(each.ids) for each in pool]
+    found["characters"] = [len(each.text) for each in pool]
+    found["consensus"] = [chrf[each.text] for each in pool]
+    return {name: np.array(values, float) for name, values in found.items()}

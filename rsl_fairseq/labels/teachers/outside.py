@@ -1,0 +1,35 @@
+"""The base of teachers that are no model of the run, and so work on plain text."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.labels.jobs import HardwareFlags, Job
+from rsl_fairseq.schema import Section
+from rsl_fairseq.shell import flags, tool
+
+
+class OutsideTeacher(Section):
+    """A subclass has its config keys as fields, and defines `translate`.
+
+    A field that is a path counts in a step's key by the file's content.
+    """
+
+    ranks: ClassVar[int] = 1
+    device: ClassVar[bool] = False  # whether `translate` runs a model
+
+    def translate(
+        self, sources: Sequence[str], languages: tuple[str, str], hardware: Hardware
+    ) -> list[str]:
+        """Return a translation of each source, or an empty string where it has none."""
+        raise NotImplementedError
+
+    def check(self, languages: tuple[str, str]) -> None:
+        """Raise `UserError` if it cannot work. A run calls this before its first step."""
+
+    def job(self, sources: Path, output: Path, hardware: HardwareFlags) -> Job:
+        paths = {name: value for name, value in self if isinstance(value, Path)}
+        settings = flags(teacher=self.model_dump_json(exclude=set(paths)), files=",".join(paths))
+        script = tool("teach", self.model_dump_json(), sources, output, *hardware.tool)
+        return Job(script, settings, (), self.device, list(paths.values()))

@@ -1,0 +1,57 @@
+"""A model that has diverged or collapsed neither teaches nor is kept."""
+
+import shutil
+
+import pytest
+import torch
+from experiments import results_of, rsl, tuning_config
+
+from rsl_fairseq import UserError
+from rsl_fairseq.inference.health import fault
+from rsl_fairseq.text.readers.lines import read_lines
+
+REFERENCES = [f"Satz {letter}" for letter in "bcdefghijklm"]
+
+
+@pytest.mark.parametrize(
+    ("loss", "translations", "wanted"),
+    [
+        (3.0, REFERENCES[::-1], ""),
+        (411.7, REFERENCES, "diverged: its loss on dev is 594 bits"),
+        (float("nan"), REFERENCES, "diverged"),
+        (3.0, ["Ein Mann."] * 12, "collapsed"),
+        (3.0, ["der " * count for count in range(12)], "collapsed"),
+    ],
+)
+def test_faults(loss, translations, wanted):
+    found = fault(loss, 2000, translations, REFERENCES)
+    assert found.startswith(wanted) and bool(found) == bool(wanted)
+
+
+@pytest.mark.slow
+def test_a_diverged_teacher_gives_no_label_and_is_not_kept(release_1, tmp_path, run_here):
+    """Its logits are only sharpened, so it still has the best dev BLEU."""
+    wild = shutil.copytree(release_1 / "run/best", tmp_path / "wild")
+    state = torch.load(wild / "model.pt")
+    for name in ("weight", "bias"):
+        state["model"][f"decoder.norm.{name}"] *= 1000
+    torch.save(state, wild / "model.pt")
+    config = tuning_config(release_1, tmp_path, models__two={"from": "wild"}, data__test={})
+    run_here(config, run := tmp_path / "run")
+    assert set(read_lines(run / "rsl/round_1/pseudo/two.txt")) == {""}
+    assert any(read_lines(run / "rsl/round_1/pseudo/one.txt"))
+    results = results_of(run)
+    assert max(results["scores"], key=lambda score: score["bleu"])["model"] == "two"
+    assert results["best"]["model"] == "one"
+    assert "base/two has diverged" in rsl("report", run)
+
+
+@pytest.mark.slow
+def test_a_training_that_diverges_is_not_said_to_resume(release_1, tmp_path, run_here):
+    wild = {"continued": {"models": "one", "training": {"learning_rate": 1e30}}}
+    config, run = tuning_config(release_1, tmp_path, methods=wild), tmp_path / "run"
+    with pytest.raises(UserError, match="Lower its `learning_rate`") as failure:
+        run_here(config, run, "rounds")
+    assert f"one/train did not finish; see {run}/logs/continued/round_1" in str(failure.value)
+    assert "resumes" not in str(failure.value)
+    assert rsl("run", config, "--out", run, "--until", "base", "--dry-run").startswith("0 of")

@@ -1,0 +1,68 @@
+"""Choosing a length penalty and a length limit, and telling a real gain from luck."""
+
+import pytest
+
+from rsl_fairseq.cli.demo_corpus.grammar import Grammar
+from rsl_fairseq.inference.calibration import (
+    Hypothesis,
+    best_texts,
+    choose_penalty,
+    needed_length_ratio,
+)
+from rsl_fairseq.inference.metrics import Scorer
+from rsl_fairseq.inference.significance import p_value
+
+# The longer wins when (9 / 5) ** penalty > 2.5, which is from 1.56 on.
+SHORT_OR_LONG = [Hypothesis("a b c d", -2.0, 5), Hypothesis("a b c d e f g h", -5.0, 9)]
+
+
+@pytest.mark.parametrize("metric", ["bleu", "chrf", "chrf++"])
+@pytest.mark.parametrize(("reference", "penalty"), [("a b c d e f g h", 1.7), ("a b c d", 1.0)])
+def test_calibration_takes_the_mildest_penalty_that_scores_best(reference, penalty, metric):
+    assert choose_penalty([SHORT_OR_LONG], Scorer([[reference]], "de"), metric) == penalty
+    assert best_texts([SHORT_OR_LONG], penalty) == [reference]
+
+
+def test_a_lead_within_noise_does_not_buy_a_harsher_penalty():
+    others = [[Hypothesis("u v w x y z", -1.0, 7)]] * 300
+    scorer = Scorer([["a b c d e f g h"], *[["u v w x y z"]] * 300], "de")
+    hypotheses = [SHORT_OR_LONG, *others]
+    assert (
+        0 < scorer.bleu(best_texts(hypotheses, 1.7)) - scorer.bleu(best_texts(hypotheses, 1)) < 0.3
+    )
+    assert choose_penalty(hypotheses, scorer) == 1.0
+
+
+@pytest.mark.parametrize(("long_lines", "ratio"), [(0, 2.0), (1, 2.0), (20, 3.0)])
+def test_the_length_limit_is_wide_enough_for_the_bitext_but_for_an_outlier(long_lines, ratio):
+    targets = [50] * (5000 - long_lines) + [145] * long_lines
+    assert needed_length_ratio([50] * 5000, targets, 10) == ratio
+
+
+GRAMMAR = Grammar(seed=1)
+REFERENCES = [GRAMMAR.sentence().german for _ in range(100)]
+SCORER = Scorer([[line] for line in REFERENCES], "de")
+
+
+def system(right):
+    return [line if at < right else line[:-9] for at, line in enumerate(REFERENCES)]
+
+
+@pytest.mark.parametrize("metric", ["bleu", "chrf"])
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_only_a_real_difference_is_significant(metric, seeds):
+    better, hardly, same = (
+        p_value(SCORER, metric, [system(x)] * seeds, [system(50)]) for x in (100, 51, 50)
+    )
+    assert better < 0.01 < 0.05 < hardly < same == 1
+
+
+def test_a_gain_that_the_seeds_do_not_agree_on_is_not_significant():
+    control = [system(39), system(40), system(41)]
+    steady, erratic = ([system(x) for x in seeds] for seeds in ((64, 65, 66), (35, 60, 100)))
+    assert (
+        p_value(SCORER, "bleu", steady, control)
+        < 0.01
+        < 0.1
+        < p_value(SCORER, "bleu", erratic, control)
+    )
