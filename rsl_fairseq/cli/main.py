@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from rsl_fairseq.cli.checks.trial import tools as trial
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.commands import models, results, selecting, teaching, text
 
@@ -26,7 +27,7 @@ for name in (*_COMMANDS, "step"):
     module = importlib.import_module(f"rsl_fairseq.cli.{name}")
     app.command(hidden=name == "step")(getattr(module, name))
 tools = typer.Typer(help="The commands of a run's steps. They work inside a run folder.")
-for group in (text, teaching, selecting, models, results):
+for group in (text, teaching, selecting, models, results, trial):
     tools.add_typer(group.app)
 app.add_typer(tools, name="tool", hidden=True)
 

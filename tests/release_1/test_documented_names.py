@@ -36,7 +36,7 @@ COMMANDS = {
     "export": "out format check-on",
     "augment": "lang paraphrases rate forward backward search masked-lm length-ratio similarity"
     " encoder seed cpu",
-    "doctor": "",
+    "doctor": "full machine out",
 }
 PAIR = "format encoding tokenized source target file sacrebleu columns header"
 MODEL = "arch direction seed flags training checkpoint from"
