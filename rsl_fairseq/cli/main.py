@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from rsl_fairseq.cli import checkpoint, pseudo
 from rsl_fairseq.cli.checks.trial import tools as trial
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.commands import models, results, selecting, teaching, text
@@ -26,6 +27,8 @@ app = typer.Typer(
 for name in (*_COMMANDS, "step"):
     module = importlib.import_module(f"rsl_fairseq.cli.{name}")
     app.command(hidden=name == "step")(getattr(module, name))
+app.add_typer(pseudo.app, name="pseudo")
+app.add_typer(checkpoint.app, name="checkpoint")
 tools = typer.Typer(help="The commands of a run's steps. They work inside a run folder.")
 for group in (text, teaching, selecting, models, results, trial):
     tools.add_typer(group.app)
