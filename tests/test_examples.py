@@ -1,8 +1,13 @@
 """The commands in examples/, and the generated page of the manual."""
 
+import shlex
+
 import pytest
-from experiments import ROOT, call, results_of
+from cli.plain_files import write_data_bin
+from experiments import ROOT, call, results_of, rsl
 from toys import printed
+
+from rsl_fairseq.inference.checkpoints import read_checkpoint
 
 EXAMPLES = ROOT / "examples"
 
@@ -34,6 +39,48 @@ def test_the_tatoeba_example_on_a_file_of_its_form(tmp_path, quickly):
         "continued",
     }
     assert (tmp_path / "work/deployed/model.bin").exists()
+
+
+@pytest.mark.slow
+def test_co_em_does_two_rounds_and_resumes_without_repeating_work(tmp_path, quickly, release_1):
+    data, work = write_data_bin(release_1, tmp_path / "data bin"), tmp_path / "my work"
+    rsl("pseudo", "sources", data)
+    functions = shlex.quote(quickly[1].partition("=")[2])
+    # It notes each fairseq command, and breaks off the second shard of round 2 once.
+    (tmp_path / "functions.sh").write_text(f"""
+        source {functions}
+        rsl() {{ warm rsl "$@"; }}
+        fairseq-train() {{ echo train >>../calls; warm fairseq-train "$@"; }}
+        fairseq-generate() {{
+          echo generate >>../calls
+          if [ "$(wc -l <../calls)" = 8 ]; then echo S-9; return 1; fi
+          warm fairseq-generate "$@"
+        }}""")
+    settings = [
+        "GPUS=",
+        "JOBS=1",
+        "SHARDS=2",
+        "BEAM=1",
+        "UPDATES=1",
+        "BATCHES=1",
+        "OWN_OUTPUTS=reverse_kl",
+    ]
+    start = "env", f"BASH_ENV={tmp_path}/functions.sh", *settings
+    models = [f"{name}={release_1}/run/base/{name}/model.pt" for name in ("one", "two")]
+    script = EXAMPLES / "co_em.sh", data, work, 2, *models
+    assert "round_2/one/shard_1.log" in call(*start, *script, check=False)
+    assert "other settings" in call(*start, "BEAM=2", *script, check=False)
+    call(*start, *script)
+    calls = (tmp_path / "calls").read_text().split()
+    assert calls == [*["generate"] * 4, *["train"] * 2, *["generate"] * 5, *["train"] * 2]
+    for name in ("one", "two"):
+        state = read_checkpoint(work / f"round_2/{name}/model.pt")["cfg"]
+        assert state["checkpoint"]["finetune_from_model"] == f"round_1/{name}/model.pt"
+        task = state["task"]
+        assert (task["teachers"], task["student"]) == ("one,two", name)
+        assert task["peer_scores"] == f"round_2/pseudo/scores/{name}.npy"
+    labels = (work / "round_2/pseudo/two.txt").read_text().splitlines()
+    assert len(set(labels) & set((release_1 / "synthetic.train.de").read_text().splitlines())) > 1
 
 
 def test_the_config_reference_is_up_to_date():
