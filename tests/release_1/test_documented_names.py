@@ -37,6 +37,13 @@ COMMANDS = {
     "augment": "lang paraphrases rate forward backward search masked-lm length-ratio similarity"
     " encoder seed cpu",
     "doctor": "full machine out",
+    "pseudo sources": "subset langs max-length",
+    "pseudo join": "subset langs max-len-a max-len-b filter",
+    "pseudo select": "selector teachers scorer reverse-scorer dev workers cpu fp16 max-tokens",
+    "pseudo score": "cpu fp16 max-tokens",
+    "checkpoint flags": "",
+    "checkpoint resume": "",
+    "checkpoint average": "last",
 }
 PAIR = "format encoding tokenized source target file sacrebleu columns header"
 MODEL = "arch direction seed flags training checkpoint from"
@@ -102,7 +109,9 @@ SCRIPTS = (
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_commands_and_their_options(name):
-    command = typer.main.get_command(app).commands[name]
+    command = typer.main.get_command(app)
+    for word in name.split():
+        command = command.commands[word]
     known = {option for parameter in command.params for option in parameter.opts}
     assert not command.hidden and {f"--{word}" for word in COMMANDS[name].split()} <= known
 

@@ -11,12 +11,12 @@ from rsl_fairseq.experiment.planning.step import Step
 
 
 def preflight(experiment: Experiment, pending: Sequence[Step]) -> None:
-    """In a process of their own, so that the controller does not hold that memory for days."""
+    """Make these checks in a process of their own, so that the controller stays small."""
     with ProcessPoolExecutor(1, get_context("fork")) as pool:
         pool.submit(_check, experiment, pending).result()
 
 
 def _check(experiment: Experiment, pending: Sequence[Step]) -> None:
     if any(step.phases for step in pending):
-        check_flags(experiment)
+        check_flags(experiment, on_gpu=any(step.gpus for step in pending))
     check_outside_models(experiment, pending)
