@@ -70,6 +70,7 @@ def test_co_em_does_two_rounds_and_resumes_without_repeating_work(tmp_path, quic
     script = EXAMPLES / "co_em.sh", data, work, 2, *models
     assert "round_2/one/shard_1.log" in call(*start, *script, check=False)
     assert "other settings" in call(*start, "BEAM=2", *script, check=False)
+    assert "still at work" in call("flock", work / "lock", *start, *script, check=False)
     call(*start, *script)
     calls = (tmp_path / "calls").read_text().split()
     assert calls == [*["generate"] * 4, *["train"] * 2, *["generate"] * 5, *["train"] * 2]

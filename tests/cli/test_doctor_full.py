@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import re
+import subprocess
 
 import pytest
 from experiments import ROOT, rsl
@@ -72,6 +73,23 @@ def test_a_lock_that_a_job_cannot_see_is_a_fault(tmp_path, monkeypatch):
     tools.HELD_LOCK.touch()
     with pytest.raises(UserError, match="a step could run twice"):
         tools.trial_flock()
+
+
+def test_a_training_that_starts_again_or_does_not_learn_is_a_fault(tmp_path):
+    lines = (f"num_updates={n},\nvalid on x nll_loss 5.0 | num_updates {n}\n" for n in (1, 1, 2))
+    (tmp_path / "train.log").write_text("".join(lines))
+    with pytest.raises(UserError, match="does not learn"):
+        tools.trial_learned(tmp_path)
+    with pytest.raises(UserError, match="did not resume from update 1"):
+        tools.trial_resumed(tmp_path, tmp_path, 1)
+
+
+def test_a_training_that_hangs_is_killed(tmp_path, monkeypatch):
+    monkeypatch.setattr(tools, "_PATIENCE", 0)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as training:
+        with pytest.raises(UserError, match="hung"):
+            tools.trial_watch(tmp_path, training.pid)
+        assert training.wait() == -9
 
 
 def test_searches_that_disagree_are_a_fault(tmp_path):

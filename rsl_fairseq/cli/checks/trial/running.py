@@ -84,5 +84,5 @@ def _cause(folder: Path, step: Step) -> str:
     text = (folder / log).read_text(encoding="utf-8", errors="replace")
     lines = [line for line in text.splitlines() if line.strip() and line[0] != "+"]  # bash's trace
     errors = [at for at, line in enumerate(lines) if _ERROR.search(line)] or [len(lines) - 1]
-    shown = lines[errors[-1] :][:1] if started else ["It did not start.", *lines[errors[0] :][:3]]
+    shown = lines[errors[-1] :][:1] if started else ["It did not start.", *lines[errors[0] :][:2]]
     return f"{' '.join(shown).removeprefix('Error: ')[:400]} See {log}."
