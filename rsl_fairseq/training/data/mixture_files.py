@@ -4,6 +4,7 @@ import os
 from collections.abc import Sized
 from typing import Any
 
+import numpy as np
 from fairseq.data import Dictionary
 from fairseq.data.data_utils import load_indexed_dataset
 
@@ -54,7 +55,7 @@ class MixtureFiles:
             pairs.logits, pairs.columns = logits, [columns.index(teacher) for teacher in teachers]
         if (path := cfg.peer_scores) is not None:
             pairs.own = teachers.index(str(cfg.student))
-            pairs.peer_scores = _aligned(path, MappedArray(path), name, sources)
+            pairs.peer_scores = _aligned(path, _log_probabilities(path), name, sources)
         return pairs
 
     def _back_translated(self, path: str) -> Pairs:
@@ -92,6 +93,16 @@ class MixtureFiles:
         if lines is None:
             raise FileNotFoundError(f"There is no binarized data at {path}.bin and .idx.")
         return lines
+
+
+def _log_probabilities(path: str) -> MappedArray:
+    scores = MappedArray(path)
+    if len(above := np.flatnonzero(scores[:] > 0)):
+        raise ValueError(
+            f"{path} has {scores[:].flat[above[0]]:g} for line {above[0] + 1:,}. --peer-scores"
+            " takes each translation's log-probability in nats, which is at most 0, not its loss."
+        )
+    return scores
 
 
 def _aligned(path: str, lines: Any, name: str, others: Sized, each: int = 1) -> Any:
