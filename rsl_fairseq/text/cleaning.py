@@ -11,6 +11,7 @@ import numpy as np
 
 from rsl_fairseq.storage import published
 from rsl_fairseq.text.language.comparison import comparable
+from rsl_fairseq.text.segmented import packed
 
 __all__ = ["HeldOut", "Overlap", "clean", "comparable"]
 
@@ -64,7 +65,8 @@ def clean(
 ) -> Counter[str]:
     """Write the rows that training may use, a file for each side, and count each row's fate.
 
-    `read` is called twice when duplicates are removed, so that no text is held in memory.
+    `read` is called twice when duplicates are removed, so that no text is held in memory. Lines
+    are written `packed`.
     """
     first = iter(_first_occurrences(read())) if deduplicate else None
     counts = Counter(kept=0, empty=0, held_out=0, duplicate=0)
@@ -76,7 +78,7 @@ def clean(
             counts[fate := "duplicate" if fate == "kept" and not new else fate] += 1
             if fate == "kept":
                 for file, line in zip(files, row, strict=True):
-                    file.write(line + "\n")
+                    file.write(packed(line) + "\n")
     return counts
 
 

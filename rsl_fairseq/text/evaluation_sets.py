@@ -6,13 +6,16 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.cleaning import comparable
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import Row
+from rsl_fairseq.text.readers.preprocessed import UNKNOWN
+
+_MOST_LOST = 0.02  # of the references' words
 
 
 def read_sets(corpora: Mapping[str, Corpus]) -> tuple[dict[str, list[Row]], list[str]]:
     """Return the rows of the set `dev` and of the test sets, by name, and notes for the user.
 
-    Raises a `UserError` for a set without pairs, a reference that is the source, and a test set
-    that is mostly the dev set.
+    Raises a `UserError` for a set without pairs, a reference that is the source, binarized
+    references with many unknown words, and a test set that is mostly the dev set.
     """
     sets = {name: list(corpus.rows()) for name, corpus in corpora.items()}
     dev, notes = {comparable(row[0]) for row in sets.get("dev", ())}, []
@@ -29,6 +32,8 @@ def read_sets(corpora: Mapping[str, Corpus]) -> tuple[dict[str, list[Row]], list
             notes.append(
                 f"Note: {name} has lines with no reference ({unscored:,}). They are not scored."
             )
+        if corpora[name].files[-1] in corpora[name].binarized_files():
+            notes += _lost_words(name, [row[-1] for row in whole])
         shared = 0 if name == "dev" else sum(comparable(row[0]) in dev for row in whole)
         if 2 * shared > len(whole):
             raise UserError(
@@ -38,6 +43,19 @@ def read_sets(corpora: Mapping[str, Corpus]) -> tuple[dict[str, list[Row]], list
         if shared:
             notes.append(f"Note: the test set {name} shares sources with dev ({shared:,}).")
     return sets, notes
+
+
+def _lost_words(name: str, references: Sequence[str]) -> list[str]:
+    words = " ".join(references).replace(UNKNOWN, f" {UNKNOWN} ").split()
+    lost = words.count(UNKNOWN)
+    found = (
+        f"binarizing has made <unk> of {lost:,} of the {len(words):,} words in {name}'s references"
+    )
+    if lost > _MOST_LOST * len(words):
+        raise UserError(
+            f"Scores would not be of real text: {found}. Give that set's references as a text file."
+        )
+    return [f"Note: {found}. No translation can match those."] * bool(lost)
 
 
 def is_whole(row: Sequence[str]) -> bool:

@@ -3,6 +3,7 @@
 The index is a header, each line's length as int32, and each line's byte offset as int64.
 """
 
+import os
 import struct
 from array import array
 from collections.abc import Callable, Iterator, Sequence
@@ -11,11 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
+from rsl_fairseq.errors import UserError
 from rsl_fairseq.storage import published
 
 _HEADER = struct.Struct("<9sQBQ")  # magic, version, type of the ids, number of lines
 _MAGIC = b"MMIDIDX\0\0"
 _UINT16, _INT32 = 8, 4
+_LETTERS = {1: "B", 2: "b", 3: "h", _INT32: "i", 5: "q", _UINT16: "H", 9: "I", 10: "Q"}
 
 
 @contextmanager
@@ -53,10 +56,20 @@ def shard_range(lines: int, index: int, count: int) -> range:
 
 
 def read_indexed(prefix: Path) -> Iterator[list[int]]:
-    """Yield each line's ids, in order."""
+    """Yield each line's ids, in order. Files that are cut or of another kind are refused."""
     with open(f"{prefix}.idx", "rb") as index, open(f"{prefix}.bin", "rb") as data:
-        _, _, code, count = _HEADER.unpack(index.read(_HEADER.size))
-        letter = "H" if code == _UINT16 else "i"
-        width = array(letter).itemsize
-        for size in array("i", index.read(4 * count)):
+        magic, _, code, count = _HEADER.unpack(index.read(_HEADER.size).ljust(_HEADER.size))
+        if magic != _MAGIC or code not in _LETTERS:
+            raise UserError(
+                f"{prefix}.idx is no index in fairseq's usual format. Binarize the text again with"
+                " --dataset-impl mmap, or give the text itself."
+            )
+        width = array(letter := _LETTERS[code]).itemsize
+        whole = os.path.getsize(index.name) >= _HEADER.size + 12 * count
+        sizes = array("i", index.read(4 * count) if whole else b"")
+        if not whole or os.path.getsize(data.name) != width * np.sum(sizes, dtype=np.int64):
+            raise UserError(
+                f"{prefix}.bin and .idx do not match: one is cut short. Copy both again."
+            )
+        for size in sizes:
             yield array(letter, data.read(size * width)).tolist()

@@ -4,19 +4,34 @@ import contextlib
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal, Protocol
 
 from rsl_fairseq.errors import UserError
 
 SubwordsName = Literal["sentencepiece", "bpe"]
+Escapes = Literal["moses", "none"]
+_OURS = (("&", "&amp;"), ("<", "&lt;"), ("@@", "&at;&at;"))
+_MOSES = (
+    *_OURS[:2],
+    *((">", "&gt;"), ("'", "&apos;"), ('"', "&quot;")),
+    *(("|", "&#124;"), ("[", "&#91;"), ("]", "&#93;")),
+)
+_ESCAPES = {"moses": _MOSES, "none": ()}
+_BYTES = re.compile(r"(?:<0x[0-9A-F]{2}>)+")
 
 
 class Subwords(Protocol):
-    """Splits words into subwords by a learned model, and joins them again."""
+    """Splits words into subwords by a learned model, and joins them again.
 
-    def __init__(self, model: Path, symbols: Iterable[str]) -> None: ...
+    With an empty file for a model it leaves words whole, and still joins subwords. `escapes` are
+    those of the text that the vocabulary was made from, if that was done elsewhere.
+    """
+
+    def __init__(
+        self, model: Path, symbols: Iterable[str], escapes: Escapes | None = None
+    ) -> None: ...
 
     @staticmethod
     def learn(lines: Iterable[str], size: int, model: Path) -> list[str]:
@@ -30,12 +45,16 @@ class Subwords(Protocol):
 class SentencePiece:
     """BPE that changes no character. One that it has not seen is spelled in bytes."""
 
-    def __init__(self, model: Path, symbols: Iterable[str] = ()) -> None:
+    def __init__(
+        self, model: Path, symbols: Iterable[str] = (), escapes: Escapes | None = None
+    ) -> None:
         from sentencepiece import SentencePieceProcessor
 
-        self._processor = SentencePieceProcessor()
+        self._escapes, content = _ESCAPES[escapes or "none"], model.read_bytes()
+        self._processor, self._whole_words = SentencePieceProcessor(), not content
         try:
-            self._processor.load_from_serialized_proto(model.read_bytes())
+            if content:
+                self._processor.load_from_serialized_proto(content)
         except (RuntimeError, ValueError):
             raise UserError(
                 f"{model} is no SentencePiece model. For BPE codes, set text.subwords to bpe."
@@ -72,41 +91,45 @@ class SentencePiece:
         return [processor.id_to_piece(index) for index in range(4, len(processor))]
 
     def split(self, words: str) -> list[str]:
+        words = _escaped(words, self._escapes)
+        if self._whole_words:
+            return [f"▁{word}" for word in words.split()]
         return list(self._processor.encode(words, out_type=str))
 
     def join(self, pieces: list[str]) -> str:
-        return str(self._processor.decode(pieces))
+        words = (
+            join_pieces(" ".join(pieces)) if self._whole_words else self._processor.decode(pieces)
+        )
+        return _unescaped(words, self._escapes)
 
 
 class BPE:
     """subword-nmt. Text that looks like its `@@`, or like fairseq's `</s>`, is escaped."""
 
-    _ESCAPES = (("&", "&amp;"), ("<", "&lt;"), ("@@", "&at;&at;"))
-    # A dictionary that was made elsewhere may have the rest of Moses's escapes.
-    _MORE = (
-        *((">", "&gt;"), ("'", "&apos;"), ('"', "&quot;")),
-        *(("|", "&#124;"), ("[", "&#91;"), ("]", "&#93;")),
-    )
-
-    def __init__(self, model: Path, symbols: Iterable[str] = ()) -> None:
+    def __init__(
+        self, model: Path, symbols: Iterable[str] = (), escapes: Escapes | None = None
+    ) -> None:
         from subword_nmt import apply_bpe
 
         symbols = set(symbols)
-        moses = any(symbol.startswith(("&apos;", "&quot;")) for symbol in symbols)
-        self._escapes = (*self._ESCAPES, *(self._MORE if moses else ()))
-        # Given the symbols, it undoes the merges whose results the dictionary lacks.
-        self._bpe = apply_bpe.BPE(io.StringIO(_read_codes(model)), vocab=symbols or None)
+        usual = (*_MOSES, _OURS[2]) if _has_whole_escapes(symbols) else _OURS
+        self._escapes = _ESCAPES[escapes] if escapes else usual
+        self._segment: Callable[[list[str]], list[str]] = list
+        if model.stat().st_size:
+            # Given the symbols, it undoes the merges whose results the dictionary lacks.
+            codes = io.StringIO(_read_codes(model))
+            self._segment = apply_bpe.BPE(codes, vocab=symbols or None).segment_tokens
 
     @staticmethod
     def learn(lines: Iterable[str], size: int, model: Path) -> list[str]:
         from subword_nmt.learn_bpe import learn_bpe
 
-        words = Counter(word for line in lines for word in _escaped(line, BPE._ESCAPES).split())
+        words = Counter(word for line in lines for word in _escaped(line, _OURS).split())
         with model.open("w", encoding="utf-8") as codes, contextlib.redirect_stderr(io.StringIO()):
             learn_bpe([f"{word} {n}" for word, n in words.items()], codes, size, is_dict=True)
         if len(model.read_bytes().splitlines()) < 2:
             raise UserError("The bitext is too small for BPE: no pair of characters occurs twice.")
-        segment = BPE(model)._bpe.segment_tokens
+        segment = BPE(model)._segment
         counts: Counter[str] = Counter()
         for word, count in words.items():
             counts.update(dict.fromkeys(segment([word]), count))
@@ -116,13 +139,41 @@ class BPE:
         return list(dict.fromkeys([symbol for symbol, _ in counts.most_common()] + spelling))
 
     def split(self, words: str) -> list[str]:
-        return list(self._bpe.segment_tokens(_escaped(words, self._escapes).split()))
+        return self._segment(_escaped(words, self._escapes).split())
 
     def join(self, pieces: list[str]) -> str:
-        words = re.sub(r"@@( |$)", "", " ".join(pieces))
-        for plain, escaped in reversed(self._escapes):
-            words = words.replace(escaped, plain)
-        return words
+        return _unescaped(re.sub(r"@@( |$)", "", " ".join(pieces)), self._escapes)
+
+
+def join_pieces(line: str) -> str:
+    """Return the words that a line of SentencePiece's subwords spells, without their model."""
+
+    def spelled(run: re.Match[str]) -> str:
+        return bytes.fromhex(re.sub("<0x|>", "", run[0])).decode(errors="replace")
+
+    return _BYTES.sub(spelled, line.replace(" ", "").replace("▁", " "))
+
+
+def marked_as(symbols: Collection[str]) -> SubwordsName | None:
+    """Return the kind of subwords whose marks a dictionary has, or None if it holds whole words."""
+    pieces, bpe = sum(x.startswith("▁") for x in symbols), sum(x.endswith("@@") for x in symbols)
+    if max(pieces, bpe) < len(symbols) / 100:  # Text has stray marks.
+        return None
+    return "sentencepiece" if pieces > bpe else "bpe"
+
+
+def foreign_escapes(subwords: SubwordsName, symbols: Collection[str]) -> Escapes | None:
+    """Return the escapes of a dictionary from elsewhere, or None if they are the default ones."""
+    if subwords == "bpe" and _has_whole_escapes(symbols):
+        return None
+    letters = set("".join(symbols))
+    if {"&", ";"} <= letters and not {"'", '"'} & letters:  # Moses leaves no quotation mark.
+        return "moses"
+    return "none" if subwords == "bpe" else None
+
+
+def _has_whole_escapes(symbols: Iterable[str]) -> bool:
+    return any(symbol.startswith(("&apos;", "&quot;")) for symbol in symbols)
 
 
 def _read_codes(model: Path) -> str:
@@ -144,6 +195,10 @@ def _escaped(words: str, escapes: Iterable[tuple[str, str]]) -> str:
     for plain, escaped in escapes:
         words = words.replace(plain, escaped)
     return words
+
+
+def _unescaped(words: str, escapes: Sequence[tuple[str, str]]) -> str:
+    return _escaped(words, ((escaped, plain) for plain, escaped in reversed(escapes)))
 
 
 SUBWORDS: dict[SubwordsName, type[Subwords]] = {"sentencepiece": SentencePiece, "bpe": BPE}

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from rsl_fairseq.errors import UserError
 from rsl_fairseq.storage import published, read_json, write_json
 from rsl_fairseq.text.dictionary import Dictionary
 from rsl_fairseq.text.language.codes import primary
@@ -16,10 +17,12 @@ from rsl_fairseq.text.language.tokenizers import (
     make_tokenizer,
 )
 from rsl_fairseq.text.readers.lines import tidy
-from rsl_fairseq.text.subwords import SUBWORDS, SubwordsName
+from rsl_fairseq.text.segmented import Segmented
+from rsl_fairseq.text.subwords import SUBWORDS, Escapes, SubwordsName, marked_as
 
 SETTINGS = "text.json"
 TOKENIZATION = 2
+_WITH_ESCAPES = 3  # a format
 # The only other spellings that tokenization 1 knows. With `ita`, it has no rules for Italian.
 _FIRST_CODES = {"zho": "zh", "cmn": "zh", "jpn": "ja", "jp": "ja", "kor": "ko", "tha": "th"}
 _FIRST_CODES |= {"ron": "ro", "eng": "en", "deu": "de", "fra": "fr", "vie": "vi"}
@@ -29,8 +32,9 @@ _FIRST_CODES |= {"ron": "ro", "eng": "en", "deu": "de", "fra": "fr", "vie": "vi"
 class TextSettings:
     """The content of `text.json`: the languages, and how their text becomes subwords.
 
-    A model keeps the `tokenization` that it was trained with, which is also the file's format.
-    1 is the tokenizers as their authors made them, and 2 is `language.lossless`.
+    A model keeps the `tokenization` that it was trained with: 1 is the tokenizers as their
+    authors made them, and 2 is `language.lossless`. That is also the file's format, unless it has
+    `escapes`, which are those of a vocabulary from elsewhere.
     """
 
     source: str
@@ -40,10 +44,11 @@ class TextSettings:
     subwords: SubwordsName
     romanian_diacritics: Diacritics = "keep"
     tokenization: int = TOKENIZATION
+    escapes: Escapes | None = None
 
     @classmethod
     def load(cls, folder: Path) -> "TextSettings":
-        content = read_json(folder / SETTINGS, TOKENIZATION)
+        content = read_json(folder / SETTINGS, _WITH_ESCAPES)
         content.setdefault("tokenization", 1)
         return cls(**content)
 
@@ -51,7 +56,9 @@ class TextSettings:
         content = asdict(self)
         if self.tokenization == 1:
             del content["tokenization"]
-        write_json(folder / SETTINGS, content, self.tokenization)
+        if not self.escapes:
+            del content["escapes"]
+        write_json(folder / SETTINGS, content, _WITH_ESCAPES if self.escapes else self.tokenization)
 
     def reversed(self) -> "TextSettings":
         """Return the settings for translating in the other direction."""
@@ -76,20 +83,36 @@ class TextSettings:
 
 
 class Codec:
-    """Turns one language's sentences into subword ids and back."""
+    """Turns one language's sentences into subword ids and back.
+
+    A data-bin may come without its subword model, whose file is then empty. Unless the dictionary
+    holds whole words, `takes_raw_text` is then false, and only `Segmented` lines can be encoded.
+    """
 
     def __init__(self, folder: Path, language: str, settings: TextSettings) -> None:
         dictionary, model = language_files(folder, language)
         self.dictionary = Dictionary(dictionary)
         # Only the dictionary of a model that was trained elsewhere can have that symbol.
         self.tokenizer = settings.tokenizer(language, "@-@" in self.dictionary.symbols)
-        self._subwords = SUBWORDS[settings.subwords](model, self.dictionary.symbols)
+        self.subwords = SUBWORDS[settings.subwords](
+            model, self.dictionary.symbols, settings.escapes
+        )
+        self.takes_raw_text = bool(model.stat().st_size) or not marked_as(self.dictionary.symbols)
+        self._model = model
         # Training text is composed as it is read, but a source to translate comes from anywhere.
         self._compose = settings.tokenization > 1 and language == settings.source
 
     def pieces(self, text: str) -> list[str]:
-        """Return a sentence's subwords."""
-        return self._subwords.split(self.tokenizer.split(composed(text) if self._compose else text))
+        """Return a sentence's subwords: those that it came with, if it is `Segmented`."""
+        if isinstance(text, Segmented):
+            return text.pieces
+        if text and not self.takes_raw_text:
+            raise UserError(
+                f"{self._model} is empty, since the data came in subwords without their BPE codes"
+                " or SentencePiece model. Copy that file there to translate raw text, or use"
+                " fairseq-generate on binarized text."
+            )
+        return self.subwords.split(self.tokenizer.split(composed(text) if self._compose else text))
 
     def encode(self, text: str) -> list[int]:
         """Return the ids of a sentence's subwords, ending in EOS."""
@@ -98,7 +121,7 @@ class Codec:
     def decode(self, ids: Iterable[int]) -> str:
         """Return the detokenized sentence that `ids` spell."""
         # A model can spell a line feed in bytes, and that must not become a line of its own.
-        return tidy(self.tokenizer.join(self._subwords.join(self.dictionary.pieces(ids))))
+        return tidy(self.tokenizer.join(self.subwords.join(self.dictionary.pieces(ids))))
 
 
 class TextPipeline:

@@ -1,18 +1,18 @@
 """Making the files of a text pipeline: by learning subwords, or from those of another model."""
 
 import math
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from rsl_fairseq.storage import published
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.storage import copy_file, published, write_lines
 from rsl_fairseq.text.dictionary import Dictionary, write_dictionary
 from rsl_fairseq.text.language.codes import has_many_characters
 from rsl_fairseq.text.parallel import parallel_map
 from rsl_fairseq.text.readers.lines import read_aligned
-from rsl_fairseq.text.subwords import SUBWORDS
+from rsl_fairseq.text.subwords import SUBWORDS, foreign_escapes, marked_as
 from rsl_fairseq.text.text_pipeline import SETTINGS, TextSettings, language_files
 
 # Learning holds its text in memory, so it sees evenly spaced pairs, up to this many.
@@ -55,24 +55,36 @@ def learn_vocabulary(
         for side in sides:
             dictionary, copy = language_files(folder, languages[side])
             write_dictionary(dictionary, symbols)
-            with published(copy) as draft:
-                shutil.copyfile(model, draft)
+            copy_file(model, copy)
     settings.save(folder)
 
 
 def adopt_vocabulary(folder: Path, settings: TextSettings, files: Sequence[Path]) -> None:
     """Write a text pipeline into `folder` from the vocabulary of a model that exists already.
 
-    `files` are the source's dictionary and subword model, then the target's. That model's text
-    is tokenized as it was in its training.
+    `files` are the source's dictionary and subword model, then the target's, or the two
+    dictionaries alone. That model's text is tokenized and escaped as it was in its training.
     """
-    for dictionary, model in (files[:2], files[2:]):  # So that an error names the user's file.
-        SUBWORDS[settings.subwords](model, Dictionary(dictionary).symbols)
+    sides, symbols = (files[: len(files) // 2], files[len(files) // 2 :]), list[str]()
+    for language, (dictionary, *model) in zip(
+        (settings.source, settings.target), sides, strict=True
+    ):
+        symbols += (own := Dictionary(dictionary).symbols)
+        copies = language_files(folder, language)
+        copy_file(dictionary, copies[0])
+        if model:
+            SUBWORDS[settings.subwords](model[0], own)  # So that an error names the user's file.
+            copy_file(model[0], copies[1])
+        elif (kind := marked_as(own) or "bpe") != settings.subwords:
+            raise UserError(
+                f"{dictionary} is not of {settings.subwords}. Set text.subwords to {kind}."
+            )
+        else:
+            write_lines(copies[1], [])
     home = files[1].parent
-    ours = files[1].name.startswith("subwords.") and (home / SETTINGS).exists()
-    settings = replace(settings, tokenization=TextSettings.load(home).tokenization if ours else 1)
-    copies = (*language_files(folder, settings.source), *language_files(folder, settings.target))
-    for file, copy in zip(files, copies, strict=True):
-        with published(copy) as draft:
-            shutil.copyfile(file, draft)
-    settings.save(folder)
+    if files[1].name.startswith("subwords.") and (home / SETTINGS).exists():
+        stored = TextSettings.load(home)
+        tokenization, escapes = stored.tokenization, stored.escapes
+    else:
+        tokenization, escapes = 1, foreign_escapes(settings.subwords, symbols)
+    replace(settings, tokenization=tokenization, escapes=escapes).save(folder)

@@ -10,8 +10,8 @@ from typing import Literal
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.language.codes import looks_swapped, primary
-from rsl_fairseq.text.language.forms import composed
 from rsl_fairseq.text.readers import archives, delimited, preprocessed, records, segments, workbooks
+from rsl_fairseq.text.readers.binarized import companions, is_binarized, read_subwords
 from rsl_fairseq.text.readers.lines import LONGEST_LINE, Row, Source, aligned, raw_lines, read_lines
 from rsl_fairseq.text.readers.tables import read_table
 
@@ -48,7 +48,8 @@ class Corpus:
     """Files of text with the settings for reading them, which are those of a config's `data`.
 
     `files` has one for each side and then any further references, or one with all of them. With
-    one language, it is monolingual text.
+    one language, it is monolingual text. With `keep_subwords`, lines that come in subwords are
+    `Segmented`.
     """
 
     files: tuple[Path, ...]
@@ -62,6 +63,7 @@ class Corpus:
     delimiter: str | None = None
     sheet: str | None = None
     members: tuple[str, ...] = ()
+    keep_subwords: bool = False
 
     def to_json(self) -> str:
         """Return the settings that are not defaults, as an argument for `rsl tool`."""
@@ -85,9 +87,23 @@ class Corpus:
         combined = len(sources) < len(self.languages)
         if not combined and (self.columns or self.header):
             raise UserError(f"{self.files[0]}: `columns` and `header` are for one file of pairs.")
+        if binarized := self.binarized_files():
+            if combined:
+                raise UserError(
+                    f"{binarized[0]} holds one language. Give the other side's file too."
+                )
+            return aligned(sources, [self._alone(*each) for each in enumerate(sources)])
         rows = self._combined(sources[0]) if combined else self._separate(sources)
-        rows = preprocessed.restored(rows, self.languages, self.segmented, self.tokenized)
-        return (tuple(map(composed, row)) for row in rows)
+        settings = self.segmented, self.tokenized, self.keep_subwords
+        return preprocessed.restored(rows, self.languages, *settings)
+
+    def binarized_files(self) -> list[Path]:
+        """Return those of `files` that fairseq-preprocess wrote."""
+        return [] if self.format else list(filter(is_binarized, self.files))
+
+    def all_files(self) -> list[Path]:
+        """Return every file that is read: `files`, and a binarized one's index and dictionary."""
+        return [*self.files, *(x for path in self.binarized_files() for x in companions(path))]
 
     def warning(self) -> str | None:
         """Return a warning if the text looks tokenized, or its sides look swapped."""
@@ -160,6 +176,17 @@ class Corpus:
         if len(sources) > 1 and all(self._format(path) in ("sgm", "xml") for path in sources):
             return segments.match_segments(sources, self._segments)
         return aligned(sources, list(map(self._side, sources)))
+
+    def _alone(self, at: int, path: Source) -> Iterator[str]:
+        """One side, restored by itself, since binarized sources may have raw references."""
+        if isinstance(path, Path) and path in self.binarized_files():
+            lines: Iterable[str] = read_subwords(path)
+            segmented: bool | None = self.segmented is not False
+        else:
+            lines, segmented = self._side(path), self.segmented
+        settings = segmented, self.tokenized, self.keep_subwords
+        rows = preprocessed.restored(zip(lines), [self.languages[min(at, 1)]], *settings)
+        return (row[0] for row in rows)
 
     def _side(self, path: Source) -> Iterable[str]:
         kind = self._format(path)
