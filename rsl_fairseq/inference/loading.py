@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.inference.architecture import model_settings
 from rsl_fairseq.inference.checkpoints import read_checkpoint
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.text.text_pipeline import TextSettings, language_files
@@ -37,16 +38,6 @@ def dictionary_task(*files: Path) -> Any:
     return TranslationTask(TranslationConfig(), *dictionaries)
 
 
-def model_settings(state: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the model's settings in a checkpoint as one flat dict, however fairseq stored them."""
-    stored = state.get("args") or (state.get("cfg") or {}).get("model") or {}
-    settings = dict(stored if isinstance(stored, Mapping) else vars(stored))
-    for side in ("encoder", "decoder"):
-        if isinstance(nested := settings.get(side), Mapping):
-            settings |= {f"{side}_{name}": value for name, value in nested.items()}
-    return settings
-
-
 def load_model(checkpoint: Path, task: Any, hardware: Hardware) -> Any:
     """Return the model in a checkpoint of ours, ready to decode with `task`'s dictionaries."""
     from rsl_fairseq.models.config import ModelConfig
@@ -54,7 +45,7 @@ def load_model(checkpoint: Path, task: Any, hardware: Hardware) -> Any:
 
     hardware.check()
     state = read_checkpoint(checkpoint)
-    family, settings = _architecture(checkpoint, state)
+    family, settings = own_architecture(checkpoint, state)
     try:
         model = FAMILIES[family].build_model(ModelConfig(**settings), task)
         model.load_state_dict(state["model"])
@@ -70,7 +61,7 @@ def architecture_flags(checkpoint: Path) -> list[str]:
     They name the family, the direction, and every size, sharing and dropout setting, so that
     `--finetune-from-model` can load the weights. Each is one word that a shell leaves as it is.
     """
-    family, settings = _architecture(checkpoint, read_checkpoint(checkpoint))
+    family, settings = own_architecture(checkpoint, read_checkpoint(checkpoint))
     flags = [f"--arch={family}"]
     for name, value in ({"direction": "l2r"} | settings).items():
         if name in _DECODING_SETTINGS or value is None or value is False:
@@ -82,8 +73,8 @@ def architecture_flags(checkpoint: Path) -> list[str]:
     return flags
 
 
-def _architecture(checkpoint: Path, state: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The family, and those fields of `ModelConfig` that the checkpoint stores."""
+def own_architecture(checkpoint: Path, state: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Return the family of a checkpoint of ours, and the fields of `ModelConfig` that it stores."""
     from rsl_fairseq.models.config import ModelConfig
     from rsl_fairseq.plugin import FAMILIES
 

@@ -16,7 +16,8 @@ class DecodingSettings:
     """How a model folder decodes: the content of its `decoding.json`.
 
     A translation has at most `max_length_ratio` times its source's subwords, with EOS, plus
-    `extra_length`.
+    `extra_length`. `options` are more of fairseq's generation flags, such as `unkpen`; a file that
+    has any is of format 2.
     """
 
     beam: int
@@ -24,6 +25,7 @@ class DecodingSettings:
     max_length_ratio: float
     extra_length: int
     checkpoints: list[str] = field(default_factory=lambda: [MODEL])  # relative to the folder
+    options: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path) -> "DecodingSettings":
@@ -32,11 +34,14 @@ class DecodingSettings:
             raise UserError(
                 f"{folder} lacks {DECODING} or {SETTINGS}. Give a model folder, such as RUN/best."
             )
-        return cls(**read_json(folder / DECODING))
+        return cls(**read_json(folder / DECODING, 2))
 
     def save(self, folder: Path) -> None:
         """Write `decoding.json` to `folder`."""
-        write_json(folder / DECODING, asdict(self))
+        content = asdict(self)
+        if not self.options:
+            del content["options"]
+        write_json(folder / DECODING, content, 2 if self.options else 1)
 
 
 def is_model_folder(folder: Path) -> bool:

@@ -15,6 +15,7 @@ from rsl_fairseq.inference.long_lines import join_parts, split_line
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.inference.scoring import pad_lines, score_translations
 from rsl_fairseq.text.dictionary import PAD
+from rsl_fairseq.text.segmented import Segmented
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
 # A longer line is translated in parts, since models are not trained on such lengths.
@@ -47,7 +48,7 @@ class TextSearch:
         With `top_k` they are samples from that many tokens. `beam` overrides the settings' size.
         """
         longest = min(LONGEST_PART, *(model.max_positions()[0] - 1 for model in self.models))
-        parts = [split_line(line, self.text.source.encode, longest) for line in lines]
+        parts = [self._parts(line, longest) for line in lines]
         options = Namespace(
             beam=beam or self.settings.beam,
             max_len_a=self.settings.max_length_ratio,
@@ -56,6 +57,7 @@ class TextSearch:
             unnormalized=True,
             sampling=top_k is not None,
             sampling_topk=top_k or -1,
+            **self.settings.options,
         )
         found = iter(self._hypotheses([part for line in parts for part in line], options))
         results = []
@@ -63,6 +65,13 @@ class TextSearch:
             rows = [rank(next(found), self.settings.length_penalty) for _ in line]
             results.append(rows[0] if len(rows) == 1 else [self._joined([x[0] for x in rows])])
         return results
+
+    def _parts(self, line: str, longest: int) -> list[list[int]]:
+        codec = self.text.source
+        if isinstance(line, Segmented):  # It is cut between its own subwords.
+            subwords = " ".join(line.pieces)
+            return split_line(subwords, lambda part: codec.dictionary.ids(part.split()), longest)
+        return split_line(line, codec.encode, longest)
 
     def _joined(self, parts: Sequence[Hypothesis]) -> Hypothesis:
         text = join_parts(part.text for part in parts)

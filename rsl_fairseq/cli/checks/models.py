@@ -1,12 +1,15 @@
 """The models that an experiment takes from elsewhere."""
 
-import tempfile
+import math
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.planning.fixed_vocabulary import FixedVocabulary, pipeline_folder
 from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.inference.architecture import stored_settings
 from rsl_fairseq.inference.hardware import Hardware
 
 
@@ -25,20 +28,17 @@ def check_outside_models(experiment: Experiment, pending: Sequence[Step]) -> Non
 
 def _check_import(experiment: Experiment, checkpoint: Path) -> None:
     from rsl_fairseq.inference.conversion.fit import PAIRS, check_fit
-    from rsl_fairseq.text.text_pipeline import TextSettings
-    from rsl_fairseq.text.vocabulary import adopt_vocabulary
 
-    text, (source, target) = experiment.text, experiment.pair
-    assert text.existing  # A config with `checkpoint` is refused without it.
-    tokenizers = (
-        text.tokenizer(text.source_tokenizer, source),
-        text.tokenizer(text.target_tokenizer, target),
-    )
-    settings = TextSettings(source, target, *tokenizers, text.subwords, text.romanian_diacritics)
-    pairs = list(islice(experiment.data.dev.corpus(experiment.pair).rows(), PAIRS))
-    with tempfile.TemporaryDirectory() as folder:
-        adopt_vocabulary(Path(folder), settings, text.existing.files())
-        check_fit(checkpoint, Path(folder), pairs)
+    settings, longest = stored_settings(checkpoint), experiment.text.max_length
+    for key in ("max_source_positions", "max_target_positions") if experiment.rounds.count else ():
+        if (settings.get(key) or math.inf) <= longest:
+            raise UserError(
+                f"{checkpoint} has {key} = {settings[key]}, so it cannot be tuned on lines of"
+                f" {longest} subwords. Set text.max_length to {settings[key] - 1}."
+            )
+    dev = FixedVocabulary(experiment).fitted(experiment.data.dev.corpus(experiment.pair), (0, 1))
+    with pipeline_folder(experiment) as folder:
+        check_fit(checkpoint, folder, list(islice(dev.rows(), PAIRS)))
 
 
 def _check_augmentations(experiment: Experiment) -> None:

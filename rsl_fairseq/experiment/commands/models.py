@@ -1,5 +1,6 @@
 """The tools that make a model ready, and translate with it."""
 
+import json
 from array import array
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +10,11 @@ import typer
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.commands.options import Number, Real, Sets, Text
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.sets import read_set
 from rsl_fairseq.inference.checkpoints import average_checkpoints, finish_training, prepare_resume
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.storage import copy_file, write_json, write_lines
+from rsl_fairseq.text.segmented import read_rows
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
 app = typer.Typer()
@@ -38,12 +39,12 @@ def last_checkpoint(output: Path, folder: Path) -> None:
 
 
 @app.command("import")
-def import_checkpoint(checkpoint: Path, folder: Path, stock: bool = False) -> None:
-    """Take a model of ours or a stock fairseq Transformer, and note the flags that rebuild it."""
-    if stock:
-        from rsl_fairseq.inference.conversion.importing import import_transformer
+def import_checkpoint(checkpoint: Path, folder: Path, foreign: bool = False) -> None:
+    """Take a model folder's weights or a foreign checkpoint, and note the flags that rebuild it."""
+    if foreign:
+        from rsl_fairseq.inference.conversion.importing import import_model
 
-        flags = import_transformer(checkpoint, layout.DATA, folder / layout.MODEL)
+        flags = import_model(checkpoint, layout.DATA, folder / layout.MODEL)
     else:
         from rsl_fairseq.inference.loading import architecture_flags
 
@@ -87,6 +88,7 @@ def calibrate(
     length_penalty: float | None = None,
     bleu_tokenizer: str | None = None,
     reverse: bool = False,
+    options: str = "{}",
 ) -> None:
     """Make FOLDER a model folder and score it on dev, choosing a length penalty unless given."""
     from rsl_fairseq.inference.calibration import best_texts, choose_penalty
@@ -95,9 +97,11 @@ def calibrate(
     from rsl_fairseq.inference.text_search import TextSearch
 
     (text := TextPipeline(layout.DATA, reverse)).copy_to(folder)
-    rows = [row[1::-1] if reverse else row for row in read_set("dev")]
+    rows = [row[1::-1] if reverse else row for row in read_rows(layout.evaluation_file("dev"))]
     penalty = 1.0 if length_penalty is None else length_penalty
-    settings = DecodingSettings(beam, penalty, max_length_ratio, extra_length, checkpoints)
+    settings = DecodingSettings(
+        beam, penalty, max_length_ratio, extra_length, checkpoints, json.loads(options)
+    )
     search = TextSearch(folder, settings, Hardware(device, precision, batch_tokens))
     hypotheses = search.ranked([row[0] for row in rows])
     scorer = Scorer([row[1:] for row in rows], text.settings.target, bleu_tokenizer)
@@ -131,5 +135,5 @@ def translate_sets(
     for folder in folders:
         search = TextSearch(folder, DecodingSettings.load(folder), hardware)
         for name in sets:
-            translations = search.translate([row[0] for row in read_set(name)])
+            translations = search.translate([x[0] for x in read_rows(layout.evaluation_file(name))])
             write_lines(layout.translation_file(folder, name), translations)

@@ -10,10 +10,11 @@ import typer
 from rsl_fairseq.experiment.commands.options import Number, Sets, Text
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.sets import read_set
-from rsl_fairseq.storage import write_json, write_lines
+from rsl_fairseq.storage import write_json
 from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
 from rsl_fairseq.text.readers.corpus import Corpus
-from rsl_fairseq.text.readers.lines import raw_lines, read_aligned
+from rsl_fairseq.text.readers.lines import raw_lines
+from rsl_fairseq.text.segmented import read_rows, unpacked, write_rows
 from rsl_fairseq.text.subwords import SubwordsName
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
@@ -28,9 +29,9 @@ def copy_set(
 ) -> None:
     """Copy a dev or test set as it is read, with tabs between a source and its references."""
     skipped = set(map(int, filter(None, skip.split(","))))
-    rows = list(Corpus.from_json(corpus).rows())
+    rows = list((reader := Corpus.from_json(corpus)).rows())
     kept = [row for number, row in enumerate(rows, 1) if number not in skipped]
-    write_lines(output, map("\t".join, kept))
+    write_rows(output, kept, reader.keep_subwords)
     counts = {"kept": len(kept), "in_training": len(rows) - len(kept)}
     write_json(layout.counts_file(output.with_suffix("")), {"counts": counts})
 
@@ -70,7 +71,7 @@ def vocabulary(
     joint: bool = False,
     workers: int = 1,
 ) -> None:
-    """Learn subwords and dictionaries from the bitext, or copy the four EXISTING files."""
+    """Learn subwords and dictionaries from the bitext, or copy the EXISTING files."""
     from rsl_fairseq.text.vocabulary import adopt_vocabulary, learn_vocabulary
 
     settings = TextSettings(
@@ -105,9 +106,10 @@ def binarize(
     codecs = dict(zip(pair, (text.source, text.target), strict=True))
     rows: Iterable[Sequence[str]]
     if name == "dev":
-        rows = (row[:2] for row in read_set(name))
+        rows = (row[:2] for row in read_rows(layout.evaluation_file(name)))
     else:
-        rows = read_aligned(*(layout.TEXT / f"{name}.{language}" for language in languages))
+        files = (raw_lines(layout.TEXT / f"{name}.{language}") for language in languages)
+        rows = zip(*(map(unpacked, lines) for lines in files), strict=True)
     raw = [layout.DATA / f"{split}.{language}.txt" for language in languages]
     if len(languages) == 1:
         raw = [layout.DATA / f"{split}.txt"]

@@ -51,13 +51,13 @@ def _names(experiment: Any) -> Iterator[str]:
 
 def _imports(experiment: Any) -> Iterator[str]:
     for name, model in experiment.models.items():
-        if model.checkpoint and not experiment.text.existing:
+        if model.checkpoint and not (experiment.text.existing or experiment.text_folder):
             yield (
-                f"models.{name}.checkpoint: give its dictionaries and subwords in text.existing."
-                " For a model folder of rsl_fairseq, use `from` instead"
+                f"models.{name}.checkpoint: give its dictionaries and subwords in text.existing,"
+                " or its data-bin as data.bin. For a model folder of ours, use `from` instead"
             )
-        if model.checkpoint and ("transformer" not in model.arch or model.direction != "l2r"):
-            yield f"models.{name}.checkpoint: only a left-to-right rsl_transformer can have one"
+    if experiment.data.bin and experiment.text.size:
+        yield "text.size: the run has the vocabulary of data.bin, and learns none; leave this out"
     if experiment.reverse_model and experiment.reverse_model.checkpoint:
         yield "reverse_model.checkpoint: the reverse model is trained by the run, or has `from`"
     if experiment.reverse_model and experiment.reverse_model.folder and not experiment.text_folder:

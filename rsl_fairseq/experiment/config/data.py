@@ -11,6 +11,7 @@ from rsl_fairseq.text.language.codes import primary
 from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
 from rsl_fairseq.text.readers.corpus import Corpus, Format, sacrebleu_files
 from rsl_fairseq.text.subwords import SubwordsName
+from rsl_fairseq.text.text_pipeline import TextSettings
 
 Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=60)]
 _Labels = Annotated[list[Annotated[str, Field(max_length=1000)]], BeforeValidator(as_list)]
@@ -53,7 +54,7 @@ class _Reading(Section):
 
 class Pair(_Reading):
     source: File | None = None
-    """The file of the source side."""
+    """The file of the source side: text, or a binarized split's `.bin` file."""
     target: Annotated[list[File], BeforeValidator(as_list)] = []
     """The file of the target side. Dev and test sets may list several references."""
     file: File | None = None
@@ -104,7 +105,8 @@ class TestSet(Pair):
 
 class Mono(_Reading):
     file: File
-    """One sentence a line. A path alone stands for this section."""
+    """One sentence a line, or a binarized split's `.bin` file. A path alone stands for this
+    section."""
 
     @model_validator(mode="before")
     @classmethod
@@ -117,6 +119,9 @@ class Mono(_Reading):
 
 
 class Data(Section):
+    bin: File | None = None
+    """A [data-bin](data.md#a-data-bin) of `fairseq-preprocess`. Its splits stand for `train`, `dev`
+    and `test` where those are left out, and its dictionaries are the run's."""
     train: Annotated[list[Pair], BeforeValidator(as_list), Field(min_length=1)]
     """The bitext: sentences with their translations, in one or more corpora."""
     dev: Pair
@@ -158,17 +163,24 @@ class Cleaning(Section):
 
 class Existing(Section):
     source_dictionary: File
-    """The source language's dictionary: fairseq's `dict.LANG.txt`."""
-    source_subwords: File
-    """The source language's SentencePiece model, or its BPE codes from subword-nmt or fastBPE."""
+    """The source language's dictionary: fairseq's `dict.LANG.txt`. `data.bin` supplies it."""
+    source_subwords: File | None = None
+    """The source language's SentencePiece model, or its BPE codes from subword-nmt or fastBPE.
+    Without it, all text must be in subwords already."""
     target_dictionary: File
     """The target language's dictionary."""
-    target_subwords: File
+    target_subwords: File | None = None
     """The target language's SentencePiece model or BPE codes."""
 
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> "Existing":
+        if bool(self.source_subwords) != bool(self.target_subwords):
+            raise ValueError("give source_subwords and target_subwords, which may be one file")
+        return self
+
     def files(self) -> list[Path]:
-        """Return the four files, in the order of the keys."""
-        return list(self.model_dump().values())
+        """Return the files that are given, in the order of the keys."""
+        return list(filter(None, self.model_dump().values()))
 
 
 class Text(Section):
@@ -193,6 +205,14 @@ class Text(Section):
     References stay as they are, so choose their spelling."""
     existing: Existing | None = None
     """Use the vocabulary of a model that was trained elsewhere, and learn none."""
+
+    def settings(self, source: str, target: str) -> TextSettings:
+        """Return the settings of a new text pipeline for these languages."""
+        tokenizers = (
+            self.tokenizer(self.source_tokenizer, source),
+            self.tokenizer(self.target_tokenizer, target),
+        )
+        return TextSettings(source, target, *tokenizers, self.subwords, self.romanian_diacritics)
 
     def tokenizer(self, given: TokenizerName | None, language: str) -> TokenizerName:
         """Return the tokenizer that the user gave, or else the default for the language."""

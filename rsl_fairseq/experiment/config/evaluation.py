@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from rsl_fairseq.experiment.config.decoding_flags import search_options
 from rsl_fairseq.inference.bleu_tokenizers import BleuTokenizer
-from rsl_fairseq.schema import Name, Names, Section
+from rsl_fairseq.schema import Flags, Name, Names, Section
 
 METRIC_KEYS = {"bleu": "bleu", "chrf": "chrf", "chrf++": "chrf_pp"}  # in a stored score
 METRIC_TITLES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++"}
@@ -19,6 +20,20 @@ class Decoding(Section):
     max_length_ratio: float | None = Field(None, gt=0, le=10)
     """A translation has at most this many times its source's subwords, plus 10. By default 2, or
     as much more as 99.9% of the bitext needs."""
+    flags: Flags = ""
+    """More flags of `fairseq-generate`, for the E-step, dev, test and the model folders alike:
+    `--no-repeat-ngram-size`, `--unkpen`, `--min-len` and `--temperature`."""
+
+    @field_validator("flags")
+    @classmethod
+    def _acting(cls, flags: str) -> str:
+        search_options(flags)
+        return flags
+
+    @property
+    def options(self) -> dict[str, float]:
+        """The values of `flags`, by fairseq's names for them."""
+        return search_options(self.flags)
 
 
 class Evaluation(Section):

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from rsl_fairseq.experiment.config.coherence import problems
 from rsl_fairseq.experiment.config.data import Cleaning, Data, Languages, Text
+from rsl_fairseq.experiment.config.data_bin import with_data_bin
 from rsl_fairseq.experiment.config.evaluation import Decoding, Evaluation
 from rsl_fairseq.experiment.config.kinds import KINDS, Kind
 from rsl_fairseq.experiment.config.models import Model
@@ -57,6 +58,11 @@ class Experiment(Section):
     """The methods to compare: a list of kinds, or settings by name."""
     evaluation: Evaluation = Evaluation()
     """How translations are scored, and what is scored besides each model."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _data_bin(cls, content: Any, info: ValidationInfo) -> Any:
+        return with_data_bin(content, info.context)
 
     @field_validator("methods", mode="before")
     @classmethod
@@ -158,6 +164,11 @@ class Experiment(Section):
                 yield f"{method} rounds of {name}", self.models[name], schedule
         if self.reverse_model:
             yield "training of reverse_model", *self.reverse()
+
+    def paraphrase_files(self) -> list[Path]:
+        """Return the user's files of paraphrases that some training learns from."""
+        terms = (schedule.consistency for _, _, schedule in self.trainings())
+        return sorted({term.file for term in terms if term.enabled and term.file})
 
     def model_seed(self, name: str, model: Model) -> int:
         """Return a model's seed. It follows its name, so that copies of one architecture differ."""

@@ -30,10 +30,10 @@ class Model(Section):
     model_config = ConfigDict(serialize_by_alias=True)
 
     arch: str
-    """The architecture, `rsl_FAMILY_SIZE`. `from` supplies it. For a model that is not trained
-    here, the size gives only the defaults of `training`."""
+    """The architecture, `rsl_FAMILY_SIZE`. `from` and `checkpoint` supply it. For a model that is
+    not trained here, the size gives only the defaults of `training`."""
     direction: Literal["l2r", "r2l"] = "l2r"
-    """The order in which the decoder writes."""
+    """The order in which the decoder writes. `from` and `checkpoint` supply it."""
     seed: int | None = Field(None, ge=0, lt=2**31)
     """The seed of its training. By default from the experiment's seed and the model's name."""
     flags: Flags = ""
@@ -44,25 +44,34 @@ class Model(Section):
     """A model folder of ours, such as an earlier `RUN/best`, to take as this base model instead of
     training one. The run then uses its text pipeline for all models."""
     checkpoint: File | None = None
-    """A stock fairseq Transformer to take as this base model. It needs `text.existing`."""
+    """A checkpoint of `fairseq-train` to take as this base model: of any of our architectures, or
+    a stock Transformer. Its vocabulary comes from `data.bin` or `text.existing`."""
 
     @model_validator(mode="before")
     @classmethod
     def _as_stored(cls, content: Any, info: ValidationInfo) -> Any:
-        if not isinstance(content, dict) or not isinstance(content.get("from"), str | Path):
+        section = content if isinstance(content, dict) else {}
+        if not (
+            keys := [x for x in ("from", "checkpoint") if isinstance(section.get(x), str | Path)]
+        ):
             return content
-        if content.get("checkpoint"):
+        if len(keys) > 1:
             raise ValueError("give `from` or `checkpoint`, not both")
-        folder = TypeAdapter(File).validate_python(content["from"], context=info.context)
+        path = TypeAdapter(File).validate_python(content[keys[0]], context=info.context)
         try:
-            if DecodingSettings.load(folder).checkpoints != [MODEL]:
-                raise ValueError(f"{folder} is an ensemble. Give each of its members as a model")
-            arch, direction = stored_architecture(folder / MODEL, FAMILIES)
+            if keys == ["from"]:
+                if DecodingSettings.load(path).checkpoints != [MODEL]:
+                    raise ValueError(f"{path} is an ensemble. Give each of its members as a model")
+                arch, direction = stored_architecture(path / MODEL, FAMILIES)
+            elif path.exists() or not content.get("arch"):
+                arch, direction = stored_architecture(path, FAMILIES, stock=True)
+            else:  # The check of all inputs names it, among any other missing files.
+                return content
         except UserError as error:
             raise ValueError(str(error)) from None
         given = content.get("arch") or arch, content.get("direction") or direction
         if not str(given[0]).startswith(arch.rpartition("_")[0]) or given[1] != direction:
-            raise ValueError(f"{folder} is an {arch}, {direction}. Leave out arch and direction")
+            raise ValueError(f"{path} is an {arch}, {direction}. Leave out arch and direction")
         return content | {"arch": given[0], "direction": direction}
 
     @field_validator("arch")

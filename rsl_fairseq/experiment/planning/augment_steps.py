@@ -17,6 +17,7 @@ from rsl_fairseq.shell import flags, tool
 _DECISIVE = {
     "word_dropout": {"rate"},
     "swap": set(),
+    "file": {"file"},
     "masked_lm": {"rate", "masked_lm"},
     "round_trip": {"search", "forward", "backward"},
 }
@@ -73,7 +74,7 @@ def _back_translations(planner: Planner, settings: BackTranslation) -> ExtraData
 
 def _paraphrases(planner: Planner, term: Consistency, splits: list[str]) -> ExtraData:
     decisive = {"augmentation", "paraphrases", "filters"} | _DECISIVE[term.augmentation]
-    settings, models = term.model_dump(include=decisive), list[Path]()
+    settings, models = term.model_dump(mode="json", include=decisive), list[Path]()
     identity = json.dumps(_by_content(settings, planner))
     if term.augmentation == "round_trip":
         makers = {"forward": _forward_model, "backward": reverse_model}
@@ -114,9 +115,9 @@ def _forward_model(planner: Planner) -> Trained:
 
 
 def _by_content(value: object, planner: Planner) -> object:
-    """A model's folder counts by what is in it."""
+    """A file, or a model's folder, counts by what is in it."""
     if isinstance(value, dict):
         return {name: _by_content(each, planner) for name, each in value.items()}
-    if isinstance(value, str) and Path(value).is_absolute() and Path(value).is_dir():
+    if isinstance(value, str) and Path(value).is_absolute() and Path(value).exists():
         return planner.digest(Path(value))
     return value

@@ -1,10 +1,13 @@
 """The steps of the stage `prepare`: copying dev and test, cleaning, subwords and binarizing."""
 
+from pathlib import Path
+
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.inputs import SIDES
 from rsl_fairseq.experiment.planning.layout import DATA, TEXT, UNLABELLED
 from rsl_fairseq.experiment.planning.planner import Planner
 from rsl_fairseq.shell import flags, tool
+from rsl_fairseq.text.segmented import subwords_file
 from rsl_fairseq.text.text_pipeline import text_files
 
 
@@ -27,12 +30,19 @@ def prepare(planner: Planner) -> None:
         planner.add(DATA / "length_ratios", "prepare", script, layout.LENGTH_RATIOS, (), bitext)
 
 
+def set_files(planner: Planner, name: str) -> list[Path]:
+    """Return the run's copy of a dev or test set, and the file of its subwords if it keeps them."""
+    copy, (corpus,) = layout.evaluation_file(name), planner.inputs.sets[name].corpora
+    return [copy, *[subwords_file(copy)] * corpus.keep_subwords]
+
+
 def _copy_set(planner: Planner, name: str) -> None:
     content, output = planner.inputs.sets[name], layout.evaluation_file(name)
     skip = flags(skip=",".join(map(str, content.skipped)) or None)
     script = tool("copy-set", content.corpora[0].to_json(), output, *skip)
     settings, counts = flags(text=content.digest) + skip, layout.counts_file(output.with_suffix(""))
-    planner.add(f"data/sets/{name}", "prepare", script, [output, *[counts] * bool(skip)], settings)
+    outputs = [*set_files(planner, name), *[counts] * bool(skip)]
+    planner.add(f"data/sets/{name}", "prepare", script, outputs, settings)
 
 
 def _clean(planner: Planner, name: str) -> None:
@@ -88,7 +98,7 @@ def _binarize(planner: Planner, split: str, name: str, *languages: str) -> None:
     experiment = planner.experiment
     ratio = experiment.cleaning.max_ratio if split == "train" else None
     settings = flags(max_length=experiment.text.max_length, max_ratio=ratio)
-    inputs = [layout.evaluation_file(name)] if name == "dev" else _cleaned(planner, name)
+    inputs = [*(set_files(planner, name) if name == "dev" else _cleaned(planner, name))]
     raw = {"train": [f"train.{language}" for language in languages], "valid": []}.get(
         split, [split]
     )

@@ -9,10 +9,13 @@ from pathlib import Path
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.planning.ceiling import round_trip_bleu
+from rsl_fairseq.experiment.planning.fixed_vocabulary import FixedVocabulary
 from rsl_fairseq.inference.bleu_tokenizers import check_bleu_tokenizer
+from rsl_fairseq.labels.paraphrases.file import Coverage
 from rsl_fairseq.text.cleaning import HeldOut, Overlap
 from rsl_fairseq.text.evaluation_sets import is_whole, read_sets
 from rsl_fairseq.text.readers.corpus import Corpus
+from rsl_fairseq.text.segmented import packed_row
 
 SIDES = {"train": (0, 1), "mono_source": (0,), "mono_target": (1,)}
 _WHOLE = 99.5  # BLEU
@@ -53,7 +56,9 @@ def inspect_inputs(experiment: Experiment) -> Inputs:
     _check_files(experiment)
     bleu_tokenizer = experiment.evaluation.bleu_tokenizer
     check_bleu_tokenizer(pair[1], bleu_tokenizer)
-    corpora = {name: each.corpus(pair) for name, each in ({"dev": data.dev} | data.test).items()}
+    vocabulary = FixedVocabulary(experiment)
+    corpora = {"dev": vocabulary.fitted(data.dev.corpus(pair), (0, 1))}
+    corpora |= {x: vocabulary.fitted(each.corpus(pair), (0,)) for x, each in data.test.items()}
     rows, notes = read_sets(corpora)
     late = {
         x: Overlap(rows[x]) for x, each in data.test.items() if each.overlap == "drop_from_test"
@@ -65,8 +70,10 @@ def inspect_inputs(experiment: Experiment) -> Inputs:
         "mono_source": [each.corpus(pair[0]) for each in data.mono_source],
         "mono_target": [each.corpus(pair[1]) for each in data.mono_target],
     }
+    groups = {x: [vocabulary.fitted(each, SIDES[x]) for each in groups[x]] for x in groups}
+    paraphrases = [Coverage(path, pair[0]) for path in experiment.paraphrase_files()]
     training = {
-        name: _training(name, group, held_out, remove, list(late.values()))
+        name: _training(name, group, held_out, remove, [*late.values(), *paraphrases])
         for name, group in groups.items()
     }
     sets = {
@@ -75,8 +82,9 @@ def inspect_inputs(experiment: Experiment) -> Inputs:
     }
     every = [*(corpus for group in groups.values() for corpus in group), *corpora.values()]
     warnings = [*filter(None, (corpus.warning() for corpus in every)), *notes]
-    warnings += _shared_lines(training, sets, remove)
-    ceilings = round_trip_bleu(experiment, groups["train"], rows, bleu_tokenizer)
+    warnings += _shared_lines(training, sets, remove) + [each.note() for each in paraphrases]
+    encodable = {name: each for name, each in rows.items() if vocabulary.encodes_references(each)}
+    ceilings = round_trip_bleu(experiment, groups["train"], encodable, bleu_tokenizer)
     warnings += [
         f"Warning: a perfect model would get only {bleu:.1f} BLEU on {name}. See"
         " text.target_tokenizer, text.subwords and text.romanian_diacritics."
@@ -101,7 +109,7 @@ def _check_files(experiment: Experiment) -> None:
     files = [path for each in (*data.train, data.dev, *data.test.values()) for path in each.files()]
     files += [each.file for each in (*data.mono_source, *data.mono_target)]
     files += [model.checkpoint for model in experiment.models.values() if model.checkpoint]
-    files += existing.files() if existing else []
+    files += [*(existing.files() if existing else []), *experiment.paraphrase_files()]
     if missing := [str(path) for path in dict.fromkeys(files) if not path.is_file()]:
         raise UserError(
             "These files do not exist (paths are relative to the config):\n  "
@@ -120,7 +128,7 @@ def _evaluation_set(corpus: Corpus, every: Sequence[Sequence[str]], skipped: set
             f"Every line of {corpus.files[0]} is in the training text, so `overlap: drop_from_test`"
             " leaves nothing to score."
         )
-    digest = hashlib.sha256("\n".join(map("\t".join, rows)).encode()).hexdigest()[:16]
+    digest = hashlib.sha256("\n".join(map(packed_row, rows)).encode()).hexdigest()[:16]
     counts = Counter(kept=len(rows), empty=len(rows) - whole)
     return Content(
         [corpus], digest, counts + Counter(in_training=len(skipped)), (*sorted(skipped),)
@@ -128,7 +136,11 @@ def _evaluation_set(corpus: Corpus, every: Sequence[Sequence[str]], skipped: set
 
 
 def _training(
-    name: str, corpora: Sequence[Corpus], held_out: HeldOut, remove: bool, late: Sequence[Overlap]
+    name: str,
+    corpora: Sequence[Corpus],
+    held_out: HeldOut,
+    remove: bool,
+    watchers: Sequence[Overlap | Coverage],
 ) -> Content:
     digest, counts, sides = hashlib.sha256(), Counter[str](), SIDES[name]
     for corpus in corpora:
@@ -136,9 +148,9 @@ def _training(
             counts[fate := held_out.fate(row := row[: len(sides)], sides)] += 1
             if fate == "kept" or (fate == "held_out" and not remove):
                 counts["kept"] += fate != "kept"
-                digest.update("\t".join(row).encode() + b"\n")
-                for overlap in late:
-                    overlap.see(row, sides)
+                digest.update(packed_row(row).encode() + b"\n")
+                for watcher in watchers:
+                    watcher.see(row, sides)
     if corpora and not counts["kept"]:
         raise UserError(
             f"Nothing is left of data.{name} ({corpora[0].files[0]}): {counts['empty']:,} lines"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.data_steps import set_files
 from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
 from rsl_fairseq.experiment.planning.model_steps import Trained
 from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
@@ -43,6 +44,7 @@ def model_teacher(
         ranks,
         penalty if length_penalty is None else length_penalty,
         planner.length_ratio(reverse),
+        decoding.options,
     )
     return teacher, model.folder
 
@@ -54,7 +56,7 @@ def source_shards(planner: Planner, split: str) -> list[Path]:
     """
     names = ("train", "mono_source") if split == layout.UNLABELLED else (split,)
     if split == "dev":
-        count, size, inputs = 1, None, [layout.evaluation_file("dev"), *planner.text_files]
+        count, size, inputs = 1, None, [*set_files(planner, "dev"), *planner.text_files]
     else:
         size = planner.experiment.rounds.shard_lines
         count = math.ceil(sum(planner.inputs.training[name].rows for name in names) / size)

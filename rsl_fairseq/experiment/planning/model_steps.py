@@ -1,5 +1,6 @@
 """The steps that make a model: training or importing it, and calibrating it on dev."""
 
+import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from rsl_fairseq.experiment.config.models import Model
 from rsl_fairseq.experiment.config.training import Schedule
 from rsl_fairseq.experiment.planning import fairseq_commands as commands
 from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.data_steps import set_files
 from rsl_fairseq.experiment.planning.planner import Planner
 from rsl_fairseq.experiment.planning.step import KEY
 from rsl_fairseq.inference.model_folder import DECODING
@@ -132,7 +134,7 @@ def imported(planner: Planner, folder: Path, stage: str, model: Model) -> Traine
     planner.add(
         folder / "import",
         stage,
-        tool("import", model.imported, folder, stock=bool(model.checkpoint)),
+        tool("import", model.imported, folder, foreign=bool(model.checkpoint)),
         outputs,
         flags(checkpoint=planner.digest(model.imported)),
         planner.text_files,
@@ -154,6 +156,7 @@ def calibrate(
         max_length_ratio=planner.length_ratio(reverse),
         extra_length=EXTRA_LENGTH,
         reverse=reverse,
+        options=json.dumps(decoding.options) if decoding.options else None,
         **planner.experiment.evaluation.scoring(reverse),
     )
     members = [os.path.relpath(checkpoint, folder) for checkpoint in checkpoints]
@@ -166,7 +169,7 @@ def calibrate(
         tool("calibrate", folder, *members, *hardware) + options,
         [*own, *scores, layout.translation_file(folder, "dev")],
         members + settings,
-        [*checkpoints, *planner.text_files, layout.evaluation_file("dev"), *ratio],
+        [*checkpoints, *planner.text_files, *set_files(planner, "dev"), *ratio],
         uses="device",
     )
     return [*checkpoints, *own]

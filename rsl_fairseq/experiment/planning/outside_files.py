@@ -10,10 +10,11 @@ from rsl_fairseq.experiment.planning.inputs import Inputs
 def outside_files(experiment: Experiment, inputs: Inputs) -> list[Path]:
     """Return every file whose content, or something made from it, goes into the run folder."""
     contents = *inputs.training.values(), *inputs.sets.values()
-    files = [path for each in contents for corpus in each.corpora for path in corpus.files]
+    files = [path for each in contents for corpus in each.corpora for path in corpus.all_files()]
     models = filter(None, [*experiment.models.values(), experiment.reverse_model])
     files += filter(None, (model.imported for model in models))
     files += experiment.text.existing.files() if experiment.text.existing else []
+    files += experiment.paraphrase_files()
     teachers = experiment.outside_teachers.values()
     return files + [value for each in teachers for _, value in each if isinstance(value, Path)]
 

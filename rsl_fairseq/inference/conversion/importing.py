@@ -1,4 +1,4 @@
-"""Taking a Transformer that stock fairseq trained as one of ours."""
+"""Taking a checkpoint that was trained outside a run: of ours, or fairseq's own Transformer."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -7,8 +7,15 @@ from typing import Any
 import torch
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.inference.architecture import model_settings, stored_settings
 from rsl_fairseq.inference.checkpoints import read_checkpoint
-from rsl_fairseq.inference.loading import load_task, model_settings
+from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.inference.loading import (
+    architecture_flags,
+    load_model,
+    load_task,
+    own_architecture,
+)
 from rsl_fairseq.storage import published
 
 # Settings that change the function but no weight's shape, with the values that ours has.
@@ -23,12 +30,18 @@ _REQUIRED = {
 }
 
 
-def import_transformer(checkpoint: Path, text_folder: Path, output: Path) -> list[str]:
-    """Convert a stock checkpoint to ours, and return the `fairseq-train` flags of its sizes."""
+def import_model(checkpoint: Path, text_folder: Path, output: Path) -> list[str]:
+    """Write a checkpoint as ours, without its optimizer, and return the flags that rebuild it."""
     task = load_task(text_folder)
     from rsl_fairseq.inference.conversion.stock import save_checkpoint
 
     model, sizes = convert(checkpoint, task)
+    if _is_ours(checkpoint):
+        family, settings = own_architecture(checkpoint, state := read_checkpoint(checkpoint))
+        args = Namespace(**settings, arch=family, task="translation", data="")
+        with published(output) as draft:
+            save_checkpoint(draft, state["model"], args)
+        return architecture_flags(output)
     args = Namespace(**sizes, arch="rsl_transformer", task="translation", data="")
     with published(output) as draft:
         save_checkpoint(draft, model.state_dict(), args)
@@ -38,7 +51,7 @@ def import_transformer(checkpoint: Path, text_folder: Path, output: Path) -> lis
 
 @torch.no_grad()
 def convert(checkpoint: Path, task: Any) -> tuple[Any, dict[str, Any]]:
-    """Return our Transformer with the weights of a stock checkpoint, and its size settings.
+    """Return our model with a checkpoint's weights, and a stock Transformer's size settings.
 
     Only numbers are taken from the file's settings, so it cannot make fairseq run its text.
     """
@@ -46,11 +59,14 @@ def convert(checkpoint: Path, task: Any) -> tuple[Any, dict[str, Any]]:
     from rsl_fairseq.models.config import ModelConfig
     from rsl_fairseq.models.transformer import Transformer
 
+    if _is_ours(checkpoint):
+        return load_model(checkpoint, task, Hardware()), {}
     state = read_checkpoint(checkpoint)
     settings = model_settings(state)
     if not str(name := settings.get("arch") or settings.get("_name")).startswith("transformer"):
         raise UserError(
-            f"{checkpoint} is a {name}. Only fairseq's own Transformer can be imported."
+            f"{checkpoint} is a {name}. Only fairseq's own Transformer can be imported, and the"
+            " architectures of rsl_fairseq."
         )
     for key, wanted in _REQUIRED.items():
         if (settings.get(key) or wanted) != wanted:
@@ -69,3 +85,8 @@ def convert(checkpoint: Path, task: Any) -> tuple[Any, dict[str, Any]]:
     for ours, theirs in transformer_weights(model, twin):
         ours.copy_(theirs)
     return model.eval(), sizes
+
+
+def _is_ours(checkpoint: Path) -> bool:
+    settings = stored_settings(checkpoint)
+    return str(settings.get("_name") or settings.get("arch")).startswith("rsl_")

@@ -6,6 +6,7 @@ from random import Random
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.labels.paraphrases.file import StoredParaphrases
 from rsl_fairseq.labels.paraphrases.filters import FATES, ParaphraseFilter
 from rsl_fairseq.labels.paraphrases.settings import Consistency
 from rsl_fairseq.text.language.codes import primary
@@ -47,6 +48,8 @@ class Augmenter:
 
     def _method(self, language: str, hardware: Hardware) -> Method:
         settings = self.settings
+        if settings.file:
+            return StoredParaphrases(settings.file, language)
         if settings.augmentation == "round_trip":
             from rsl_fairseq.labels.paraphrases.round_trip import RoundTrip
 

@@ -1,12 +1,12 @@
 """The settings of consistency regularization."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from rsl_fairseq.schema import Count, Pretrained, Section, Share, Switch
+from rsl_fairseq.schema import Count, File, Pretrained, Section, Share, Switch
 
-Augmentation = Literal["none", "word_dropout", "swap", "round_trip", "masked_lm"]
+Augmentation = Literal["none", "word_dropout", "swap", "round_trip", "masked_lm", "file"]
 
 
 class Filters(Section):
@@ -27,6 +27,9 @@ class Filters(Section):
 class Consistency(Switch):
     augmentation: Augmentation = "swap"
     """Where paraphrases come from. With `none` a source is its own, which is R-Drop."""
+    file: File | None = None
+    """[Your own paraphrases](data.md#a-file-of-paraphrases): on each line a source and its
+    paraphrases, with tabs between them. It implies `augmentation: file`."""
     ce_weight: float = Field(0.5, gt=0, le=1)
     """l1, the weight of the cross-entropy."""
     kl_weight: float | None = Field(None, ge=0)
@@ -51,6 +54,20 @@ class Consistency(Switch):
     """By name or folder. This one knows English only."""
     filters: Filters = Filters()
     """Of stored paraphrases. Duplicates always go."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _implied(cls, content: Any) -> Any:
+        given = isinstance(content, dict) and content.get("file")
+        return {"augmentation": "file"} | content if given else content
+
+    @model_validator(mode="after")
+    def _file_or_not(self) -> "Consistency":
+        if (self.augmentation == "file") != bool(self.file):
+            raise ValueError("`file` and `augmentation: file` go together, and with no other")
+        if "augmentation" in self.model_fields_set:  # It then replaces the file of a level above.
+            self.model_fields_set.add("file")
+        return self
 
     @model_validator(mode="after")
     def _something_to_learn(self) -> "Consistency":

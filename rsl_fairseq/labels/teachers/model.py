@@ -2,8 +2,8 @@
 
 import math
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rsl_fairseq.errors import UserError
@@ -30,6 +30,7 @@ class ModelTeacher:
     ranks: int
     length_penalty: float | Path
     length_ratio: float | Path
+    options: Mapping[str, float] = field(default_factory=dict)  # more generation flags
 
     def job(self, sources: Path, output: Path, hardware: HardwareFlags) -> Job:
         work, source = output.with_name(f"{output.name}.work"), self.languages[0]
@@ -53,6 +54,9 @@ class ModelTeacher:
         return Job("\n".join(script), [*self._search_flags(), *penalty[1], *limit[1]], inputs, True)
 
     def _search_flags(self) -> list[str]:
+        return self._kind_flags() + flags(**self.options)
+
+    def _kind_flags(self) -> list[str]:
         beam, ranks = self.beam, self.ranks
         nbest = ranks if ranks > 1 else None
         if self.search == "sampling":
