@@ -9,6 +9,7 @@ from rsl_fairseq.storage import write_lines
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
 PAD, EOS, UNK = 1, 2, 3
 _OVERWRITE = " #fairseq:overwrite"  # The symbol is there already, and now gets this line's id.
+_LOST_FLAG = f" fairseq-preprocess drops the{_OVERWRITE} of a --srcdict, so use that file itself."
 
 
 def write_dictionary(path: Path, symbols: Iterable[str]) -> None:
@@ -30,7 +31,7 @@ class Dictionary:
                 if repeated or not space or not count.removeprefix("-").isdecimal():
                     raise UserError(
                         f"{path} is no fairseq dictionary: line {number:,} is not a new symbol,"
-                        " a space and a count."
+                        " a space and a count." + _LOST_FLAG * repeated
                     )
                 self._ids[symbol] = len(self.symbols)
                 self.symbols.append(symbol)

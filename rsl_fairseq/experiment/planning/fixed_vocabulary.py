@@ -78,7 +78,8 @@ class FixedVocabulary:
             file = corpus.files[min(at, len(corpus.files) - 1)]
             lines = [row[at] for row in rows if row[at]]
             if segmented := [line for line in lines if isinstance(line, Segmented)]:
-                self._check_subwords(file, side, segmented)
+                if file not in corpus.binarized_files():
+                    self._check_dictionary(file, side, segmented)
                 self._check_tokenizer(file, side, segmented[:_COMPARED])
                 kept = True
             elif lines and not self._codecs[side].takes_raw_text:
@@ -86,7 +87,25 @@ class FixedVocabulary:
                     f"{file} is not in the run's subwords, and {_NO_MODEL}. If it is in them, set"
                     " `segmented: true` on it."
                 )
+            elif self._experiment.data.bin:
+                self._check_case(file, side, lines)
         return keeping if kept else corpus
+
+    def check_subword_models(self, dev: Sequence[Sequence[str]]) -> None:
+        """Raise a `UserError` if dev came in subwords that the run's codes would not give.
+
+        Training text cannot tell, since it may have been split with dropout.
+        """
+        for side, codec in enumerate(self._codecs):
+            given = [x.pieces for row in dev if isinstance(x := row[side], Segmented)]
+            given = [pieces for pieces in given if UNK not in codec.dictionary.ids(pieces)]
+            given, model = given[:_COMPARED] * codec.takes_raw_text, codec.subwords
+            if 2 * (same := sum(model.split(model.join(x)) == x for x in given)) < len(given):
+                raise UserError(
+                    f"The run's {_SIDES[side]} subword model splits only {same} of {len(given)}"
+                    " lines of dev as they are split. Give the BPE codes or the SentencePiece model"
+                    f" that made them as text.existing.{_SIDES[side]}_subwords."
+                )
 
     def encodes_references(self, rows: Sequence[Sequence[str]]) -> bool:
         """Return whether a set's first references can be turned into ids."""
@@ -103,13 +122,21 @@ class FixedVocabulary:
             if file in binarized
         )
 
-    def _check_subwords(self, file: Path, side: int, lines: Sequence[Segmented]) -> None:
+    def _check_dictionary(self, file: Path, side: int, lines: Sequence[Segmented]) -> None:
         ids = [token for line in lines for token in self._codecs[side].encode(line)[:-1]]
         if ids.count(UNK) > _MOST_UNKNOWN * len(ids):
             raise UserError(
                 f"{file} is in subwords, but the run's {_SIDES[side]} dictionary lacks"
                 f" {ids.count(UNK):,} of its first {len(ids):,}. Give the dictionary of these"
                 " subwords, or give raw text, which `rsl corpus` makes of them."
+            )
+
+    def _check_case(self, file: Path, side: int, lines: Sequence[str]) -> None:
+        lowercased = "".join(self._codecs[side].dictionary.symbols).islower()
+        if lowercased and 2 * sum(line != line.lower() for line in lines) > len(lines):
+            raise UserError(
+                f"{file} has capitals, but data.bin was made from lowercased text, so each would be"
+                " <unk>. Lowercase that file too."
             )
 
     def _check_tokenizer(self, file: Path, side: int, lines: Sequence[Segmented]) -> None:

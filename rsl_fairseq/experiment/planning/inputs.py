@@ -60,6 +60,7 @@ def inspect_inputs(experiment: Experiment) -> Inputs:
     corpora = {"dev": vocabulary.fitted(data.dev.corpus(pair), (0, 1))}
     corpora |= {x: vocabulary.fitted(each.corpus(pair), (0,)) for x, each in data.test.items()}
     rows, notes = read_sets(corpora)
+    vocabulary.check_subword_models(rows["dev"])
     late = {
         x: Overlap(rows[x]) for x, each in data.test.items() if each.overlap == "drop_from_test"
     }
