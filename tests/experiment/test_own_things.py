@@ -3,12 +3,13 @@
 import json
 import shutil
 from argparse import Namespace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import torch
 from data_bins import fairseq_ids, preprocess
-from experiments import results_of, write_config
+from experiments import results_of, rsl, write_config
 from toys import run_fairseq, training_arguments
 
 from rsl_fairseq import Translator, UserError
@@ -17,10 +18,10 @@ from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.controller import Controller
-from rsl_fairseq.inference.architecture import longest_translation
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.inference.text_search import TextSearch
+from rsl_fairseq.labels import shards
 from rsl_fairseq.storage import write_lines
 from rsl_fairseq.text.readers.lines import read_lines
 from rsl_fairseq.text.segmented import with_subwords
@@ -118,7 +119,8 @@ def test_checkpoints_translate_raw_text_as_fairseq_does_their_data_bin(
     flags = "--beam", 2, "--lenpen", settings.length_penalty, "--batch-size", 1
     flags += "--max-len-a", settings.max_length_ratio, "--max-len-b", 10, "--results-path", folder
     flags += "--no-repeat-ngram-size", 2, "--min-len", SHORTEST, "-s", "en", "-t", "de"
-    flags += "--required-batch-size-multiple", 1, "--path", folder / name / "checkpoint_last.pt"
+    # With a stock model, fairseq would block no n-grams.
+    flags += "--path", model / "model.pt" if name == "old" else folder / "new/checkpoint_last.pt"
     run_fairseq("generate", folder / "bin", *flags)
     lines = sorted((folder / "generate-test.txt").read_text().splitlines())
     codec = TextPipeline(model).target
@@ -136,6 +138,7 @@ def test_the_e_step_searches_with_the_flags_too(run):
     labels = [line for line in labels if len(line) > 1]
     assert len(labels) > 20
     assert min(map(len, labels)) == SHORTEST + 1
+    assert all(len(set(pairwise(line))) == len(line) - 1 for line in labels)
     assert json.loads((run / "best/decoding.json").read_text())["format"] == 2
 
 
@@ -225,9 +228,18 @@ def test_a_method_may_replace_the_file_by_another_augmentation(tmp_path):
     assert [(x.augmentation, x.file) for x in terms] == [("swap", None), ("file", tmp_path / "a")]
 
 
-def test_a_models_own_length_limit(tmp_path):
-    torch.save({"cfg": {"model": {"max_target_positions": 12}}}, tmp_path / "model.pt")
-    assert longest_translation(tmp_path / "model.pt") == 11
+def test_a_hypothesis_at_the_models_own_limit_is_cut(release_1, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    TextPipeline(release_1 / "models/hybrid").copy_to(tmp_path / "data")
+    torch.save({"cfg": {"model": {"max_target_positions": 4}}}, "model.pt")
+    write_lines(tmp_path / "fault.txt", [])
+    write_lines(tmp_path / "work/generate-new.txt", ["H-0\t-1\ta b", "H-0\t-1\ta b d"])
+    shards.write_sources(tmp_path / "in.gz", [shards.Source("x", [5, 2])])
+    found = []
+    monkeypatch.setattr(shards.TeacherShard, "complete", lambda _, rows: found.extend(rows[0]))
+    options = "--language en --fault fault.txt --max-len-a 2 --max-len-b 10 --setup x"
+    rsl("tool", "collect", "in.gz", "out.gz", "work", *options.split())
+    assert [each.flaw for each in found] == ["", "cut"]
 
 
 def test_peer_scores_above_zero_are_refused(tmp_path):

@@ -10,11 +10,11 @@ import typer
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.commands.options import Number, Real, Sets, Text
 from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.sets import read_set
 from rsl_fairseq.inference.checkpoints import average_checkpoints, finish_training, prepare_resume
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.storage import copy_file, write_json, write_lines
-from rsl_fairseq.text.segmented import read_rows
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
 app = typer.Typer()
@@ -97,7 +97,7 @@ def calibrate(
     from rsl_fairseq.inference.text_search import TextSearch
 
     (text := TextPipeline(layout.DATA, reverse)).copy_to(folder)
-    rows = [row[1::-1] if reverse else row for row in read_rows(layout.evaluation_file("dev"))]
+    rows = [row[1::-1] if reverse else row for row in read_set("dev")]
     penalty = 1.0 if length_penalty is None else length_penalty
     settings = DecodingSettings(
         beam, penalty, max_length_ratio, extra_length, checkpoints, json.loads(options)
@@ -135,5 +135,5 @@ def translate_sets(
     for folder in folders:
         search = TextSearch(folder, DecodingSettings.load(folder), hardware)
         for name in sets:
-            translations = search.translate([x[0] for x in read_rows(layout.evaluation_file(name))])
+            translations = search.translate([x[0] for x in read_set(name)])
             write_lines(layout.translation_file(folder, name), translations)

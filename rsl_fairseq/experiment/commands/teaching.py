@@ -12,6 +12,7 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.commands.options import File, Number, Real, Setup, Text
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.sets import read_set
+from rsl_fairseq.inference.architecture import longest_translation
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.labels.filters import flaw
 from rsl_fairseq.labels.shards import Hypothesis, Source, TeacherShard, read_sources, write_sources
@@ -74,12 +75,14 @@ def collect(
     rows: list[list[str]] = [[] for _ in shard.untranslated]
     if rows and not fault.stat().st_size:
         rows = read_generated(generated_file(work), len(rows))
+    longest = longest_translation(fault.with_name(layout.MODEL))
+
+    def limit(source: Source) -> int:
+        return min(int(max_len_a * len(source.ids) + max_len_b), longest)
+
     shard.complete(
         [
-            [
-                as_hypothesis(x, source, text, int(max_len_a * len(source.ids) + max_len_b))
-                for x in row
-            ]
+            [as_hypothesis(x, source, text, limit(source)) for x in row]
             for source, row in zip(shard.untranslated, rows, strict=True)
         ]
     )

@@ -14,7 +14,7 @@ from rsl_fairseq.storage import write_json
 from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import raw_lines
-from rsl_fairseq.text.segmented import read_rows, unpacked, write_rows
+from rsl_fairseq.text.segmented import unpacked, write_rows
 from rsl_fairseq.text.subwords import SubwordsName
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
@@ -106,7 +106,7 @@ def binarize(
     codecs = dict(zip(pair, (text.source, text.target), strict=True))
     rows: Iterable[Sequence[str]]
     if name == "dev":
-        rows = (row[:2] for row in read_rows(layout.evaluation_file(name)))
+        rows = (row[:2] for row in read_set(name))
     else:
         files = (raw_lines(layout.TEXT / f"{name}.{language}") for language in languages)
         rows = zip(*(map(unpacked, lines) for lines in files), strict=True)

@@ -1,14 +1,12 @@
 """The BLEU that a perfect model would get, once its output has been through the text pipeline."""
 
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, islice
-from pathlib import Path
 
 from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.planning.fixed_vocabulary import pipeline_folder
 from rsl_fairseq.text.readers.corpus import Corpus
-from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
-from rsl_fairseq.text.vocabulary import adopt_vocabulary
+from rsl_fairseq.text.text_pipeline import TextPipeline
 
 _LINES = 2000
 _TRAINING_LINES = 200_000
@@ -38,17 +36,11 @@ def round_trip_bleu(
 
 def _round_trip(experiment: Experiment, bitext: Sequence[Corpus]) -> Callable[[str], str]:
     text, (source, target) = experiment.text, experiment.pair
-    tokenizers = (
-        text.tokenizer(text.source_tokenizer, source),
-        text.tokenizer(text.target_tokenizer, target),
-    )
-    settings = TextSettings(source, target, *tokenizers, text.subwords, text.romanian_diacritics)
     if text.existing:
-        with tempfile.TemporaryDirectory() as folder:
-            adopt_vocabulary(Path(folder), settings, text.existing.files())
-            codec = TextPipeline(Path(folder)).target
+        with pipeline_folder(experiment) as folder:
+            codec = TextPipeline(folder).target
         return lambda line: codec.decode(codec.encode(line))
-    words, known = settings.tokenizer(target), set(" ")
+    words, known = text.settings(source, target).tokenizer(target), set(" ")
     if text.subwords != "bpe":
         return lambda line: words.join(words.split(line))
     for row in islice(chain.from_iterable(corpus.rows() for corpus in bitext), _TRAINING_LINES):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.data_steps import set_files
 from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
 from rsl_fairseq.experiment.planning.model_steps import Trained, calibrate
 from rsl_fairseq.experiment.planning.planner import Planner
@@ -102,7 +103,7 @@ class Evaluator:
                 tool("translate-sets", *words, *decoding_hardware(self.planner.machine).tool),
                 outputs,
                 words,
-                [*files, *map(layout.evaluation_file, names)],
+                [*files, *(file for name in names for file in set_files(self.planner, name))],
                 uses="device",
             )
             self.inputs += outputs

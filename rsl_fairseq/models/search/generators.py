@@ -11,6 +11,7 @@ from torch import Tensor
 
 from rsl_fairseq.compat.diverse_search import sample_for
 from rsl_fairseq.compat.length_limit import generate_by_length
+from rsl_fairseq.compat.ngram_blocking import repair_ngram_blocking
 from rsl_fairseq.models.search.beam_search import Search, SearchOptions
 from rsl_fairseq.models.search.reading_order import to_reading_order
 
@@ -53,6 +54,7 @@ class GeneratorFactory:
         stock = self._build_stock(models, args, *more, **options)
         if getattr(args, "score_reference", False):
             return stock  # It calls `forward`, which is in reading order already.
+        repair_ngram_blocking(stock)
         right_to_left = directions == {"r2l"}
         if right_to_left:
             for name in ("prefix_size", "constraints", "lm_path"):
