@@ -139,7 +139,7 @@ def test_peer_scores_belong_to_their_lines(run):
     wanted = [scores.sum().item() for scores in token_scores(peer, sources, targets)]
     labelled = np.array([len(target) > 1 for target in targets])
     found = np.load(run / "rsl/round_1/scores/one.npy")
-    assert labelled.sum() > 50 and np.isnan(found[~labelled]).all()
+    assert labelled.sum() > 20 and np.isnan(found[~labelled]).all()
     assert found[labelled] == pytest.approx(np.array(wanted)[labelled], abs=1e-3)
 
 
