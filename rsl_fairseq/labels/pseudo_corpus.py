@@ -56,13 +56,15 @@ def save_table(path: Path, table: np.ndarray) -> None:
 def join_tables(parts: Iterable[np.ndarray], path: Path, lines: int) -> None:
     """Write the shards' arrays as one `.npy` file of `lines` rows, holding one shard at a time."""
     first, written = next(parts := iter(parts)), 0
-    with published(path) as draft:
-        joined = np.lib.format.open_memmap(draft, "w+", first.dtype, (lines, *first.shape[1:]))
+    header = np.lib.format.header_data_from_array_1_0(np.ascontiguousarray(first))
+    with published(path) as draft, draft.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header | {"shape": (lines, *first.shape[1:])})
         for part in chain([first], parts):
-            joined[written : written + len(part)] = part[: max(lines - written, 0)]
+            if part.shape[1:] != first.shape[1:]:
+                raise UserError(f"The shards of {path} differ in their number of columns.")
+            file.write(part.astype(first.dtype).tobytes())
             written += len(part)
         _check_lines(path, written, lines)
-        joined.flush()
 
 
 def _check_lines(path: Path, found: int, wanted: int) -> None:

@@ -5,6 +5,7 @@ Both are gzipped JSON Lines, with one line for each source.
 
 import gzip
 import hashlib
+import io
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +13,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rsl_fairseq.storage import published
+from rsl_fairseq.text.parallel import chunks
+
+_ENCODE = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+_ROWS_AT_ONCE = 100  # More would wake the garbage collector more often than they save.
 
 
 class Source(NamedTuple):
@@ -81,10 +86,11 @@ def _write(path: Path, rows: Iterable[object]) -> None:
         draft.open("wb") as raw,
         gzip.GzipFile("", "wb", compresslevel=3, fileobj=raw, mtime=0) as file,
     ):
-        for row in rows:
-            file.write(json.dumps(row, ensure_ascii=False, separators=(",", ":")).encode() + b"\n")
+        for part in chunks(rows, _ROWS_AT_ONCE):
+            file.write("\n".join([*map(_ENCODE, part), ""]).encode())
 
 
 def _read(path: Path) -> Iterator[Any]:
-    with gzip.open(path) as file:
-        yield from map(json.loads, file)
+    with io.BufferedReader(gzip.GzipFile(path), 2**18) as file:
+        for part in chunks(file, _ROWS_AT_ONCE):
+            yield from json.loads(b"[%b]" % b",".join(part))

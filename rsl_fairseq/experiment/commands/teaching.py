@@ -101,9 +101,13 @@ def teach(
 
     shard, text = TeacherShard(output, read_sources(sources), setup), TextPipeline(layout.DATA)
     languages, new = (text.settings.source, text.settings.target), shard.untranslated
-    found = outside_teacher(json.loads(teacher)).translate(
-        [source.text for source in new], languages, Hardware(device, precision, batch_tokens)
+    chosen, hardware = (
+        outside_teacher(json.loads(teacher)),
+        Hardware(device, precision, batch_tokens),
     )
+    if chosen.device:  # Any other is given no GPU.
+        hardware.check()
+    found = chosen.translate([source.text for source in new], languages, hardware)
     rows = []
     for source, line in zip(new, map(composed, map(tidy, found)), strict=True):
         rows.append([Hypothesis(line, ids := text.target.encode(line), flaw(source, line, ids))])
@@ -147,6 +151,7 @@ def paraphrase(
     from rsl_fairseq.text.indexed import indexed_writer, read_indexed
 
     text, hardware = TextPipeline(layout.DATA), Hardware(device, precision, batch_tokens)
+    hardware.check()
     term = Consistency.model_validate(json.loads(settings))
     augmenter, codec = Augmenter(term, text.settings.source, hardware), text.source
     sources = map(codec.decode, read_indexed(split_prefix(name)))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 KEY = "@KEY@"  # Stands for the step's key in the paths of `phases`.
@@ -41,7 +41,7 @@ class Step:
     @property
     def version(self) -> str:
         """A hash by which a queued job sees that the plan has changed since it was submitted."""
-        return make_key(*(asdict(self)[name] for name in ("settings", "revisions", "inputs")))
+        return make_key(self.settings, self.revisions, self.inputs)
 
 
 def make_key(*content: object) -> str:
