@@ -16,7 +16,7 @@ mount -t tmpfs tmpfs /run
 mkdir /run/munge
 for gpu in 0 1 2 3; do mknod "/run/gpu$gpu" c 1 3; done
 
-echo "Name=gpu Type=v100 File=/run/gpu[0-3]" >/etc/slurm/gres.conf
+echo "Name=gpu Type=v100-32gb File=/run/gpu[0-3]" >/etc/slurm/gres.conf
 cat >/etc/slurm/slurm.conf <<CONF
 ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
@@ -33,8 +33,16 @@ SlurmdParameters=config_overrides
 MpiDefault=none
 KillWait=5
 GresTypes=gpu
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000 Gres=gpu:v100:4
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+AuthInfo=cred_expire=5
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000 Gres=gpu:v100-32gb:4 Features=volta
 PartitionName=all Nodes=ALL Default=YES State=UP
+PartitionName=short Nodes=ALL MaxTime=30
+# A job in "urgent" preempts those of the others. Slurm itself queues those of "requeue" again.
+PartitionName=requeue Nodes=ALL PreemptMode=REQUEUE
+PartitionName=urgent Nodes=ALL PriorityTier=2 PreemptMode=OFF
 CONF
 
 mungekey --keyfile /run/munge/key

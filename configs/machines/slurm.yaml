@@ -10,4 +10,11 @@ slurm:
   memory_mb: 32000
   # partition: gpu
   # account: my_project
+  # qos: normal
+  # constraint: volta32gb
   # gpu_model: v100
+  cpu:  # Jobs without a GPU. A key that is left out is the one above.
+    minutes: 240
+    memory_mb: 16000
+    # partition: cpu
+    # constraint: ""

@@ -25,5 +25,6 @@ def status(run: options.Run) -> None:
         if statuses[step.name].done:
             seconds = statuses[step.name].usage.get("seconds")
             state, note = "done", "" if seconds is None else f"{seconds:,.0f} s"
+            note += "  (freed)" * statuses[step.name].freed
         print(f"{state:8}{step.name:60}{note:>10}".rstrip())
     print(f"{sum(each.done for each in statuses.values())} of {len(steps)} steps are done.")

@@ -1,6 +1,9 @@
-"""The tools that begin and end a step of `rsl plan`'s script, and the one that ends a run."""
+"""The tool that runs a step of `rsl plan`'s script, and the one that ends a run."""
 
 import json
+import os
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,24 +15,24 @@ app = typer.Typer()
 
 
 @app.command()
-def begin(name: str, version: str) -> None:
-    """Print a step's key and its setup key, or nothing if it is done."""
-    from rsl_fairseq.experiment.execution.job import checked_status, find_step
+def run_step(name: str, version: str, share: int = 1) -> None:
+    """Unless a step is done, run the commands on standard input as that step, and record it.
+
+    The status is 75 if an earlier step must first be done again.
+    """
+    from rsl_fairseq.experiment.execution import job
+    from rsl_fairseq.experiment.execution.events import note_event
     from rsl_fairseq.experiment.execution.run_folder import RunFolder
 
-    steps = find_step(run := RunFolder(Path()), name, version)
-    if not (status := checked_status(run, steps)).done:
-        print(status.key, steps[-1].setup_key(status.inputs))
+    def say(run: RunFolder, message: str) -> None:
+        note_event(run, message)
+        typer.echo(message)
 
-
-@app.command()
-def done(name: str, version: str) -> None:
-    """Record the outputs of a step that has just finished."""
-    from rsl_fairseq.experiment.execution.job import find_step
-    from rsl_fairseq.experiment.execution.run_folder import RunFolder
-
-    steps = find_step(run := RunFolder(Path()), name, version)
-    run.mark_done(steps[-1], run.survey(steps)[name])
+    steps = job.find_step(run := RunFolder(Path()), name, version)
+    steps[-1] = replace(steps[-1], script=os.fsdecode(sys.stdin.buffer.read()))
+    if not job.run_step(run, steps, share=share, say=say):
+        blocked = job.blocker(steps[-1], job.step_statuses(run, steps))
+        raise typer.Exit(os.EX_TEMPFAIL if blocked else 1)
 
 
 @app.command()

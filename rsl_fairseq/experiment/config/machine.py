@@ -1,13 +1,62 @@
 """The schema of a machine file. Nothing in it makes a finished step run again."""
 
 import os
+import shlex
 import shutil
 import subprocess
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from rsl_fairseq.schema import Count, Section
+
+# The options of sbatch that a run sets, each with the key that decides it, if any does.
+_MANAGED = {
+    option: key
+    for key, options in {
+        "slurm.partition": "--partition -p",
+        "slurm.account": "--account -A",
+        "slurm.qos": "--qos -q",
+        "slurm.constraint": "--constraint -C",
+        "slurm.minutes": "--time -t",
+        "slurm.memory_mb": "--mem --mem-per-cpu --mem-per-gpu",
+        "gpus_per_training and slurm.gpu_model": "--gres --gpus --gpus-per-node --gpus-per-task -G",
+        "cores and threads_per_job": "--cpus-per-task --cpus-per-gpu -c",
+        "": "--job-name -J --output -o --error -e --chdir -D --export --wrap --wait -W --test-only"
+        " --array -a --nodes -N --ntasks -n --clusters -M",
+    }.items()
+    for option in options.split()
+}
+
+
+def _unmanaged(extra: str) -> str:
+    for word in shlex.split(extra):
+        option = word.partition("=")[0] if word.startswith("--") else word[:2]
+        if option in _MANAGED:
+            key = _MANAGED[option]
+            raise ValueError(f"{option} is set by {key or 'the run itself'}, and not here")
+    return extra
+
+
+_Extra = Annotated[str, AfterValidator(_unmanaged)]
+
+
+class CpuJobs(Section):
+    partition: str | None = None
+    """The partition of jobs without a GPU. This and each key below is by default `slurm`'s, and
+    `""` stands for the cluster's default."""
+    account: str | None = None
+    """The account that they charge."""
+    qos: str | None = None
+    """Their quality of service."""
+    constraint: str | None = None
+    """The features that their nodes must have."""
+    minutes: Count | None = None
+    """Their time limit. Such a job starts its step anew if it runs out of time."""
+    memory_mb: Count | None = None
+    """The memory that each asks for."""
+    extra: _Extra | None = None
+    """More options for their `sbatch`."""
 
 
 class Slurm(Section):
@@ -15,20 +64,27 @@ class Slurm(Section):
     """The partition to submit to. By default the cluster's own."""
     account: str | None = None
     """The account to charge. By default the user's own."""
+    qos: str | None = None
+    """The quality of service, as in `--qos`."""
+    constraint: str | None = None
+    """The features that a node must have, as in `--constraint`, such as `volta32gb|a100`."""
     minutes: Count = 1440
     """The time limit of a job."""
     retries: int = Field(10, ge=0, le=1000)
-    """How often a job that ran out of time, or failed, is submitted again. It then resumes."""
+    """How often a job that ran out of time, failed or was cancelled is submitted again. It then
+    resumes. A preempted job is always submitted again."""
     memory_mb: Count = 32_000
     """The memory that a job asks for."""
-    gpu_model: str | None = None
-    """The kind of GPU, as in `--gres=gpu:MODEL:N`."""
+    gpu_model: str | None = Field(None, pattern=r"^[A-Za-z0-9_.+-]+$")
+    """The kind of GPU, as in `--gres=gpu:MODEL:N`, such as `v100` or `a100-80gb`."""
     jobs: Count = 100
     """The most jobs that are submitted at once."""
     poll_seconds: Count = 20
-    """The first wait before asking `squeue` about a job."""
-    extra: str = ""
-    """More options for `sbatch`."""
+    """The time between two calls of `squeue`."""
+    extra: _Extra = ""
+    """More options for `sbatch`, other than those that have a key."""
+    cpu: CpuJobs = CpuJobs()
+    """What differs for jobs without a GPU, which prepare text, join shards and select labels."""
 
 
 class Machine(Section):
@@ -57,6 +113,8 @@ class Machine(Section):
             raise ValueError(f"gpus_per_training is above gpus ({self.gpus})")
         if self.jobs_per_gpu > 1 and (self.slurm or self.gpus_per_training > 1 or not self.gpus):
             raise ValueError("jobs_per_gpu needs gpus, one for each training, and no slurm")
+        if self.slurm and self.slurm.gpu_model and not self.gpus:
+            raise ValueError("slurm.gpu_model needs gpus")
         if self.precision == "fp16" and not self.gpus:
             raise ValueError("precision fp16 needs gpus; on a CPU use fp32 or bf16")
         return self

@@ -4,7 +4,6 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache
 from pathlib import Path
 
 import yaml
@@ -14,11 +13,10 @@ from rsl_fairseq.experiment.config.coherence import RUN_ENTRIES
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine, visible_gpus
-from rsl_fairseq.experiment.execution import slurm
 from rsl_fairseq.experiment.execution.choices import choose, gates
 from rsl_fairseq.experiment.execution.environment import describe_environment
+from rsl_fairseq.experiment.execution.inspection import Inspection
 from rsl_fairseq.experiment.execution.job import log_ending
-from rsl_fairseq.experiment.execution.locks import try_lock
 from rsl_fairseq.experiment.execution.migration import migrate
 from rsl_fairseq.experiment.execution.mirror import mirrored
 from rsl_fairseq.experiment.execution.privacy import as_private_as, restrict
@@ -26,8 +24,8 @@ from rsl_fairseq.experiment.execution.release_1 import is_release_1
 from rsl_fairseq.experiment.execution.retraining import refuse_costly_retraining
 from rsl_fairseq.experiment.execution.run_folder import RunFolder, Status
 from rsl_fairseq.experiment.execution.scheduling import schedule
+from rsl_fairseq.experiment.execution.slurm import check_requests
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.inputs import digest_of, inspect_inputs
 from rsl_fairseq.experiment.planning.outside_files import check_outside_files, outside_files
 from rsl_fairseq.experiment.planning.plan import (
     Choices,
@@ -47,7 +45,7 @@ _DIVERGED = re.compile("FloatingPointError|diverged")
 
 
 class Controller:
-    """Making one reads the config and all inputs, and writes nothing.
+    """Making one reads the config and any inputs that have changed, and writes nothing.
 
     `steps` is the plan, and `statuses` where each step stood when it was last made.
     """
@@ -57,7 +55,8 @@ class Controller:
         self.experiment = load(Experiment, config)
         self._check_folder()
         check_outside_files(self.experiment, self.folder.path)
-        self.inputs, self._digest = inspect_inputs(self.experiment), cache(digest_of)
+        self._inspection = Inspection(self.folder.path)
+        self.inputs = self._inspection.inputs(self.experiment)
         with self._as_migrated() as folder:
             self._plan(folder)
 
@@ -84,9 +83,7 @@ class Controller:
         self._check_machine()
         folder, stage = self.folder, self.stage(until)
         restrict(folder.path, outside_files(self.experiment, self.inputs))
-        with as_private_as(folder.path), try_lock(folder.lock_file("controller")) as lock:
-            if lock is None:
-                raise UserError(f"Another `rsl run` is at work in {folder.path}.")
+        with as_private_as(folder.path), folder.controlled():
             if is_release_1(folder.path):
                 migrate(folder)
             if not retrain and (folder.path / layout.PLAN).exists():
@@ -109,7 +106,7 @@ class Controller:
         experiment = self.experiment
         choices, planned = Choices(experiment.rounds.count, next(iter(experiment.models))), None
         while choices != planned:
-            planner = Planner(experiment, self.machine, self.inputs, self._digest)
+            planner = Planner(experiment, self.machine, self.inputs, self._inspection.digest)
             self.steps, planned = make_plan(planner, choices), choices
             self.statuses: dict[str, Status] = folder.survey(self.steps, restore)
             if gates(experiment):
@@ -118,15 +115,20 @@ class Controller:
     def _execute(self, steps: list[Step]) -> None:
         folder, tried = self.folder, {step.name for step in steps}
         finished = {name for name, status in self.statuses.items() if status.done}
+        remade = self._remade()
         write_json(folder.path / layout.ENVIRONMENT, describe_environment(self.machine))
         schedule(folder, steps, self.machine)
         self._plan(folder, restore=True)
         folder.save_plan(self.steps)
         left = [step for step in self.steps if not self.statuses[step.name].done]
-        # A job that finds one of its inputs damaged leaves that input's step to be done again.
-        if not any(step.name in finished for step in left):
+        # A job that finds an input damaged or freed leaves that input's step to be done again.
+        if not any(step.name in finished for step in left) and self._remade() <= remade:
             for step in (step for step in left if step.name in tried):
                 raise self._failure(step)
+
+    def _remade(self) -> set[str]:
+        """The steps that must run only because their freed outputs are wanted."""
+        return {name for name, x in self.statuses.items() if x.freed and x.state == "will run"}
 
     def _failure(self, step: Step) -> UserError:
         run, advice = self.folder.path, "Finished work is kept, and the same command resumes."
@@ -151,7 +153,7 @@ class Controller:
 
     def _check_machine(self) -> None:
         if self.machine.slurm:
-            slurm.check_available()
+            check_requests(self.machine.slurm, self.pending())
         elif self.machine.gpus and self.machine.gpus > (visible := len(visible_gpus())):
             raise UserError(
                 f"The machine file asks for {self.machine.gpus} GPUs, but {visible} are visible."
@@ -176,6 +178,7 @@ class Controller:
     def _record(self) -> None:
         self._plan(self.folder, restore=True)
         self.folder.save_plan(self.steps)
+        self._inspection.save()
         copy = self.folder.path / layout.CONFIG
         if copy != self.config.resolve():
             settings = self.experiment.model_dump(mode="json", exclude_unset=True)

@@ -1,9 +1,9 @@
-"""Ending a run at once on Ctrl-C or SIGTERM, with the steps that it has started on this machine."""
+"""Ending a run at once on Ctrl-C or SIGTERM, with the steps that it has started."""
 
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -16,8 +16,8 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
-    """Raise `Interrupted` at the end of this block if either signal came within it.
+def interruptible(stop: Callable[[], None]) -> Iterator[None]:
+    """Call `stop` if either signal comes within this block, and raise `Interrupted` at its end.
 
     Snakemake would swallow Ctrl-C, and after SIGTERM would wait in silence for its jobs. It
     installs its own handler for that, so the signal is heard through Python's wake-up pipe.
@@ -35,7 +35,7 @@ def interruptible() -> Iterator[None]:
                 heard.append(number[0])
                 if number[0] == signal.SIGTERM:
                     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
-                _stop_steps()
+                stop()
 
     handlers = {
         signal.SIGINT: signal.signal(signal.SIGINT, signal.default_int_handler),
@@ -57,8 +57,8 @@ def interruptible() -> Iterator[None]:
         raise Interrupted(heard[0])
 
 
-def _stop_steps() -> None:
+def stop_children() -> None:
+    """Terminate every process that this one has started, and theirs."""
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
-            if "scancel" not in " ".join(child.cmdline()):  # That is how Slurm's jobs are stopped.
-                child.terminate()
+            child.terminate()

@@ -1,15 +1,16 @@
 """Running one step: alone, on its own GPUs, with its output in its log."""
 
-import contextlib
 import os
 import signal
 import subprocess
 import sysconfig
 import time
 from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.machine import visible_gpus
+from rsl_fairseq.experiment.execution.events import note_event
 from rsl_fairseq.experiment.execution.locks import lock_some
 from rsl_fairseq.experiment.execution.privacy import as_private_as
 from rsl_fairseq.experiment.execution.run_folder import RunFolder, Status
@@ -20,52 +21,79 @@ from rsl_fairseq.experiment.planning.step import Step
 # By default glibc returns each large tensor to the kernel, and faults it in again a step later.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 
-
 _STOPPED = [code for x in (signal.SIGINT, signal.SIGTERM) for code in (-x, 128 + x)]
+Say = Callable[[RunFolder, str], None]
 
 
 def find_step(run: RunFolder, name: str, version: str) -> list[Step]:
     """Return a step of the run's plan, as the last of all the steps that it needs."""
     plan = run.plan()
-    if not any((step.name, step.version) == (name, version) for step in plan):
+    if not any(step.name == name and step.version == version for step in plan):
         raise UserError(f"The plan of {run.path} has changed, and {name} is no longer wanted so.")
+    return needed_steps(plan, name)
+
+
+def needed_steps(plan: Sequence[Step], name: str) -> list[Step]:
+    """Return the steps that the step `name` needs, and then that step."""
     needed = with_ancestors(plan, [name])
     return [step for step in plan if step.name in needed]
 
 
-def checked_status(run: RunFolder, steps: list[Step]) -> Status:
-    """Return the status of the last of `steps`, once each file that it reads is found whole."""
-    step, statuses = steps[-1], run.survey(steps, restore=True)
-    if not statuses[step.name].done:
+def step_statuses(run: RunFolder, steps: list[Step], check: bool = False) -> dict[str, Status]:
+    """Return the statuses that decide whether the last of `steps` must and can run.
+
+    With `check`, kept outputs are put back, and if it must run, each file that it reads is reread.
+    """
+    step, statuses = steps[-1], run.survey(steps, restore=check)
+    if statuses[step.name].freed:  # Only later steps can tell whether it is wanted again.
+        statuses = run.survey(steps := run.plan())
+    if check and not statuses[step.name].done:
         statuses = run.survey(steps, reread=set(step.inputs))
-    for name in step.after:
-        if not statuses[name].done and not statuses[step.name].done:
-            raise UserError(f"{name} must run first, since {statuses[name].reason}.")
-    return statuses[step.name]
+    return statuses
 
 
-def run_step(run: RunFolder, steps: list[Step], allocated: bool = False, share: int = 1) -> bool:
+def blocker(step: Step, statuses: Mapping[str, Status]) -> str:
+    """Return why a step cannot run yet, or an empty string if it can."""
+    waiting = (name for name in step.after if not statuses[name].done)
+    return next((f"{x} must run first, since {statuses[x].reason}." for x in waiting), "")
+
+
+def run_step(
+    run: RunFolder,
+    steps: list[Step],
+    allocated: bool = False,
+    share: int = 1,
+    say: Say = note_event,
+) -> bool:
     """Run the last of `steps` unless it is done, and return whether it is done afterwards.
 
     With `allocated`, a cluster has chosen its GPUs. Otherwise up to `share` jobs hold one GPU.
     """
     step = steps[-1]
     if run.is_running(step):
-        _say(run, f"waiting  {step.name} is still running from an earlier start")
+        say(run, f"waiting  {step.name} is still running from an earlier start")
     with as_private_as(run.path), lock_some([run.lock_file(f"steps/{step.name}")], 1) as own:
         try:
-            if (status := checked_status(run, steps)).done:
+            statuses = step_statuses(run, steps, check=True)
+            if (status := statuses[step.name]).done:
                 return True
-            gpus = visible_gpus() if step.gpus else []
+            if reason := blocker(step, statuses):
+                say(run, f"put off  {step.name}: {reason}")
+                return False
+            if len(gpus := visible_gpus() if step.gpus else []) < step.gpus:
+                raise UserError(
+                    f"it needs {step.gpus} GPUs, but {len(gpus)} are visible on"
+                    f" {os.uname().nodename}. Check CUDA_VISIBLE_DEVICES and nvidia-smi there."
+                )
             seats = [(gpu, seat) for seat in range(0 if allocated else share) for gpu in gpus]
             choice = [run.lock_file(f"gpus/{gpu}.{seat}") for gpu, seat in seats]
             with lock_some(choice, 0 if allocated else step.gpus) as held:
                 # The commands inherit the locks, which so outlive this process if it is killed.
                 locks = [file.fileno() for file in (*own.values(), *held.values())]
                 gpus = gpus if allocated else [seats[at][0] for at in held]
-                return _execute(run, step, status, gpus, locks)
+                return _execute(run, step, status, gpus, locks, say)
         except (OSError, UserError) as error:
-            _say(run, f"FAILED   {step.name}: {error}")
+            say(run, f"FAILED   {step.name}: {error}")
             return False
 
 
@@ -87,7 +115,9 @@ def log_ending(run: RunFolder, step: Step) -> list[str]:
         return [line.rstrip()[:400] for line in deque(file, 4)]
 
 
-def _execute(run: RunFolder, step: Step, status: Status, gpus: list[str], locks: list[int]) -> bool:
+def _execute(
+    run: RunFolder, step: Step, status: Status, gpus: list[str], locks: list[int], say: Say
+) -> bool:
     log = run.path / layout.log_file(step.name)
     log.parent.mkdir(parents=True, exist_ok=True)
     ours = environment(step) | {
@@ -98,7 +128,7 @@ def _execute(run: RunFolder, step: Step, status: Status, gpus: list[str], locks:
     }
     # fairseq takes Slurm's variables to mean that Slurm starts each of its ranks.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SLURM_")}
-    _say(run, f"started  {step.name}")
+    say(run, f"started  {step.name}")
     start = time.monotonic()
     with log.open("a", encoding="utf-8") as output:
         # On standard input, since the kernel limits the length of an argument.
@@ -122,24 +152,15 @@ def _execute(run: RunFolder, step: Step, status: Status, gpus: list[str], locks:
             step,
             status,
             seconds=seconds,
-            core_seconds=round(usage.ru_utime + usage.ru_stime, 1),
+            core_seconds=round(usage.ru_utime + usage.ru_stime, 2),
             gpu_seconds=seconds * len(gpus),
             peak_mb=usage.ru_maxrss // 1024,
         )
-        _say(run, f"finished {step.name} in {seconds:,.0f} s")
+        say(run, f"finished {step.name} in {seconds:,.0f} s")
         return True
     if code in _STOPPED:
-        _say(run, f"stopped  {step.name}")
+        say(run, f"stopped  {step.name}")
         return False
     lines = "".join(f"\n    {line}" for line in log_ending(run, step))
-    _say(run, f"FAILED   {step.name}, with status {code}. Its log is {log}, and ends:{lines}")
+    say(run, f"FAILED   {step.name}, with status {code}. Its log is {log}, and ends:{lines}")
     return False
-
-
-def _say(run: RunFolder, message: str) -> None:
-    """In a file, which the controller shows, since a job may be on another node or outlive it."""
-    path = run.path / layout.EVENTS
-    with contextlib.suppress(OSError):  # A full disk is reported by the controller.
-        path.parent.mkdir(exist_ok=True)
-        with path.open("a", encoding="utf-8") as file:
-            file.write(f"{time.strftime('%H:%M:%S')} {message}\n")

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -47,6 +47,7 @@ class Record:
     inputs: dict[str, str]  # the checksum of each
     outputs: dict[str, Output]
     usage: dict[str, float] = field(default_factory=dict)  # seconds, core_seconds and so on
+    freed: bool = False  # whether `rsl clean` has deleted its outputs
 
     def differences(self, step: Step, checksums: Mapping[str, str]) -> list[str]:
         """Return how `step` differs from what made this record, as far as `checksums` tell."""
@@ -86,7 +87,11 @@ def read_records(path: Path) -> list[Record]:
 def add_record(path: Path, record: Record) -> None:
     """Put `record` first in a step's file, in place of any with its key."""
     others = [each for each in read_records(path) if each.key != record.key]
-    records = [record, *others][:_MOST_RECORDS]
+    write_records(path, [record, *others][:_MOST_RECORDS])
+
+
+def write_records(path: Path, records: Sequence[Record]) -> None:
+    """Replace all of one step's records."""
     write_json(path, {"records": list(map(asdict, records))}, FORMAT)
 
 

@@ -2,13 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.execution.locks import is_locked
+from rsl_fairseq.experiment.execution.locks import is_locked, try_lock
 from rsl_fairseq.experiment.execution.records import (
     FORMAT,
     Output,
@@ -20,7 +21,10 @@ from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.storage import published, read_json, write_json
 
+KEPT, _RECORDS = layout.STATE / "kept", layout.STATE / "records"
 _SHOWN = 4  # reasons
+_KEPT = "its outputs for these inputs are kept, and will be put back"
+_FREED = "`rsl clean` has freed its outputs"
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Status:
     key: str | None = None  # unknown until its inputs are
     record: Record | None = None  # if it has finished with that key before
     inputs: Mapping[str, str] = field(default_factory=dict)  # the checksums that are known
+    freed: bool = False  # whether `rsl clean` has deleted its outputs
 
     @property
     def done(self) -> bool:
@@ -47,7 +52,7 @@ class RunFolder:
         self.path = path.resolve()
 
     def save_plan(self, steps: Sequence[Step]) -> None:
-        write_json(self.path / layout.PLAN, {"steps": [asdict(step) for step in steps]}, FORMAT)
+        write_json(self.path / layout.PLAN, {"steps": list(map(vars, steps))}, FORMAT)
 
     def plan(self) -> list[Step]:
         """Return the steps of the config that was last run here."""
@@ -58,11 +63,30 @@ class RunFolder:
     def lock_file(self, name: str) -> Path:
         return self.path / layout.STATE / "locks" / f"{name}.lock"
 
+    @contextmanager
+    def controlled(self) -> Iterator[None]:
+        """Hold the lock of the one command that may start steps here, or raise `UserError`."""
+        with try_lock(self.lock_file("controller")) as lock:
+            if lock is None:
+                raise UserError(f"Another `rsl run` is at work in {self.path}.")
+            yield
+
     def is_running(self, step: Step) -> bool:
         return is_locked(self.lock_file(f"steps/{step.name}"))
 
+    def running(self) -> list[str]:
+        """Return the names of the steps that are running, also those of an earlier plan."""
+        folder = self.lock_file("steps").with_suffix("")
+        held = filter(is_locked, folder.rglob("*.lock"))
+        return [str(path.relative_to(folder).with_suffix("")) for path in held]
+
     def records(self, step: Step) -> list[Record]:
         return read_records(self._records_file(step))
+
+    def record_files(self) -> dict[str, Path]:
+        """Return the file of records of each step that has ever finished here, by its name."""
+        folder = self.path / _RECORDS
+        return {str(x.relative_to(folder).with_suffix("")): x for x in folder.rglob("*.json")}
 
     def survey(
         self, steps: Sequence[Step], restore: bool = False, reread: Collection[str] = ()
@@ -71,6 +95,7 @@ class RunFolder:
 
         With `restore`, kept outputs are put back wherever that finishes a step. The files in
         `reread` are checked byte by byte, even if the file system says that they are unchanged.
+        A step whose outputs were freed is done, unless one of `steps` that will run reads them.
         """
         statuses: dict[str, Status] = {}
         checksums: dict[str, str] = {}  # What each file holds, or is expected to once it is remade.
@@ -83,6 +108,11 @@ class RunFolder:
                 checksums |= {path: each.checksum for path, each in status.record.outputs.items()}
             if not status.done:
                 unfinished |= dict.fromkeys(step.outputs, step.name)
+        for step in reversed(steps):
+            if statuses[step.name].state == "will run" and statuses[step.name].reason != _KEPT:
+                for name in (name for name in step.after if statuses[name].freed):
+                    reason = f"{_FREED}, and {step.name} reads them"
+                    statuses[name] = replace(statuses[name], state="will run", reason=reason)
         return statuses
 
     def pending(self, steps: Sequence[Step], restore: bool = False) -> list[Step]:
@@ -116,7 +146,9 @@ class RunFolder:
         record = next((each for each in records if each.key == key), None)
         status = Status("will run", "it has not been done", key, record, checksums)
         if record and (fault := self._fault(step, record, restore and not waits, reread)):
-            return replace(status, reason=fault)
+            if fault != _FREED:
+                return replace(status, reason=fault)
+            status = replace(status, freed=True)
         if waits and (record or any(not each.differences(step, checksums) for each in records)):
             return replace(status, state="may run", reason=f"it depends on what {waits} writes")
         if record:
@@ -135,6 +167,8 @@ class RunFolder:
         wrong = [x for x, y in record.outputs.items() if not y.is_at(self.path / x, x in reread)]
         kept = {path: self._kept(record.key, path) for path in wrong}
         if wrong and not all(record.outputs[x].is_at(kept[x], reread=True) for x in wrong):
+            if record.freed:
+                return _FREED
             if wrong[0] in reread:  # So that the next survey reads it too, and finds the damage.
                 outputs = {x: y._replace(changed=0) for x, y in record.outputs.items()}
                 add_record(self._records_file(step), replace(record, outputs=outputs))
@@ -143,7 +177,7 @@ class RunFolder:
             )
             return f"{wrong[0]} {state}"
         if not restore:
-            return "its outputs for these inputs are kept, and will be put back" if wrong else ""
+            return _KEPT if wrong else ""
         for path in wrong:
             _link(kept[path], self.path / path)
         if (current := record.restamped(self.path)) != record:
@@ -151,10 +185,10 @@ class RunFolder:
         return ""
 
     def _records_file(self, step: Step) -> Path:
-        return self.path / layout.STATE / "records" / f"{step.name}.json"
+        return self.path / _RECORDS / f"{step.name}.json"
 
     def _kept(self, key: str, output: str) -> Path:
-        return self.path / layout.STATE / "kept" / key / output
+        return self.path / KEPT / key / output
 
 
 def _link(source: Path, path: Path) -> None:

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rsl_fairseq.experiment.config.machine import Machine
-from rsl_fairseq.experiment.execution import slurm
-from rsl_fairseq.experiment.execution.interruption import interruptible
+from rsl_fairseq.experiment.execution.interruption import interruptible, stop_children
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
+from rsl_fairseq.experiment.execution.slurm_jobs import open_queue
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.shell import command
@@ -26,36 +26,44 @@ def schedule(run: RunFolder, steps: Sequence[Step], machine: Machine) -> None:
     Snakemake starts each time in an empty folder. So it has no lock to clear and no dates to
     compare, and the run folder alone decides what is done.
     """
-    from snakemake.cli import args_to_api, parse_args
-
     starts = run.path / layout.STATE / "snakemake"
-    if not machine.slurm:  # There, a job of an earlier start may still be in the queue.
-        shutil.rmtree(starts, ignore_errors=True)
+    shutil.rmtree(starts, ignore_errors=True)
     work = starts / uuid.uuid4().hex[:12]
     flags = {step.name: f"flags/{index}" for index, step in enumerate(steps)}
     rsl_step = sys.executable, "-m", "rsl_fairseq", "step", "--share", machine.jobs_per_gpu
-    place = ["--allocated"] if machine.slurm else []
+    place = ["--allocated", "."] if machine.slurm else ["../../.."]
     jobs = [
         {
             "rule": re.sub(r"\W", "_", f"step_{index}_{step.name}"),
+            "step": step.name,
             "flag": flags[step.name],
             "after": [flags[name] for name in step.after if name in flags],
-            "command": command(*rsl_step, *place, "../../..", step.name, step.version),
-            "threads": step.threads,
-            "resources": {"gpus_held": step.gpus} | slurm.resources(machine, step),
+            "command": command(*rsl_step, *place, step.name, step.version),
+            "threads": 1 if machine.slurm else step.threads,
+            "gpus": step.gpus,
         }
         for index, step in enumerate(steps)
     ]
-    write_json(work / "jobs.json", {"jobs": jobs})
+    write_json(work / "jobs.json", {"run": str(run.path), "jobs": jobs})
+    if machine.slurm:
+        with open_queue(run, machine.slurm) as queue, interruptible(queue.stop):
+            _snakemake(run, work, machine.slurm.jobs, machine.gpus)
+    else:
+        with interruptible(stop_children):
+            _snakemake(run, work, machine.cores, machine.gpus * machine.jobs_per_gpu)
+
+
+def _snakemake(run: RunFolder, work: Path, cores: int, gpus: int) -> None:
+    """In this process, so that a killed controller leaves no scheduler behind."""
+    from snakemake.cli import args_to_api, parse_args
+
     arguments = [
         *("--snakefile", str(SNAKEFILE), "--directory", str(work), "--config", "jobs=jobs.json"),
-        *("--resources", f"gpus_held={machine.gpus * machine.jobs_per_gpu}"),
+        *("--cores", str(cores), "--resources", f"gpus_held={gpus}", "--force-use-threads"),
         *("--scheduler", "greedy", "--keep-going", "--nolock", "--nocolor", "--drop-metadata"),
-        *(slurm.arguments(machine.slurm) if machine.slurm else ("--cores", str(machine.cores))),
     ]
     log = run.path / layout.log_file("snakemake")
     log.parent.mkdir(exist_ok=True)
-    # In this process, so that a killed controller leaves no scheduler behind.
-    with interruptible(), log.open("a", encoding="utf-8") as file, contextlib.redirect_stderr(file):
+    with log.open("a", encoding="utf-8") as file, contextlib.redirect_stderr(file):
         parser, parsed = parse_args(arguments)
         args_to_api(parsed, parser)
