@@ -12,7 +12,7 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.commands import models, results, selecting, teaching, text
 
 _COMMANDS = (
-    *("demo", "init", "check", "run", "plan", "labels", "status", "report"),
+    *("demo", "init", "check", "run", "plan", "labels", "status", "report", "clean"),
     *("translate", "export", "corpus", "augment", "doctor"),
 )
 

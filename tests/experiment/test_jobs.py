@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -21,6 +22,8 @@ from rsl_fairseq.experiment.planning.step import Step
 def run(tmp_path, monkeypatch):
     # Snakemake takes over the root logger.
     monkeypatch.setattr(logging.root, "handlers", [])
+    # And it remembers the standard output of its import, which may have been another test's.
+    monkeypatch.setattr("snakemake.shell.STDOUT", sys.__stdout__)
     monkeypatch.setattr(logging.root, "level", logging.root.level)
 
     def run(steps, machine):

@@ -51,7 +51,7 @@ class Training(Section):
     average: int = Field(3, gt=0, le=1000)
     """The number of last checkpoints whose mean is `model.pt`."""
     flags: Flags = ""
-    """More flags for `fairseq-train`."""
+    """More flags for `fairseq-train`. One that the run sets itself, such as `--lr`, is refused."""
     consistency: Consistency = Consistency.model_validate(False)
     """Add the consistency term, on real and pseudo pairs."""
     back_translation: BackTranslation = BackTranslation.model_validate(False)

@@ -12,7 +12,7 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.coherence import RUN_ENTRIES
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.loading import load
-from rsl_fairseq.experiment.config.machine import Machine, visible_gpus
+from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.choices import choose, gates
 from rsl_fairseq.experiment.execution.environment import describe_environment
 from rsl_fairseq.experiment.execution.inspection import Inspection
@@ -23,8 +23,7 @@ from rsl_fairseq.experiment.execution.privacy import as_private_as, restrict
 from rsl_fairseq.experiment.execution.release_1 import is_release_1
 from rsl_fairseq.experiment.execution.retraining import refuse_costly_retraining
 from rsl_fairseq.experiment.execution.run_folder import RunFolder, Status
-from rsl_fairseq.experiment.execution.scheduling import schedule
-from rsl_fairseq.experiment.execution.slurm import check_requests
+from rsl_fairseq.experiment.execution.scheduling import check_machine, schedule
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.outside_files import check_outside_files, outside_files
 from rsl_fairseq.experiment.planning.plan import (
@@ -80,7 +79,7 @@ class Controller:
         self, until: str = "evaluate", watch: Watcher = nullcontext, retrain: bool = False
     ) -> None:
         """Run the pending steps. Redoing much finished base training needs `retrain`."""
-        self._check_machine()
+        check_machine(self.machine, self.pending())
         folder, stage = self.folder, self.stage(until)
         restrict(folder.path, outside_files(self.experiment, self.inputs))
         with as_private_as(folder.path), folder.controlled():
@@ -150,15 +149,6 @@ class Controller:
         with mirrored(self.folder.path) as path:
             migrate(mirror := RunFolder(path))
             yield mirror
-
-    def _check_machine(self) -> None:
-        if self.machine.slurm:
-            check_requests(self.machine.slurm, self.pending())
-        elif self.machine.gpus and self.machine.gpus > (visible := len(visible_gpus())):
-            raise UserError(
-                f"The machine file asks for {self.machine.gpus} GPUs, but {visible} are visible."
-                " Lower `gpus`, or check CUDA_VISIBLE_DEVICES and nvidia-smi."
-            )
 
     def _check_folder(self) -> None:
         path = self.folder.path

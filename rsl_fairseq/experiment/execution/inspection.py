@@ -42,7 +42,10 @@ class Inspection:
     def inputs(self, experiment: Experiment) -> Inputs:
         """Return what `inspect_inputs` finds, which runs only if the answer may have changed."""
         stamps = _stamps(_paths(experiment.model_dump(exclude=_UNREAD)))
-        settings = make_key(experiment.model_dump(include=_DECISIVE), sorted(stamps))
+        # Whether anything gives raw text matters to a data-bin that has no subword model.
+        stored = any(schedule.consistency.stored for _, _, schedule in experiment.trainings())
+        uses = stored, list(experiment.outside_teachers), experiment.paraphrase_files()
+        settings = make_key(experiment.model_dump(include=_DECISIVE), sorted(stamps), uses)
         if not (reason := self._why_reread(settings, stamps)):
             self._found["inputs"] = self._earlier["inputs"]
             return _INPUTS.validate_python(self._found["inputs"]["content"])
@@ -50,7 +53,7 @@ class Inspection:
         inputs = inspect_inputs(experiment)
         contents = *inputs.training.values(), *inputs.sets.values()
         # sacreBLEU's sets have no path in the config.
-        read = _stamps(path for x in contents for corpus in x.corpora for path in corpus.files)
+        read = _stamps(path for x in contents for each in x.corpora for path in each.all_files())
         self._found["inputs"] = {
             "settings": settings,
             "stamps": read | stamps,

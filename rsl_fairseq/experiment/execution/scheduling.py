@@ -8,9 +8,11 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from rsl_fairseq.experiment.config.machine import Machine
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.config.machine import Machine, visible_gpus
 from rsl_fairseq.experiment.execution.interruption import interruptible, stop_children
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
+from rsl_fairseq.experiment.execution.slurm import check_requests
 from rsl_fairseq.experiment.execution.slurm_jobs import open_queue
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.step import Step
@@ -18,6 +20,17 @@ from rsl_fairseq.shell import command
 from rsl_fairseq.storage import write_json
 
 SNAKEFILE = Path(__file__).with_name("Snakefile")
+
+
+def check_machine(machine: Machine, steps: Sequence[Step]) -> None:
+    """Raise `UserError` if the jobs of `steps` could never start on this machine or cluster."""
+    if machine.slurm:
+        check_requests(machine.slurm, steps)
+    elif machine.gpus and machine.gpus > (visible := len(visible_gpus())):
+        raise UserError(
+            f"The machine file asks for {machine.gpus} GPUs, but {visible} are visible."
+            " Lower `gpus`, or check CUDA_VISIBLE_DEVICES and nvidia-smi."
+        )
 
 
 def schedule(run: RunFolder, steps: Sequence[Step], machine: Machine) -> None:

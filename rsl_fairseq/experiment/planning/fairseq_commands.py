@@ -23,7 +23,7 @@ def training_flags(
     """Return the flags that train `model` until update `stop`. `data` may name a criterion."""
     linear, term = schedule.schedule == "linear", schedule.consistency
     ours = flags(
-        arch="rsl_transformer" if model.checkpoint else model.arch,
+        arch=model.arch.rpartition("_")[0] if model.checkpoint else model.arch,
         direction=model.direction,
         share_all_embeddings=joint and not model.imported,
         share_decoder_input_output_embed=not joint and not model.imported,

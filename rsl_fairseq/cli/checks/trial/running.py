@@ -9,9 +9,7 @@ from typing import NamedTuple
 from rsl_fairseq import __version__
 from rsl_fairseq.cli.checks.trial.steps import FLOCK, trial_steps, write_data
 from rsl_fairseq.cli.checks.trial.tools import HELD_LOCK
-from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.machine import Machine, visible_gpus
-from rsl_fairseq.experiment.execution import slurm
+from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.locks import try_lock
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
 from rsl_fairseq.experiment.execution.scheduling import schedule
@@ -29,16 +27,6 @@ class Result(NamedTuple):
     verdict: str
     detail: str
     seconds: str = ""
-
-
-def check_machine(machine: Machine) -> None:
-    """Raise a `UserError` if the jobs of this machine file could never start from here."""
-    if machine.slurm:
-        slurm.check_available()
-    elif machine.gpus > (visible := len(visible_gpus())):
-        raise UserError(
-            f"The machine file asks for {machine.gpus} GPUs, but {visible} are visible."
-        )
 
 
 def run_trial(machine: Machine, folder: Path) -> list[Result]:
