@@ -1,5 +1,6 @@
 """Scheduling, with shell commands in place of real steps."""
 
+import importlib
 import logging
 import os
 import re
@@ -23,7 +24,7 @@ def run(tmp_path, monkeypatch):
     # Snakemake takes over the root logger.
     monkeypatch.setattr(logging.root, "handlers", [])
     # And it remembers the standard output of its import, which may have been another test's.
-    monkeypatch.setattr("snakemake.shell.STDOUT", sys.__stdout__)
+    monkeypatch.setattr(importlib.import_module("snakemake.shell"), "STDOUT", sys.__stdout__)
     monkeypatch.setattr(logging.root, "level", logging.root.level)
 
     def run(steps, machine):

@@ -58,6 +58,13 @@ def test_the_reranker_learns_which_scorer_to_trust(dev):
     assert cross_validated_labels(SELECTORS["consensus"], pools, judge) != references
 
 
+def test_a_fitted_selector_feels_the_brevity_penalty_of_a_fraction_of_a_word(dev):
+    _, pools, judge = dev
+    sums = sum(judge.statistics(pool)[0] for pool in pools).astype(float)
+    sums[1] = sums[0] + 20.5  # the references' length
+    assert judge.score(sums + 0.001 * (np.arange(len(sums)) == 1)) < judge.score(sums)
+
+
 def test_a_selector_is_never_judged_on_lines_that_it_was_fitted_on(dev):
     class Memorizer(Selector):
         @classmethod

@@ -29,6 +29,7 @@ class Judge:
 
     def score(self, sums: np.ndarray) -> float:
         """Return the score of summed statistics, which may be expectations and so not whole."""
+        sums = sums * 1e6  # sacreBLEU rounds lengths down, and scale changes neither metric.
         parts = np.split(sums, np.cumsum([table.shape[2] for table in self._tables])[:-1])
         return float(np.mean(list(map(self._scorer.from_statistics, parts, self._metrics))))
 
