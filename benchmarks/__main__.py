@@ -14,6 +14,7 @@ from benchmarks.e_step import e_step_rows
 from benchmarks.scale import scale_rows
 from benchmarks.scoring import scoring_rows
 from benchmarks.training import loss_rows, training_rows
+from benchmarks.whole_e_step import restart_rows, table_join_rows, whole_e_step_rows
 from benchmarks.workloads import Workbench
 from rsl_fairseq.inference.hardware import Hardware
 
@@ -23,6 +24,12 @@ def main(
     device: Literal["cpu", "cuda"] = "cpu",
     precision: Literal["fp32", "fp16", "bf16"] = "fp32",
     only: Annotated[list[str] | None, typer.Option(help="Tables to make; default all.")] = None,
+    lines: Annotated[
+        int, typer.Option(min=100, help="The smaller size of `scale`'s preparation and loading.")
+    ] = 1_000_000,
+    e_step_lines: Annotated[
+        int, typer.Option(min=100, help="The smaller size of `scale`'s whole E-step.")
+    ] = 25_000,
 ) -> None:
     """Time ours, stock fairseq and CTranslate2 side by side, on one CPU thread or one GPU."""
     torch.set_num_threads(1)
@@ -36,10 +43,15 @@ def main(
         "scoring": scoring_rows(bench),
         "training": training_rows(bench),
         "loss": loss_rows(bench),
-        "scale": scale_rows(bench),
+        "scale_prepare": scale_rows(bench, lines),
+        "scale_e_step": whole_e_step_rows(bench, e_step_lines),
+        "scale_joins": table_join_rows(),
+        "scale_restart": restart_rows(bench),
     }
-    if unknown := set(only or ()) - set(tables):
-        raise typer.BadParameter(f"{unknown.pop()} is none of {', '.join(tables)}.")
+    scale = [name for name in tables if name.startswith("scale_")]
+    only = [each for name in only or () for each in (scale if name == "scale" else [name])]
+    if unknown := set(only) - set(tables):
+        raise typer.BadParameter(f"{unknown.pop()} is none of scale, {', '.join(tables)}.")
     for name in only or tables:
         print(
             tabulate(list(tables[name]), "keys", "pipe", disable_numparse=True),

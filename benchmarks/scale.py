@@ -21,14 +21,14 @@ from rsl_fairseq.text.text_pipeline import TextSettings
 from rsl_fairseq.training.task import RSLTranslationTask
 from rsl_fairseq.training.task_config import RSLTranslationConfig
 
-_TEACHERS = "abcdef"
+TEACHERS = "abcdef"
 
 
-def scale_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
+def scale_rows(bench: Workbench, fewest: int) -> Iterator[dict[str, Any]]:
     """A third of the lines are pairs, and the rest monolingual, as in the paper's largest run."""
-    for lines in (10**6, 10**7):
+    for lines in (fewest, 10 * fewest):
         with tempfile.TemporaryDirectory() as name:
-            config, run = _write_experiment(bench, Path(name), lines), Path(name, "run")
+            config, run = write_experiment(bench, Path(name), lines, 1, {}), Path(name, "run")
             words = [sys.executable, "-m", "rsl_fairseq", "run", config, "--out", run]
             start = time.monotonic()
             process = subprocess.Popen([*words, "--until", "prepare"], stdout=subprocess.DEVNULL)
@@ -50,15 +50,18 @@ def scale_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
         }
 
 
-def _write_experiment(bench: Workbench, folder: Path, lines: int) -> Path:
-    """Sentences of the run's bitext, each with a number that makes it unique."""
+def write_experiment(
+    bench: Workbench, folder: Path, lines: int, sentences: int, changes: dict[str, Any]
+) -> Path:
+    """Write a config and its text: in each line `sentences` of the run's, and the line's number."""
     languages = bench.text.settings.source, bench.text.settings.target
     pairs = list(read_aligned(*(bench.run / layout.TEXT / f"train.{x}" for x in languages)))
     files = {"source": (0, lines // 3), "target": (1, lines // 3), "mono": (0, lines - lines // 3)}
     for name, (side, count) in files.items():
         draws = random.Random(name == "mono")
         with (folder / name).open("w", encoding="utf-8") as file:
-            file.writelines(f"{draws.choice(pairs)[side]} {at}\n" for at in range(count))
+            for at in range(count):
+                print(*(draws.choice(pairs)[side] for _ in range(sentences)), at, file=file)
     dev = {"file": str(bench.run.resolve() / layout.evaluation_file("dev"))}
     data = {"train": {"source": "source", "target": "target"}, "dev": dev, "mono_source": "mono"}
     settings = {
@@ -68,7 +71,7 @@ def _write_experiment(bench: Workbench, folder: Path, lines: int) -> Path:
         "models": {"one": {"arch": "rsl_transformer_base"}},
         "rounds": {"count": 0},
     }
-    (folder / "scale.yaml").write_text(yaml.safe_dump(settings))
+    (folder / "scale.yaml").write_text(yaml.safe_dump(settings | changes))
     return folder / "scale.yaml"
 
 
@@ -76,7 +79,7 @@ def _first_batch(data: Path) -> None:
     """Six teachers, whose translations are the sources themselves."""
     text = TextSettings.load(data)
     sources = layout.split_prefix(layout.UNLABELLED, (text.source, text.target), text.source).name
-    for teacher in _TEACHERS:
+    for teacher in TEACHERS:
         for suffix in ("bin", "idx"):
             (data / f"{teacher}.{suffix}").symlink_to(f"{sources}.{suffix}")
     task = RSLTranslationTask.setup_task(
@@ -85,7 +88,7 @@ def _first_batch(data: Path) -> None:
             source_lang=text.source,
             target_lang=text.target,
             pseudo_data=str(data),
-            teachers=",".join(_TEACHERS),
+            teachers=",".join(TEACHERS),
             dataset_impl="mmap",
             train_subset="train",
             update_freq=[1],
