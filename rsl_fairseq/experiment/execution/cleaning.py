@@ -96,7 +96,7 @@ class _Sweep:
         for path in files:
             path.unlink()
             with suppress(OSError):  # The first folder that holds anything else ends this.
-                for folder in path.parents:
+                for folder in (x for x in path.parents if x.is_relative_to(self.run)):
                     folder.rmdir()
 
     def _shards(self) -> Iterator[tuple[Path, str]]:

@@ -126,9 +126,11 @@ class Queue:
         while not self._stopped.is_set():
             with self._polling:
                 if (now := time.monotonic()) >= self._asked + self._settings.poll_seconds:
-                    self._asked = now
+                    answered, self._asked = self._polled == self._asked, now
                     if (jobs := self._squeue()) is not None:
                         self._jobs, self._polled = jobs, now
+                    elif answered:
+                        note_event(self._run, "waiting  squeue fails, and is asked again")
                 if self._polled > since:
                     return self._jobs
             self._stopped.wait(min(self._settings.poll_seconds, 1))
