@@ -36,6 +36,7 @@ app.add_typer(tools, name="tool", hidden=True)
 
 
 def main() -> None:
+    """Run `rsl`. A fault that the user can mend is printed without a traceback."""
     # Where the locale is ASCII, a German sample must not end a run.
     if sys.stdout:
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -35,10 +35,12 @@ class Hypothesis(NamedTuple):
 
 
 def write_sources(path: Path, sources: Iterable[Source]) -> None:
+    """Publish a shard of sources."""
     _write(path, sources)
 
 
 def read_sources(path: Path) -> list[Source]:
+    """Return the sources of a shard, in order."""
     return [Source(*row) for row in _read(path)]
 
 

@@ -35,7 +35,7 @@ class Clause(NamedTuple):
 def noun_phrase(
     noun: Noun, determiner: str, adjective: Sequence[str] | None, case: str, plural: bool
 ) -> Phrase:
-    """`determiner` is the, my or, in the singular, a."""
+    """Return a noun phrase in both languages. `determiner` is the, my or, in the singular, a."""
     form = 3 if plural else "mfn".index(noun.gender)
     articles, endings = (_THE, _AFTER_THE) if determiner == "the" else (_MY, _AFTER_MY)
     english = [noun.english_plural if plural else noun.english]

@@ -19,6 +19,7 @@ Scores = Annotated[list[str], typer.Option("--scores", metavar="SCORER:PATH", de
 
 
 def nbest_files(options: list[str]) -> list["NBestFile"]:
+    """Return the teachers' shards that `--n-best` options name."""
     from rsl_fairseq.labels.candidates import NBestFile
 
     parts = (option.split(":", 2) for option in options)
@@ -26,4 +27,5 @@ def nbest_files(options: list[str]) -> list["NBestFile"]:
 
 
 def score_files(options: list[str]) -> dict[str, Path]:
+    """Return each scorer's file, from `--scores` options."""
     return {name: Path(path) for name, path in (option.split(":", 1) for option in options)}

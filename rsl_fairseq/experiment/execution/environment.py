@@ -9,6 +9,7 @@ from rsl_fairseq.experiment.config.machine import Machine
 
 
 def describe_environment(machine: Machine) -> dict[str, Any]:
+    """Return the content of `environment.json`: versions, the platform and the machine file."""
     packages = {package.name: package.version for package in metadata.distributions()}
     return {
         "rsl_fairseq": __version__,

@@ -17,6 +17,7 @@ _USAGE = "seconds", "core_seconds", "gpu_seconds", "peak_mb"
 
 
 def is_release_1(run: Path) -> bool:
+    """Return whether a folder is a run of format 1."""
     plan = run / layout.PLAN
     return plan.is_file() and json.loads(plan.read_bytes())["format"] == 1
 

@@ -28,6 +28,7 @@ TRAINING_LOG = "train.log"  # in each of its checkpoint folders
 
 
 def round_folder(method: str, number: int) -> Path:
+    """Return the folder of one round's models. The base models are the method `base`."""
     return Path(method) if method == "base" else Path(method, f"round_{number}")
 
 
@@ -42,14 +43,17 @@ def evaluation_file(name: str) -> Path:
 
 
 def translation_file(model: Path, name: str) -> Path:
+    """Return where a model folder has its translation of a dev or test set."""
     return model / "translations" / f"{name}.txt"
 
 
 def log_file(step: str) -> Path:
+    """Return the log of the step with this name."""
     return LOGS / f"{step}.log"
 
 
 def shard_file(split: str, index: int) -> Path:
+    """Return one shard of the sources that teachers translate."""
     return DATA / "shards" / f"{split}_{index}.jsonl.gz"
 
 
@@ -59,10 +63,12 @@ def raw_file(split: str) -> Path:
 
 
 def split_prefix(split: str, pair: tuple[str, str], language: str) -> Path:
+    """Return one side of a binarized split, named as fairseq names it, without its suffix."""
     return DATA / f"{split}.{pair[0]}-{pair[1]}.{language}"
 
 
 def indexed_files(prefix: Path) -> list[str]:
+    """Return the two files of binarized text at `prefix`."""
     return [f"{prefix}.bin", f"{prefix}.idx"]
 
 

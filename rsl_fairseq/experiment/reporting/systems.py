@@ -36,6 +36,7 @@ class System:
 
 
 def identity(entry: Entry) -> Identity:
+    """Return the method, round and model of an entry in `results.json`."""
     return entry["method"], entry["round"], entry["model"]
 
 
@@ -49,6 +50,7 @@ def by_identity(scores: Sequence[Entry], name: str) -> dict[Identity, list[Entry
 
 
 def mean(scores: Sequence[Entry], key: str) -> float:
+    """Return the mean over seeds of one metric."""
     return float(sum(score[key] for score in scores) / len(scores))
 
 
