@@ -231,7 +231,7 @@ def test_every_tool_that_writes_a_result_has_a_revision_in_its_steps_key(tmp_pat
         for each in group.typer_instance.registered_commands
     )
     names = {each.name or each.callback.__name__.replace("_", "-") for each in commands}
-    helpers = {"begin", "done", "resume", "untranslated", "sound-models", "last-checkpoint"}
+    helpers = {"run-step", "resume", "untranslated", "sound-models", "last-checkpoint"}
     helpers |= {name for name in names if name.startswith("trial-")}  # of `rsl doctor --full`
     assert names - helpers == set(REVISIONS) - {"fairseq-train", "fairseq-generate"}
     before = plan(tmp_path)

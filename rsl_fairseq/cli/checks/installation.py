@@ -21,7 +21,8 @@ _NEEDED = (
 _EXTRAS = {
     "augment": "sentence_transformers",
     "export": "ctranslate2",
-    "slurm": "snakemake_executor_plugin_slurm",
+    "mecab": "MeCab",
+    "parquet": "pyarrow",
 }
 _CU126 = (
     "pip install --force-reinstall torch==2.13.0 --index-url https://download.pytorch.org/whl/cu126"
