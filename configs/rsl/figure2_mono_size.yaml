@@ -1,6 +1,6 @@
 # The RSL paper's Figure 2: the amount of monolingual text. For more, raise it in the script.
 # Data: scripts/fetch_wmt.sh wmt14_en_de
-# Never run at full size. `rsl_paper` did harm on Multi30k (docs/results.md), so watch dev early.
+# Never run at full size. `own_outputs` is our choice: Eq. 4 did harm on Multi30k (docs/results.md).
 languages: {source: en, target: de}
 data:
   train: ../../data/wmt14_en_de/train.tsv
@@ -25,7 +25,7 @@ decoding: {beam: 5, length_penalty: 0.6}
 rounds: {count: 1, closing_share: 0, real_per_pseudo: 1, training: {max_updates: 100_000}}
 methods:
   continued:
-  mono_0: {kind: rsl_paper, mono_lines: 0}
-  mono_1m: {kind: rsl_paper, mono_lines: 1_000_000}
-  mono_2.5m: {kind: rsl_paper, mono_lines: 2_500_000}
-  mono_5m: {kind: rsl_paper, mono_lines: 5_000_000}
+  mono_0: {kind: rsl_paper, own_outputs: drop, mono_lines: 0}
+  mono_1m: {kind: rsl_paper, own_outputs: drop, mono_lines: 1_000_000}
+  mono_2.5m: {kind: rsl_paper, own_outputs: drop, mono_lines: 2_500_000}
+  mono_5m: {kind: rsl_paper, own_outputs: drop, mono_lines: 5_000_000}

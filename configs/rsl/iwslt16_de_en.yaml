@@ -1,7 +1,7 @@
 # The RSL paper's Table 2, IWSLT16 de-en.
 # Data: scripts/fetch_wmt.sh iwslt16_en_de, and in the same folder the de-en training files of
 # WIT3's release 2016-01 (wit3.fbk.eu).
-# Never run at full size. `rsl_paper` did harm on Multi30k (docs/results.md), so watch dev early.
+# Never run at full size. `own_outputs` is our choice: Eq. 4 did harm on Multi30k (docs/results.md).
 languages: {source: de, target: en}
 data:
   train:
@@ -34,5 +34,5 @@ methods:
   back_translation: {models: [transformer]}
   bt_self_training: {models: [transformer]}
   bt_ml_nmt: {kind: ml_nmt, models: [transformer], training: {back_translation: true}}
-  bt_rsl: {kind: rsl_paper, training: {back_translation: true}}
+  bt_rsl: {kind: rsl_paper, own_outputs: drop, training: {back_translation: true}}
 evaluation: {uncased_tokenized: true}

@@ -1,6 +1,6 @@
 # The RSL paper's Table 4: which teachers help. Each name has its own seed.
 # Data: scripts/fetch_wmt.sh wmt14_en_de
-# Never run at full size. `rsl_paper` did harm on Multi30k (docs/results.md), so watch dev early.
+# Never run at full size. `own_outputs` is our choice: Eq. 4 did harm on Multi30k (docs/results.md).
 languages: {source: en, target: de}
 data:
   train: ../../data/wmt14_en_de/train.tsv
@@ -37,17 +37,21 @@ methods:
   self_training: {models: [transformer]}
   six_seeds:
     kind: rsl_paper
+    own_outputs: imitate
     models: [transformer]
     teachers:
       [transformer, transformer_2, transformer_3, transformer_4, transformer_5, transformer_6]
-  two_directions: {kind: rsl_paper, models: [transformer], teachers: [transformer, transformer_r2l]}
+  two_directions:
+    {kind: rsl_paper, own_outputs: imitate, models: [transformer], teachers: [transformer, transformer_r2l]}
   two_directions_three_seeds:
     kind: rsl_paper
+    own_outputs: imitate
     models: [transformer]
     teachers:
       [transformer, transformer_2, transformer_3,
        transformer_r2l, transformer_r2l_2, transformer_r2l_3]
   heterogeneous:
     kind: rsl_paper
+    own_outputs: imitate
     models: [transformer]
     teachers: [transformer, transformer_r2l, dynamicconv, dynamicconv_r2l, hybrid, hybrid_r2l]

@@ -1,6 +1,6 @@
 # The RSL paper's Table 6: ensembles before and after RSL, without monolingual text.
 # Data: scripts/fetch_wmt.sh wmt14_en_de
-# Never run at full size. `rsl_paper` did harm on Multi30k (docs/results.md), so watch dev early.
+# Never run at full size. `own_outputs` is our choice: Eq. 4 did harm on Multi30k (docs/results.md).
 languages: {source: en, target: de}
 data:
   train: ../../data/wmt14_en_de/train.tsv
@@ -30,6 +30,7 @@ rounds: {count: 1, closing_share: 0, real_per_pseudo: 1, training: {max_updates:
 methods:
   continued: {models: [transformer]}
   rsl_paper:
+    own_outputs: drop
     models: &six [transformer, transformer_r2l, dynamicconv, dynamicconv_r2l, hybrid, hybrid_r2l]
     teachers: *six
 evaluation:

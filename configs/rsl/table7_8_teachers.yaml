@@ -1,6 +1,6 @@
 # The RSL paper's Tables 7 and 8: weak teachers, with single and averaged checkpoints.
 # Data: scripts/fetch_wmt.sh wmt14_en_de
-# Never run at full size. `rsl_paper` did harm on Multi30k (docs/results.md), so watch dev early.
+# Never run at full size. `own_outputs` is our choice: Eq. 4 did harm on Multi30k (docs/results.md).
 languages: {source: en, target: de}
 data:
   train: ../../data/wmt14_en_de/train.tsv
@@ -26,9 +26,10 @@ rounds: {count: 1, closing_share: 0, real_per_pseudo: 1, training: {max_updates:
 methods:
   continued: {models: [transformer]}
   self_training: {models: [transformer]}
-  by_convs2s: {kind: rsl_paper, models: [transformer], teachers: [convs2s]}
-  by_r2l: {kind: rsl_paper, models: [transformer], teachers: [transformer_r2l]}
-  by_hybrid: {kind: rsl_paper, models: [transformer], teachers: [hybrid]}
-  two_directions: {kind: rsl_paper, models: [transformer], teachers: [transformer, transformer_r2l]}
-  all_four: {kind: rsl_paper, models: [transformer]}
+  by_convs2s: {kind: rsl_paper, own_outputs: drop, models: [transformer], teachers: [convs2s]}
+  by_r2l: {kind: rsl_paper, own_outputs: drop, models: [transformer], teachers: [transformer_r2l]}
+  by_hybrid: {kind: rsl_paper, own_outputs: drop, models: [transformer], teachers: [hybrid]}
+  two_directions:
+    {kind: rsl_paper, own_outputs: imitate, models: [transformer], teachers: [transformer, transformer_r2l]}
+  all_four: {kind: rsl_paper, own_outputs: imitate, models: [transformer]}
 evaluation: {last_checkpoint: true}

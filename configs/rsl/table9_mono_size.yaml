@@ -1,6 +1,6 @@
 # The RSL paper's Table 9: the amount of monolingual text, on WMT14 en-fr.
 # Data: scripts/fetch_wmt.sh wmt14_en_fr
-# Never run at full size. `rsl_paper` did harm on Multi30k (docs/results.md), so watch dev early.
+# Never run at full size. `own_outputs` is our choice: Eq. 4 did harm on Multi30k (docs/results.md).
 languages: {source: en, target: fr}
 data:
   train: ../../data/wmt14_en_fr/train.tsv
@@ -25,5 +25,5 @@ decoding: {beam: 5, length_penalty: 0.6}
 rounds: {count: 1, closing_share: 0, real_per_pseudo: 1, training: {max_updates: 200_000}}
 methods:
   continued: {models: [transformer]}
-  mono_36m: {kind: rsl_paper, models: [transformer], mono_lines: 36_000_000}
-  mono_72m: {kind: rsl_paper, models: [transformer], mono_lines: 72_000_000}
+  mono_36m: {kind: rsl_paper, own_outputs: drop, models: [transformer], mono_lines: 36_000_000}
+  mono_72m: {kind: rsl_paper, own_outputs: drop, models: [transformer], mono_lines: 72_000_000}

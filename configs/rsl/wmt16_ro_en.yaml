@@ -1,6 +1,6 @@
 # The RSL paper's Table 2, WMT16 ro-en.
 # Data: scripts/fetch_wmt.sh wmt16_en_ro
-# Never run at full size. `rsl_paper` did harm on Multi30k (docs/results.md), so watch dev early.
+# Never run at full size. `own_outputs` is our choice: Eq. 4 did harm on Multi30k (docs/results.md).
 languages: {source: ro, target: en}
 data:
   train: ../../data/wmt16_en_ro/train.tsv
@@ -31,5 +31,5 @@ methods:
   back_translation: {models: [transformer]}
   bt_self_training: {models: [transformer]}
   bt_ml_nmt: {kind: ml_nmt, models: [transformer], training: {back_translation: true}}
-  bt_rsl: {kind: rsl_paper, training: {back_translation: true}}
+  bt_rsl: {kind: rsl_paper, own_outputs: drop, training: {back_translation: true}}
 evaluation: {uncased_tokenized: true}

@@ -83,6 +83,14 @@ def test_a_recipe_is_valid_and_builds_its_plan_and_its_models(name):
         assert built(first).direction == model.direction
 
 
+def test_only_the_comparison_of_methods_uses_eq_4():
+    def uses_it(name):
+        experiment = load(Experiment, ROOT / "configs" / f"{name}.yaml")
+        return any(each.own_outputs == "reverse_kl" for each in experiment.methods.values())
+
+    assert list(filter(uses_it, recipes.names())) == ["multi30k_cpu_methods"]
+
+
 @pytest.mark.parametrize("name", recipes.names())
 def test_init_copies_a_recipe_with_its_data_beside_it(tmp_path, name):
     rsl("init", "--recipe", name, "--out", tmp_path / "mine.yaml")

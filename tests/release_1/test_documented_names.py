@@ -83,7 +83,9 @@ KEYS = {
 MACHINE_KEYS = {
     "": "cores gpus gpus_per_training jobs_per_gpu threads_per_job precision train_batch_tokens"
     " decode_batch_tokens slurm",
-    "slurm": "partition account minutes retries memory_mb gpu_model jobs poll_seconds extra",
+    "slurm": "partition account minutes retries memory_mb gpu_model jobs poll_seconds extra"
+    " qos constraint cpu",
+    "slurm.cpu": "partition constraint minutes memory_mb",
 }
 RECIPROCAL = (
     "label-smoothing reverse-kl-form reverse-kl-weight reverse-kl-clip pseudo-weight bf16-autocast"
