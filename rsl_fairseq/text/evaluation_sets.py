@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.text.alignment import ShiftFinder
 from rsl_fairseq.text.cleaning import comparable
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import Row
@@ -14,10 +15,11 @@ _MOST_LOST = 0.02  # of the references' words
 def read_sets(corpora: Mapping[str, Corpus]) -> tuple[dict[str, list[Row]], list[str]]:
     """Return the rows of the set `dev` and of the test sets, by name, and notes for the user.
 
-    Raises a `UserError` for a set without pairs, a reference that is the source, binarized
-    references with many unknown words, and a test set that is mostly the dev set.
+    Raises a `UserError` for a set without pairs, a reference that is the source or is shifted,
+    binarized references with many unknown words, and a test set that is mostly the dev set.
     """
-    sets = {name: list(corpus.rows()) for name, corpus in corpora.items()}
+    shifts = {name: ShiftFinder(str(corpus.files[0])) for name, corpus in corpora.items()}
+    sets = {name: list(shifts[name].watch(corpus.rows())) for name, corpus in corpora.items()}
     dev, notes = {comparable(row[0]) for row in sets.get("dev", ())}, []
     for name, rows in sets.items():
         file, whole = corpora[name].files[0], [row for row in rows if is_whole(row)]
@@ -28,6 +30,7 @@ def read_sets(corpora: Mapping[str, Corpus]) -> tuple[dict[str, list[Row]], list
                 f"A reference of the set {name} is its source, {file}, so copying would score 100."
                 " Give the translation as `target`."
             )
+        notes += shifts[name].warnings()
         if unscored := sum(bool(row[0]) for row in rows) - len(whole):
             notes.append(
                 f"Note: {name} has lines with no reference ({unscored:,}). They are not scored."

@@ -12,6 +12,7 @@ from rsl_fairseq.experiment.planning.ceiling import round_trip_bleu
 from rsl_fairseq.experiment.planning.fixed_vocabulary import FixedVocabulary
 from rsl_fairseq.inference.bleu_tokenizers import check_bleu_tokenizer
 from rsl_fairseq.labels.paraphrases.file import Coverage
+from rsl_fairseq.text.alignment import ShiftFinder
 from rsl_fairseq.text.cleaning import HeldOut, Overlap
 from rsl_fairseq.text.evaluation_sets import is_whole, read_sets
 from rsl_fairseq.text.readers.corpus import Corpus
@@ -73,8 +74,9 @@ def inspect_inputs(experiment: Experiment) -> Inputs:
     }
     groups = {x: [vocabulary.fitted(each, SIDES[x]) for each in groups[x]] for x in groups}
     paraphrases = [Coverage(path, pair[0]) for path in experiment.paraphrase_files()]
+    watchers: list[Overlap | Coverage] = [*late.values(), *paraphrases]
     training = {
-        name: _training(name, group, held_out, remove, [*late.values(), *paraphrases])
+        name: _training(name, group, held_out, remove, watchers, notes)
         for name, group in groups.items()
     }
     sets = {
@@ -142,16 +144,19 @@ def _training(
     held_out: HeldOut,
     remove: bool,
     watchers: Sequence[Overlap | Coverage],
+    notes: list[str],
 ) -> Content:
     digest, counts, sides = hashlib.sha256(), Counter[str](), SIDES[name]
     for corpus in corpora:
-        for row in corpus.rows():
+        shifts = ShiftFinder(str(corpus.files[0]))
+        for row in shifts.watch(corpus.rows()) if name == "train" else corpus.rows():
             counts[fate := held_out.fate(row := row[: len(sides)], sides)] += 1
             if fate == "kept" or (fate == "held_out" and not remove):
                 counts["kept"] += fate != "kept"
                 digest.update(packed_row(row).encode() + b"\n")
                 for watcher in watchers:
                     watcher.see(row, sides)
+        notes += shifts.warnings()
     if corpora and not counts["kept"]:
         raise UserError(
             f"Nothing is left of data.{name} ({corpora[0].files[0]}): {counts['empty']:,} lines"
