@@ -1,10 +1,16 @@
-"""Cutting a line that is too long for a model into parts, and joining their translations."""
+"""Cutting a long line into parts or sentences, and joining their translations."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import pairwise
 
 import regex
 
+from rsl_fairseq.inference.calibration import Hypothesis
+from rsl_fairseq.inference.verbatim import masked
 from rsl_fairseq.text.dictionary import EOS
+from rsl_fairseq.text.language.codes import primary
 
 
 def _after(marks: str) -> "regex.Pattern[str]":
@@ -26,6 +32,22 @@ _BOUNDARIES = (
     (regex.compile(r"[\s\u200b\u0f0b]"), 0.0),  # also the zero-width space, and Tibetan's tsheg
 )
 _NO_SPACE_AFTER = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff60]")
+_NO_SENTENCE_START = regex.compile(r"\s*+(?:\p{Ll}|$)")
+
+
+def split_sentences(line: str, language: str) -> list[str]:
+    """Return the sentences of a paragraph. A blank one is its own only sentence.
+
+    No sentence ends inside a URL or a tag, before a small letter, or at the full stop of an
+    abbreviation or of a number of one or two digits, which may be an ordinal.
+    """
+    text, cuts, abbreviations = masked(line), [0], _abbreviations(language)
+    for match in _BOUNDARIES[0][0].finditer(text):
+        word = text[max(match.start() - 30, 0) : match.start()].rpartition(" ")[2].lstrip("(\"'")
+        short = word in abbreviations or regex.fullmatch(r"\d\d?|(\p{L}\.)*\p{Lu}", word)
+        if not (match[0] == "." and short) and not _NO_SENTENCE_START.match(text, match.end()):
+            cuts.append(match.end())
+    return [line[start:end].strip() for start, end in pairwise([*cuts, len(line)])]
 
 
 def split_line(line: str, encode: Callable[[str], list[int]], longest: int) -> list[list[int]]:
@@ -50,3 +72,17 @@ def join_parts(texts: Iterable[str]) -> str:
     """Return the translations of a line's parts as one text, spaced as their script is."""
     spaced = (text if _NO_SPACE_AFTER.match(text[-1]) else f"{text} " for text in texts if text)
     return "".join(spaced).removesuffix(" ")
+
+
+def joined(parts: Sequence[Hypothesis]) -> Hypothesis:
+    """Return the hypotheses of a line's parts as one hypothesis of the line."""
+    text = join_parts(part.text for part in parts)
+    return Hypothesis(text, math.fsum(x.log_prob for x in parts), sum(x.length for x in parts) or 1)
+
+
+@cache
+def _abbreviations(language: str) -> frozenset[str]:
+    """Moses's list for the language, or for English if it has none."""
+    from sacremoses.corpus import NonbreakingPrefixes
+
+    return frozenset(NonbreakingPrefixes().words(primary(language)))

@@ -1,6 +1,5 @@
 """Raw text to hypotheses in raw text, with one model or an ensemble."""
 
-import math
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 from rsl_fairseq.inference.calibration import Hypothesis, rank
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.loading import load_model, load_task
-from rsl_fairseq.inference.long_lines import join_parts, split_line
+from rsl_fairseq.inference.long_lines import joined, split_line
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.inference.scoring import pad_lines, score_translations
 from rsl_fairseq.text.dictionary import PAD
@@ -63,7 +62,7 @@ class TextSearch:
         results = []
         for line in parts:
             rows = [rank(next(found), self.settings.length_penalty) for _ in line]
-            results.append(rows[0] if len(rows) == 1 else [self._joined([x[0] for x in rows])])
+            results.append(rows[0] if len(rows) == 1 else [joined([x[0] for x in rows])])
         return results
 
     def _parts(self, line: str, longest: int) -> list[list[int]]:
@@ -72,12 +71,6 @@ class TextSearch:
             subwords = " ".join(line.pieces)
             return split_line(subwords, lambda part: codec.dictionary.ids(part.split()), longest)
         return split_line(line, codec.encode, longest)
-
-    def _joined(self, parts: Sequence[Hypothesis]) -> Hypothesis:
-        text = join_parts(part.text for part in parts)
-        return Hypothesis(
-            text, math.fsum(x.log_prob for x in parts), sum(x.length for x in parts) or 1
-        )
 
     def _hypotheses(self, sources: list[list[int]], options: Namespace) -> list[list[Hypothesis]]:
         groups = [[x for x in self.models if x.direction == side] for side in ("l2r", "r2l")]

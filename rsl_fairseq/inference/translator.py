@@ -6,9 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.inference.calibration import Hypothesis
 from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.inference.long_lines import joined, split_sentences
 from rsl_fairseq.inference.model_folder import DecodingSettings
+from rsl_fairseq.inference.verbatim import is_kept, translatable_rest, verbatim_spans, with_spans
 from rsl_fairseq.text.readers.lines import tidy
+from rsl_fairseq.text.text_pipeline import TextSettings
+
+WIDEST_BEAM = 100
 
 
 class Translation(NamedTuple):
@@ -21,15 +27,28 @@ class Translation(NamedTuple):
 class Translator:
     """Translates raw text with a model folder, such as `RUN/best`. Threads can share one.
 
-    `device` is a torch device; by default a GPU if there is one. A bad folder raises `UserError`.
+    `device` is a torch device; by default a GPU if there is one. `beam` replaces the folder's beam
+    size. With `split_sentences`, a line is translated sentence by sentence. URLs, e-mail
+    addresses, tags and placeholders come through unchanged. A bad folder raises `UserError`.
     """
 
-    def __init__(self, model_dir: str | PathLike[str], device: str | None = None) -> None:
+    def __init__(
+        self,
+        model_dir: str | PathLike[str],
+        device: str | None = None,
+        *,
+        beam: int | None = None,
+        split_sentences: bool = False,
+    ) -> None:
+        if beam is not None and not 1 <= beam <= WIDEST_BEAM:
+            raise UserError(f"The beam size must be from 1 to {WIDEST_BEAM}, not {beam}.")
         self._settings = DecodingSettings.load(Path(model_dir))
         from rsl_fairseq.inference.text_search import TextSearch
 
         hardware = Hardware(device) if device else Hardware.best()
         self._search = TextSearch(Path(model_dir), self._settings, hardware)
+        self._beam, self._by_sentence = beam or self._settings.beam, split_sentences
+        self._language = TextSettings.load(Path(model_dir)).source
 
     def translate(self, lines: Iterable[str]) -> list[str]:
         """Return one translation for each line, in order. A blank line stays blank."""
@@ -38,14 +57,41 @@ class Translator:
     def nbest(self, lines: Iterable[str], count: int) -> list[list[Translation]]:
         """Return up to `count` translations of each line, best first, with their scores.
 
-        A blank line has only one, and so has a line that is long enough to be translated in parts.
+        A blank line has only one, and so has a line that is translated in parts or sentences.
         """
         if isinstance(lines, str):
             raise TypeError("Give a list of lines, not one string.")
         if count < 1:
             raise UserError(f"The number of translations must be at least 1, not {count}.")
-        beam, penalty = max(count, self._settings.beam), self._settings.length_penalty
-        return [
-            [Translation(each.text, each.score(penalty)) for each in row[:count]]
-            for row in self._search.ranked(list(map(tidy, lines)), beam=beam)
+        paragraphs = [
+            split_sentences(line, self._language) if self._by_sentence else [line]
+            for line in map(tidy, lines)
         ]
+        sources = [sentence for paragraph in paragraphs for sentence in paragraph]
+        found, results = iter(self._ranked(sources, max(count, self._beam))), []
+        for paragraph in paragraphs:
+            rows = [next(found) for _ in paragraph]
+            row = rows[0][:count] if len(rows) == 1 else [joined([each[0] for each in rows])]
+            results.append(
+                [Translation(x.text, x.score(self._settings.length_penalty)) for x in row]
+            )
+        return results
+
+    def _ranked(self, sources: list[str], beam: int) -> list[list[Hypothesis]]:
+        """Each source's hypotheses, all with its verbatim spans.
+
+        A model that has learned to copy a span knows best where it goes. If its best hypothesis
+        does not, it translates the rest of the source, and the spans are put in afterwards.
+        """
+        rows, again = self._search.ranked(sources, beam=beam), []
+        for at, source in enumerate(sources):
+            if not verbatim_spans(source):
+                continue
+            if is_kept(source, rows[at][0].text):
+                rows[at] = [each for each in rows[at] if is_kept(source, each.text)]
+            else:
+                again.append(at)
+        rests = [translatable_rest(sources[at]) for at in again]
+        for at, row in zip(again, self._search.ranked(rests, beam=beam), strict=True):
+            rows[at] = [each._replace(text=with_spans(sources[at], each.text)) for each in row]
+        return rows

@@ -33,7 +33,7 @@ COMMANDS = {
     "status": "",
     "clean": "dry-run",
     "report": "format",
-    "translate": "nbest scores cpu",
+    "translate": "nbest scores beam split-sentences cpu",
     "export": "out format check-on",
     "augment": "lang paraphrases rate forward backward search masked-lm length-ratio similarity"
     " encoder seed cpu",
