@@ -6,6 +6,7 @@ import shutil
 import pytest
 import torch
 from experiments import results_of, rsl, write_config
+from sacrebleu import corpus_chrf
 from toys import NARROW, run_fairseq, training_arguments
 
 from rsl_fairseq import Translator, UserError
@@ -137,6 +138,15 @@ def test_diversity_is_bleu_between_the_models_each_round(run):
     assert base["models"] == ["one", "stock", "two"]
     assert [round(row[at]) for at, row in enumerate(base["bleu"])] == [100] * 3
     assert base["bleu"][0][2] < 100 and {each["method"] for each in later} == {"rsl", "continued"}
+
+
+def test_copying_the_source_is_scored(run):
+    sources, references = (
+        list(read_lines(run.parent / f"synthetic.dev.{x}")) for x in ("en", "de")
+    )
+    copied = results_of(run)["copying"][0]
+    assert copied["set"] == "dev"
+    assert copied["chrf"] == pytest.approx(corpus_chrf(sources, [references]).score)
 
 
 def test_an_imported_checkpoint_scores_as_it_did_and_can_be_tuned(run):

@@ -34,6 +34,7 @@ def results(best, p=0.01, updates=None, **bleu):
         "scores": [x for name in ("dev", "news") for method in bleu for x in scores(method, name)],
         "comparisons": [system(best) | each | {"set": "news", "p_value": p} for each in rivals],
         "costs": [],
+        "copying": [],
     }
 
 
@@ -84,6 +85,14 @@ def test_the_verdict_is_against_the_strongest_control(given, wanted):
 def test_the_verdict_says_when_no_control_trained_as_long(control):
     ending = verdict(results("rsl", base=18, rsl=20, **control))[-1]
     assert ending.endswith("any gain may be from more updates alone.")
+
+
+@pytest.mark.parametrize(("copied", "said"), [(19.9, False), (20, True)])
+def test_the_verdict_says_when_copying_the_source_is_as_good(copied, said):
+    copying = [{"set": "dev", "bleu": 50}, {"set": "news", "bleu": copied}]
+    text = " ".join(verdict(results("rsl", base=18, rsl=20) | {"copying": copying}))
+    assert ("It does not beat copying the source, which gets 20.00 BLEU." in text) == said
+    assert text.count("copying") == said
 
 
 def test_seeds_are_one_row_with_their_mean_and_spread():

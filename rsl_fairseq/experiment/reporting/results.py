@@ -46,10 +46,12 @@ def publish_results(
 ) -> None:
     """Score every system on every set, of which dev is the first, and keep the best on dev."""
     language, key = TextSettings.load(run.path / layout.DATA).target, METRIC_KEYS[scoring.metric]
-    scores, comparisons = list[Entry](), list[Entry]()
+    scores, comparisons, copying = list[Entry](), list[Entry](), list[Entry]()
     for name in sets:
-        references = [row[1:] for row in read_set(name, run.path)]
+        rows = read_set(name, run.path)
+        references = [row[1:] for row in rows]
         scorer, outputs = Scorer(references, language, scoring.bleu_tokenizer), Outputs()
+        copying.append({"set": name} | scorer.score([row[0] for row in rows])._asdict())
         for system in systems:
             lines = list(read_lines(layout.translation_file(system.path(run.path), name)))
             outputs.setdefault(system.identity, []).append(lines)
@@ -71,7 +73,7 @@ def publish_results(
     _keep(kept.path(run.path), run.path / layout.BEST)
     results = {"best": kept.entry, "metric": scoring.metric, "scores": scores}
     results |= {"comparisons": comparisons, "labels": label_scores(run.path, labels)}
-    results |= {"diversity": diversity, "costs": _costs(run, systems)}
+    results |= {"copying": copying, "diversity": diversity, "costs": _costs(run, systems)}
     write_json(run.path / layout.RESULTS, results)
 
 

@@ -54,6 +54,9 @@ def _on_set(results: Results, name: str) -> Iterator[str]:
     own = next(score for score in seeds if score["seed"] == best["seed"])
     second = f"{own[key]:.2f} {title}" if key == "chrf_pp" else f"{own['chrf']:.2f} chrF"
     yield f"On {name} it has {own['bleu']:.2f} BLEU and {second}."
+    for copied in results["copying"]:
+        if copied["set"] == name and copied[key] >= own[key]:
+            yield f"It does not beat copying the source, which gets {copied[key]:.2f} {title}."
     if len(seeds) > 1:
         yield (
             f"The mean of its {len(seeds)} seeds is {mean(seeds, key):.2f} {title}, with a standard"
