@@ -1,5 +1,6 @@
 # Multi30k English-German with all 29,000 pairs, and task 2 as monolingual text of both sides.
 # The published 41.02 of Transformer-Tiny (Wu et al. 2021) is an uncased tokenized BLEU.
+# Never run.
 #
 #   scripts/fetch_multi30k.sh
 #   rsl run configs/multi30k_gpu.yaml --out runs/multi30k_gpu --machine configs/machines/gpu1.yaml
@@ -19,13 +20,13 @@ models:
   dynamicconv_r2l: {arch: rsl_dynamicconv_tiny, direction: r2l}
   hybrid: {arch: rsl_hybrid_rnmt_tiny}
   hybrid_r2l: {arch: rsl_hybrid_rnmt_tiny, direction: r2l}
-training: {max_updates: 3000, tokens_per_update: 8192}
+training: {max_updates: 8000, tokens_per_update: 8192, average: 5}
 rounds:
   students: best
   shard_lines: 75_000
   closing_share: 0.06
   real_per_pseudo: 0.25
-  training: {max_updates: 6000}
+  training: {max_updates: 16_000}
 methods:
   continued:
   bt_self_training: &monolingual {training: {dropout: 0.15, back_translation: {tag: true}}}
