@@ -13,6 +13,7 @@ from rsl_fairseq.inference.loading import load_model, load_task
 from rsl_fairseq.inference.long_lines import joined, split_line
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.inference.scoring import pad_lines, score_translations
+from rsl_fairseq.inference.verbatim import is_kept, translatable_rest, verbatim_spans, with_spans
 from rsl_fairseq.text.dictionary import PAD
 from rsl_fairseq.text.segmented import Segmented
 from rsl_fairseq.text.text_pipeline import TextPipeline
@@ -45,7 +46,23 @@ class TextSearch:
         """Return the hypotheses of each line, best first. A blank line, or a split one, has one.
 
         With `top_k` they are samples from that many tokens. `beam` overrides the settings' size.
+        All have the line's URLs, tags and placeholders. Where the model copies those itself, it
+        knows best where they go. Elsewhere it translates the rest, and they are put in afterwards.
         """
+        rows, again = self._as_searched(lines, top_k, beam), []
+        for at, line in enumerate(lines):
+            if verbatim_spans(line) and not isinstance(line, Segmented):
+                rows[at] = [each for each in rows[at] if is_kept(line, each.text)]
+                again += [] if rows[at] else [at]
+        if again:
+            rests = [translatable_rest(lines[at]) for at in again]
+            for at, row in zip(again, self._as_searched(rests, top_k, beam), strict=True):
+                rows[at] = [each._replace(text=with_spans(lines[at], each.text)) for each in row]
+        return rows
+
+    def _as_searched(
+        self, lines: Sequence[str], top_k: int | None, beam: int | None
+    ) -> list[list[Hypothesis]]:
         longest = min(LONGEST_PART, *(model.max_positions()[0] - 1 for model in self.models))
         parts = [self._parts(line, longest) for line in lines]
         options = Namespace(

@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.inference.calibration import Hypothesis
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.long_lines import joined, split_sentences
 from rsl_fairseq.inference.model_folder import DecodingSettings
-from rsl_fairseq.inference.verbatim import is_kept, translatable_rest, verbatim_spans, with_spans
 from rsl_fairseq.text.readers.lines import tidy
 from rsl_fairseq.text.text_pipeline import TextSettings
 
@@ -68,7 +66,7 @@ class Translator:
             for line in map(tidy, lines)
         ]
         sources = [sentence for paragraph in paragraphs for sentence in paragraph]
-        found, results = iter(self._ranked(sources, max(count, self._beam))), []
+        found, results = iter(self._search.ranked(sources, beam=max(count, self._beam))), []
         for paragraph in paragraphs:
             rows = [next(found) for _ in paragraph]
             row = rows[0][:count] if len(rows) == 1 else [joined([each[0] for each in rows])]
@@ -76,22 +74,3 @@ class Translator:
                 [Translation(x.text, x.score(self._settings.length_penalty)) for x in row]
             )
         return results
-
-    def _ranked(self, sources: list[str], beam: int) -> list[list[Hypothesis]]:
-        """Each source's hypotheses, all with its verbatim spans.
-
-        A model that has learned to copy a span knows best where it goes. If its best hypothesis
-        does not, it translates the rest of the source, and the spans are put in afterwards.
-        """
-        rows, again = self._search.ranked(sources, beam=beam), []
-        for at, source in enumerate(sources):
-            if not verbatim_spans(source):
-                continue
-            if is_kept(source, rows[at][0].text):
-                rows[at] = [each for each in rows[at] if is_kept(source, each.text)]
-            else:
-                again.append(at)
-        rests = [translatable_rest(sources[at]) for at in again]
-        for at, row in zip(again, self._search.ranked(rests, beam=beam), strict=True):
-            rows[at] = [each._replace(text=with_spans(sources[at], each.text)) for each in row]
-        return rows

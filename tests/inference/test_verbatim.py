@@ -96,7 +96,7 @@ def test_a_translator_keeps_spans_and_the_translation_of_the_rest(release_1):
 def test_a_model_that_copies_a_span_chooses_its_place(release_1):
     translator = Translator(release_1 / "run/best")
     row = [Hypothesis(text, -1, 3) for text in ("Hunde: %d", "Hunde", "%d Hunde")]
-    with mock.patch.object(translator._search, "ranked", side_effect=[[row], []]):
+    with mock.patch.object(translator._search, "_as_searched", return_value=[row]):
         assert [x.text for x in translator.nbest(["%d dogs"], 3)[0]] == ["Hunde: %d", "%d Hunde"]
 
 
