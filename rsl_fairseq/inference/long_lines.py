@@ -1,7 +1,7 @@
 """Cutting a long line into parts or sentences, and joining their translations."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from functools import cache
 from itertools import pairwise
 
@@ -24,10 +24,11 @@ def _after(marks: str) -> "regex.Pattern[str]":
     )
 
 
+_SENTENCE_END = _after("Sentence_Terminal")
 # The best place for a cut comes first. Each has the least share of the line that a part must have,
 # which keeps an abbreviation from becoming a sentence of its own.
 _BOUNDARIES = (
-    (_after("Sentence_Terminal"), 0.05),
+    (_SENTENCE_END, 0.05),
     (_after("Terminal_Punctuation"), 0.25),
     (regex.compile(r"[\s\u200b\u0f0b]"), 0.0),  # also the zero-width space, and Tibetan's tsheg
 )
@@ -42,7 +43,7 @@ def split_sentences(line: str, language: str) -> list[str]:
     abbreviation or of a number of one or two digits, which may be an ordinal.
     """
     text, cuts, abbreviations = masked(line), [0], _abbreviations(language)
-    for match in _BOUNDARIES[0][0].finditer(text):
+    for match in _SENTENCE_END.finditer(text):
         word = text[max(match.start() - 30, 0) : match.start()].rpartition(" ")[2].lstrip("(\"'")
         short = word in abbreviations or regex.fullmatch(r"\d\d?|(\p{L}\.)*\p{Lu}", word)
         if not (match[0] == "." and short) and not _NO_SENTENCE_START.match(text, match.end()):
@@ -74,8 +75,20 @@ def join_parts(texts: Iterable[str]) -> str:
     return "".join(spaced).removesuffix(" ")
 
 
-def joined(parts: Sequence[Hypothesis]) -> Hypothesis:
-    """Return the hypotheses of a line's parts as one hypothesis of the line."""
+def rows_by_line(
+    parts: Iterable[Sized], rows: Iterable[list[Hypothesis]]
+) -> Iterator[list[Hypothesis]]:
+    """Yield each line's hypotheses, given its parts and the ranked hypotheses of all the parts.
+
+    A line of one part keeps all of them. Any other gets one: the best of each part, joined.
+    """
+    remaining = iter(rows)
+    for line in parts:
+        own = [next(remaining) for _ in range(len(line))]
+        yield own[0] if len(own) == 1 else [_joined([row[0] for row in own])]
+
+
+def _joined(parts: Sequence[Hypothesis]) -> Hypothesis:
     text = join_parts(part.text for part in parts)
     return Hypothesis(text, math.fsum(x.log_prob for x in parts), sum(x.length for x in parts) or 1)
 

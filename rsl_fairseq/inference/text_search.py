@@ -10,7 +10,7 @@ import numpy as np
 from rsl_fairseq.inference.calibration import Hypothesis, rank
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.loading import load_model, load_task
-from rsl_fairseq.inference.long_lines import joined, split_line
+from rsl_fairseq.inference.long_lines import rows_by_line, split_line
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.inference.scoring import pad_lines, score_translations
 from rsl_fairseq.inference.verbatim import is_kept, translatable_rest, verbatim_spans, with_spans
@@ -75,12 +75,8 @@ class TextSearch:
             sampling_topk=top_k or -1,
             **self.settings.options,
         )
-        found = iter(self._hypotheses([part for line in parts for part in line], options))
-        results = []
-        for line in parts:
-            rows = [rank(next(found), self.settings.length_penalty) for _ in line]
-            results.append(rows[0] if len(rows) == 1 else [joined([x[0] for x in rows])])
-        return results
+        found = self._hypotheses([part for line in parts for part in line], options)
+        return list(rows_by_line(parts, (rank(row, self.settings.length_penalty) for row in found)))
 
     def _parts(self, line: str, longest: int) -> list[list[int]]:
         codec = self.text.source

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
-from rsl_fairseq.inference.long_lines import joined, split_sentences
+from rsl_fairseq.inference.long_lines import rows_by_line, split_sentences
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.text.readers.lines import tidy
-from rsl_fairseq.text.text_pipeline import TextSettings
 
 WIDEST_BEAM = 100
 
@@ -46,7 +45,7 @@ class Translator:
         hardware = Hardware(device) if device else Hardware.best()
         self._search = TextSearch(Path(model_dir), self._settings, hardware)
         self._beam, self._by_sentence = beam or self._settings.beam, split_sentences
-        self._language = TextSettings.load(Path(model_dir)).source
+        self._language = self._search.text.settings.source
 
     def translate(self, lines: Iterable[str]) -> list[str]:
         """Return one translation for each line, in order. A blank line stays blank."""
@@ -66,11 +65,8 @@ class Translator:
             for line in map(tidy, lines)
         ]
         sources = [sentence for paragraph in paragraphs for sentence in paragraph]
-        found, results = iter(self._search.ranked(sources, beam=max(count, self._beam))), []
-        for paragraph in paragraphs:
-            rows = [next(found) for _ in paragraph]
-            row = rows[0][:count] if len(rows) == 1 else [joined([each[0] for each in rows])]
-            results.append(
-                [Translation(x.text, x.score(self._settings.length_penalty)) for x in row]
-            )
-        return results
+        found = self._search.ranked(sources, beam=max(count, self._beam))
+        return [
+            [Translation(x.text, x.score(self._settings.length_penalty)) for x in row[:count]]
+            for row in rows_by_line(paragraphs, found)
+        ]
