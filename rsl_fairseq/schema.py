@@ -98,11 +98,23 @@ def _known_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+def _distinct(values: list[int]) -> list[int]:
+    if len(set(values)) < len(values):
+        raise ValueError("each may be given once")
+    return values
+
+
 File = Annotated[Path, AfterValidator(_beside_config)]
 Pretrained = Annotated[str, Field(min_length=1), AfterValidator(_folder_or_name)]
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
 Flags = Annotated[str, BeforeValidator(_split_flags)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=80)]
 Names = Annotated[list[Name], BeforeValidator(as_list)]
+Seeds = Annotated[
+    list[Annotated[int, Field(ge=0, lt=10**6)]],
+    BeforeValidator(as_list),
+    Field(min_length=1, max_length=20),
+    AfterValidator(_distinct),
+]
 Count = Annotated[int, Field(gt=0, le=10**9)]
 Share = Annotated[float, Field(ge=0, lt=1)]

@@ -6,12 +6,13 @@ from pathlib import Path
 from rsl_fairseq.cli import options
 
 
-def check(config: options.Config) -> None:
-    """Look for faults in an experiment and its files, without training anything."""
+def check(config: options.Config, machine: options.MachineFile = None) -> None:
+    """Look for faults in an experiment and its files, and estimate its cost. Nothing is trained."""
+    from rsl_fairseq.cli.checks.costs.table import costs_table
     from rsl_fairseq.cli.checks.preflight import preflight
 
     with tempfile.TemporaryDirectory() as folder:
-        controller = options.open_controller(config, Path(folder), None)
+        controller = options.open_controller(config, Path(folder), machine)
     experiment, inputs = controller.experiment, controller.inputs
     print("The first lines, as they are read:")
     for content in (*inputs.training.values(), *inputs.sets.values()):
@@ -30,6 +31,7 @@ def check(config: options.Config) -> None:
             f" at {bleu:.1f}."
         )
     preflight(experiment, controller.steps)
+    print(f"\n{costs_table(controller, controller.steps).render('markdown')}\n")
     trainings = [step for step in controller.steps if step.phases]
     updates = sum(sum(step.phases.values()) for step in trainings)
     print(f"No errors. The run has {len(trainings)} trainings, with {updates:,} updates in all.")

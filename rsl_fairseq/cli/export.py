@@ -16,7 +16,7 @@ def export(
     model_dir: options.ModelDir,
     out: Annotated[Path, typer.Option(help="The folder to write. It must not exist yet.")],
     format: Annotated[
-        Literal["ctranslate2", "ctranslate2-int8", "fairseq"],
+        Literal["ctranslate2", "ctranslate2-int8", "onnx", "fairseq"],
         typer.Option(help="The program that is to load the model. int8 rounds its weights."),
     ] = "ctranslate2",
     check_on: Annotated[
@@ -27,7 +27,7 @@ def export(
         ),
     ] = None,
 ) -> None:
-    """Write a Transformer for CTranslate2, or for fairseq without the plugin, and check it."""
+    """Write a model for CTranslate2, onnxruntime or fairseq without the plugin, and check it."""
     from rsl_fairseq.experiment.planning import layout
     from rsl_fairseq.experiment.planning.sets import read_set
     from rsl_fairseq.inference.conversion import exporting

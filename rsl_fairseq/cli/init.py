@@ -24,6 +24,9 @@ def init(
         ),
     ] = None,
     test: Annotated[Files, typer.Option(help="The test set, given as --dev is.")] = None,
+    test_source: Annotated[
+        Path | None, typer.Option(help="Sources without references, to be translated at the end.")
+    ] = None,
     mono_source: Annotated[
         Files, typer.Option(help="Untranslated text in the source language; may be repeated.")
     ] = None,
@@ -33,6 +36,10 @@ def init(
     recipe: Annotated[
         str, typer.Option(help="Start from this shipped recipe, or YAML file. `list` names them.")
     ] = "",
+    start: Annotated[
+        Path | None,
+        typer.Option("--from", help="Tune this model folder, such as RUN/best, on the files."),
+    ] = None,
     updates: Annotated[
         int | None, typer.Option(min=10, help="The number of updates of each training.")
     ] = None,
@@ -54,13 +61,15 @@ def init(
         return
     if out.exists():
         raise UserError(f"{out} exists. Give --out a new file.")
+    if start and (recipe or not files):
+        raise UserError("--from needs the files of a bitext to tune on, and no --recipe.")
     if not files and not recipe:
         raise UserError("Give the bitext's files and --langs, or a --recipe.")
-    if not files and (langs or dev or test or mono_source or mono_target):
+    if not files and (langs or dev or test or test_source or mono_source or mono_target):
         raise UserError("Give the bitext's files too. Without them, a recipe keeps all its data.")
     settings = recipes.read(recipe, out) if recipe else {}
     if files:
-        source, target = options.language_pair(langs)
+        source, target = _languages(langs, start)
         reading = options.reading_keys(
             columns,
             members,
@@ -75,9 +84,22 @@ def init(
         given = {"train": files, "dev": dev, "test": test}
         pairs = {x: options.pair_entry(y) | reading for x, y in given.items() if y}
         mono = {"mono_source": mono_source or [], "mono_target": mono_target or []}
-        settings = config_draft.for_files(settings, (source, target), pairs, mono, out)
+        settings = config_draft.for_files(
+            settings, (source, target), pairs, mono, out, test_source, start
+        )
     config_draft.write_config(settings, updates, out)
     from rsl_fairseq.shell import command
 
     print(f"Wrote {out}. Read it, then:\n  {command('rsl', 'check', out)}")
     print(f"  {command('rsl', 'run', out, '--out', Path('runs', out.stem))}")
+
+
+def _languages(langs: str, start: Path | None) -> tuple[str, str]:
+    if langs or not start:
+        return options.language_pair(langs)
+    from rsl_fairseq.inference.model_folder import DecodingSettings
+    from rsl_fairseq.text.text_pipeline import TextSettings
+
+    DecodingSettings.load(start)  # It refuses any other folder.
+    text = TextSettings.load(start)
+    return text.source, text.target

@@ -3,6 +3,7 @@
 import importlib
 import logging
 import sys
+import warnings
 
 import typer
 
@@ -13,7 +14,7 @@ from rsl_fairseq.experiment.commands import models, results, selecting, teaching
 
 _COMMANDS = (
     *("demo", "init", "check", "run", "plan", "labels", "status", "report", "clean"),
-    *("translate", "export", "corpus", "augment", "doctor"),
+    *("translate", "export", "export_labels", "corpus", "augment", "doctor"),
 )
 
 app = typer.Typer(
@@ -41,6 +42,7 @@ def main() -> None:
     if sys.stdout:
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.disable(logging.INFO)  # fairseq and hydra tell of their own workings.
+    warnings.filterwarnings("ignore", module="hydra|omegaconf|fairseq")
     try:
         app(prog_name="rsl")
     except (UserError, OSError) as error:

@@ -16,6 +16,7 @@ def plan(
     retrain: Retrain = False,
 ) -> None:
     """Print a bash script that does the steps to do on all GPUs and cores, without Snakemake."""
+    from rsl_fairseq.cli.checks.costs.disk import check_disk
     from rsl_fairseq.cli.checks.preflight import preflight
     from rsl_fairseq.experiment.execution.bash_script import bash_script
 
@@ -25,6 +26,7 @@ def plan(
             f"{machine} names Slurm, but the script runs on one machine. Use `rsl run`, or give"
             " the machine file of one node and submit the script as one job."
         )
+    check_disk(controller, controller.pending())
     preflight(controller.experiment, pending := controller.pending(gate := controller.next_gate()))
     places = flags(out=out.absolute(), machine=machine and machine.absolute(), retrain=retrain)
     script = bash_script(

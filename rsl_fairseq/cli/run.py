@@ -43,22 +43,28 @@ def run(
     more = f" {unsure} more may run, if what they read changes." * bool(unsure)
     print(f"{len(pending) - unsure} of {len(controller.steps)} steps to run.{more}", flush=True)
     if dry_run:
+        if any(work.models for step in pending for work in step.work):
+            from rsl_fairseq.cli.checks.costs.table import costs_table
+
+            print(f"\n{costs_table(controller, pending).render('markdown')}")
         if (gate := controller.next_gate(controller.stage(until))) != controller.stage(until):
             print(f"Dev scores at the end of the stage {gate} may change the steps after it.")
         return
     run_until(controller, until, retrain)
     if until == "evaluate":
         print()
-        report(out)
+        report([out])
 
 
 def run_until(controller: "Controller", until: str, retrain: bool) -> None:
     """Make the checks that need torch, then run the pending steps while showing their progress."""
+    from rsl_fairseq.cli.checks.costs.disk import check_disk
     from rsl_fairseq.cli.checks.preflight import preflight
     from rsl_fairseq.experiment.execution.interruption import Interrupted
     from rsl_fairseq.experiment.reporting.watching import watching
 
-    preflight(controller.experiment, controller.pending(until))
+    check_disk(controller, pending := controller.pending(until))
+    preflight(controller.experiment, pending)
     try:
         controller.run(until, watching, retrain)
     except Interrupted as stop:

@@ -6,7 +6,8 @@ from queue import Empty, Queue
 from threading import Thread
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.text.readers.lines import decode_lines, tidy
+from rsl_fairseq.text.language.forms import tidy
+from rsl_fairseq.text.readers.lines import decode_lines
 
 _LINES_AT_ONCE = 2000
 _PAUSE = 0.05  # seconds

@@ -1,67 +1,91 @@
-"""Log-probabilities of given translations, for Eq. 4."""
+"""Log-probabilities of given translations, for reranking and for Eq. 4."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from rsl_fairseq.training.objectives.likelihood import target_log_probs
+from rsl_fairseq.compat.amd_matmul import project
+from rsl_fairseq.models.prefixes import Prefixes, number_prefixes
+from rsl_fairseq.models.stepwise import StepwiseDecoder
+from rsl_fairseq.training.objectives.chunking import chunk_rows
 
 Line = Sequence[int]
 """Subword ids, ending in EOS."""
+Rows = Sequence[Sequence[Line]]
 
 
 @torch.inference_mode()
 def score_translations(
-    model: Any, sources: Sequence[Line], translations: Sequence[Sequence[Line]], max_tokens: int
+    model: Any, sources: Sequence[Line], translations: Rows, max_tokens: int
 ) -> np.ndarray:
     """Return log p(translations[i][j] | sources[i]) as [M, k], in nats, with EOS.
 
-    Each source is encoded once, and equal translations of it are scored once.
+    A source with fewer than k has NaN for the rest. It is encoded once, and a prefix that its
+    translations share is read once.
     """
     distinct = [list(dict.fromkeys(map(tuple, row))) for row in translations]
-    scores = np.empty((len(sources), len(translations[0]) if translations else 0))
-    for batch in _batches(sources, distinct, max_tokens):
-        targets = [target for line in batch for target in distinct[line]]
-        totals = _score(model, [sources[line] for line in batch], targets)
-        for line, row in zip(batch, totals.view(len(batch), -1).tolist(), strict=True):
-            known = dict(zip(distinct[line], row, strict=True))
-            scores[line] = [known[tuple(target)] for target in translations[line]]
+    written = distinct
+    if model.direction == "r2l":
+        written = [[(*x[-2::-1], x[-1]) for x in row] for row in distinct]
+    paths = list(map(number_prefixes, written))
+    scores = np.full((len(sources), max(map(len, translations), default=0)), np.nan)
+    for batch in _batches(sources, paths, max_tokens):
+        targets, numbers = [written[at] for at in batch], [paths[at] for at in batch]
+        totals = iter(_score(model, [sources[at] for at in batch], targets, numbers))
+        for line in batch:
+            known = dict(zip(distinct[line], totals, strict=False))
+            scores[line, : len(translations[line])] = [known[tuple(x)] for x in translations[line]]
     return scores
 
 
-def _batches(
-    sources: Sequence[Line], targets: Sequence[Sequence[Line]], max_tokens: int
-) -> Iterator[list[int]]:
-    """Lines with equally many targets, of similar length."""
-    shapes = [(len(row), max(map(len, row))) for row in targets]
-    batch: list[int] = []
+def _batches(sources: Sequence[Line], paths: Rows, max_tokens: int) -> Iterator[list[int]]:
+    """Lines whose targets have a similar length and number of prefixes, to pad little."""
+    lengths = [max(map(len, row)) for row in paths]
+    shapes = [(x // 4, max(map(max, row))) for x, row in zip(lengths, paths, strict=True)]
+    batch, tokens = list[int](), 0
     for line in sorted(range(len(sources)), key=lambda line: (shapes[line], len(sources[line]))):
-        count, length = shapes[line]
-        full = (len(batch) + 1) * max(count * length, len(sources[line])) > max_tokens
-        if batch and (full or count != shapes[batch[0]][0]):
+        own = max(len(paths[line]) * lengths[line], len(sources[line]))
+        if batch and max(tokens + own, (len(batch) + 1) * len(sources[line])) > max_tokens:
             yield batch
-            batch = []
+            batch, tokens = [], 0
         batch.append(line)
+        tokens += own
     if batch:
         yield batch
 
 
-def _score(model: Any, sources: Sequence[Line], targets: Sequence[Line]) -> torch.Tensor:
-    dictionary, device = model.decoder.dictionary, next(model.parameters()).device
-    pad = dictionary.pad()
-    source, target = (pad_lines(lines, pad) for lines in (sources, targets))
-    real = target.flatten().ne(pad).nonzero()[:, 0]  # On the host, where it stalls no GPU.
-    source, target, real = (x.to(device) for x in (source, target, real))
+def _score(model: Any, sources: Sequence[Line], rows: Rows, paths: Rows) -> list[float]:
+    """The log-probability of each target of each source. They are in the order of writing."""
+    decoder, weight = model.decoder, model.decoder.output_projection.weight
+    pad, device = decoder.dictionary.pad(), weight.device
+    source = pad_lines(sources, pad).to(device)
+    target = pad_lines([line for row in rows for line in row], pad).to(device)
     previous = target.roll(1, dims=1).masked_fill_(target == pad, pad)
-    previous[:, 0] = dictionary.eos()
-    features, extra = model(source, source.ne(pad).sum(1), previous, features_only=True)
-    scores = torch.zeros(target.shape, dtype=torch.float64, device=device)
-    scores.view(-1)[real] = target_log_probs(
-        features.flatten(0, 1)[real], extra["output_weight"], target.flatten()[real]
-    ).double()
-    return scores.sum(1)
+    previous[:, 0] = decoder.dictionary.eos()
+    prefixes = Prefixes.of(paths, device)
+    if isinstance(decoder, StepwiseDecoder):
+        memories = decoder.memorize(model.encoder(source))
+        features, _ = decoder.decode(prefixes.distinct(previous), memories, prefixes)
+    else:
+        source = source[prefixes.paths[:, 0] // prefixes.places.size(1)]
+        encoded = model.encoder(source, src_lengths=source.ne(pad).sum(1))
+        features = prefixes.distinct(decoder.extract_features(previous, encoded)[0])
+    scores = _token_scores(features.flatten(0, 1), weight, prefixes.paths, target)
+    return scores.masked_fill_(target == pad, 0).sum(1, dtype=torch.float64).tolist()
+
+
+def _token_scores(features: Tensor, weight: Tensor, paths: Tensor, target: Tensor) -> Tensor:
+    """The log-probability [R, T] of each token, after the prefix whose features `paths` picks."""
+    exact = torch.promote_types(features.dtype, torch.float32)
+    chunks = features.split(chunk_rows(features))
+    normalizers = torch.cat([project(x, weight).to(exact).logsumexp(1) for x in chunks])
+    return (
+        torch.linalg.vecdot(features[paths].to(exact), weight[target].to(exact))
+        - normalizers[paths]
+    )
 
 
 def pad_lines(lines: Sequence[Line], pad: int) -> torch.Tensor:

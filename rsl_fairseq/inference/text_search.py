@@ -108,10 +108,8 @@ class TextSearch:
     def _rescored(self, sources: list[list[int]], pools: list[Found]) -> list[Found]:
         """Each distinct hypothesis, with the mean of all models' log-probabilities."""
         distinct = [list(dict.fromkeys(tuple(ids) for ids, _ in pool)) for pool in pools]
-        width = max(map(len, distinct))
-        padded = [row + row[:1] * (width - len(row)) for row in distinct]
         tokens = self.hardware.batch_tokens
-        scores = np.mean([score_translations(x, sources, padded, tokens) for x in self.models], 0)
+        scores = np.mean([score_translations(x, sources, distinct, tokens) for x in self.models], 0)
         return [
             [(list(ids), score) for ids, score in zip(row, totals, strict=False)]
             for row, totals in zip(distinct, scores.tolist(), strict=True)

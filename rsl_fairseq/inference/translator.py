@@ -9,7 +9,7 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.long_lines import rows_by_line, split_sentences
 from rsl_fairseq.inference.model_folder import DecodingSettings
-from rsl_fairseq.text.readers.lines import tidy
+from rsl_fairseq.text.language.forms import tidy
 
 WIDEST_BEAM = 100
 

@@ -64,9 +64,8 @@ def score_pools(
             found = score_translations(
                 model, [x for x, _ in pairs], [[y] for _, y in pairs], batch_tokens
             )[:, 0]
-        else:  # Rows must be equally long, and a repeat costs nothing.
-            width = max(map(len, part))
-            rows = [[pool[at % len(pool)].ids for at in range(width)] for pool in part]
+        else:
+            rows = [[each.ids for each in pool] for pool in part]
             table = score_translations(model, lines, rows, batch_tokens)
             found = np.concatenate([x[: len(pool)] for x, pool in zip(table, part, strict=True)])
         if not np.isfinite(found).all():

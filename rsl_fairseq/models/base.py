@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from rsl_fairseq.compat.amd_matmul import Linear
 from rsl_fairseq.compat.batching import LosslessBatches
 from rsl_fairseq.compat.idle_flags import refuse_decoding_flags
+from rsl_fairseq.compat.quick_strings import quicken_strings
 from rsl_fairseq.compat.sharding import chosen_shard
 from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.models.layers.embedding import embedding_table
@@ -114,6 +115,8 @@ class DirectedModel(FairseqEncoderDecoderModel):
         """Apply the flags of a fairseq command that decodes, or refuse those that cannot work."""
         refuse_decoding_flags(cfg)
         super().prepare_for_inference_(cfg)
+        quicken_strings(self.encoder.dictionary)
+        quicken_strings(self.decoder.dictionary)
         if self.batches is not None:
             self.batches.keep_long_lines = True
             flags = cfg.dataset.shard_id, cfg.dataset.num_shards, getattr(cfg.task, "shard", None)

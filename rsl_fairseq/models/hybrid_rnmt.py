@@ -11,9 +11,9 @@ from rsl_fairseq.models.layers.attention import CrossAttention, Memory
 from rsl_fairseq.models.layers.dropout import Dropout
 from rsl_fairseq.models.layers.linear import linear
 from rsl_fairseq.models.layers.lstm import LSTMLayer
-from rsl_fairseq.models.search.state import DecoderState
+from rsl_fairseq.models.prefixes import Prefixes
 from rsl_fairseq.models.stacks import EncoderStack
-from rsl_fairseq.models.stepwise import StepwiseDecoder
+from rsl_fairseq.models.stepwise import History, StepwiseDecoder
 from rsl_fairseq.models.transformer import transformer_encoder
 
 
@@ -40,7 +40,7 @@ class RecurrentDecoder(StepwiseDecoder):
         self.norm = nn.LayerNorm(width)
 
     def decode(
-        self, tokens: Tensor, memories: list[Memory], state: DecoderState | None
+        self, tokens: Tensor, memories: list[Memory], state: History
     ) -> tuple[Tensor, Tensor | None]:
         x = self.dropout(self.tokens(tokens) * math.sqrt(self.tokens.embedding_dim))
         x = queries = self._recur(0, x, state)
@@ -51,11 +51,13 @@ class RecurrentDecoder(StepwiseDecoder):
         attention = self.attention.alignment(queries, memories[0]) if self.need_alignment else None
         return features, attention
 
-    def _recur(self, index: int, x: Tensor, state: DecoderState | None) -> Tensor:
+    def _recur(self, index: int, x: Tensor, state: History) -> Tensor:
         layer = self.layers[index]
         assert isinstance(layer, LSTMLayer)
         if state is None:
             x = layer(x)
+        elif isinstance(state, Prefixes):
+            x = state.along_targets(layer, x)
         else:
             x, state.recurrent[index] = layer.step(x, state.recurrent.get(index))
         return self.norms[index](x)

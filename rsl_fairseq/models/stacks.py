@@ -13,8 +13,9 @@ from rsl_fairseq.models.layers.embedding import PositionalInput
 from rsl_fairseq.models.layers.linear import FeedForward
 from rsl_fairseq.models.layers.residual import Residual
 from rsl_fairseq.models.layers.reversal import source_positions
+from rsl_fairseq.models.prefixes import Prefixes
 from rsl_fairseq.models.search.state import DecoderState
-from rsl_fairseq.models.stepwise import Encoded, StepwiseDecoder
+from rsl_fairseq.models.stepwise import Encoded, History, StepwiseDecoder
 
 
 class EncoderLayer(nn.Module):
@@ -76,14 +77,19 @@ class DecoderLayer(nn.Module):
         )
 
     def forward(
-        self, x: Tensor, memory: Memory, state: DecoderState | None, index: int, align: bool
+        self, x: Tensor, memory: Memory, state: History, index: int, align: bool
     ) -> tuple[Tensor, Tensor | None]:
-        x = self.around_mixer.leave(self.mixer(self.around_mixer.enter(x), state, index), x)
+        x = self.around_mixer.leave(self._mix(self.around_mixer.enter(x), state, index), x)
         queries = self.around_attention.enter(x)
         x = self.around_attention.leave(self.attention(queries, memory), x)
         around = self.around_feed_forward
         x = around.leave(self.feed_forward(around.enter(x)), x)
         return x, self.attention.alignment(queries, memory) if align else None
+
+    def _mix(self, x: Tensor, state: History, index: int) -> Tensor:
+        if isinstance(state, Prefixes):
+            return state.along_targets(lambda whole: self.mixer(whole, None, index), x)
+        return self.mixer(x, state, index)
 
 
 class DecoderStack(StepwiseDecoder):
@@ -99,10 +105,15 @@ class DecoderStack(StepwiseDecoder):
         self.norm = _final_norm(cfg.decoder_embed_dim, cfg.decoder_normalize_before)
 
     def decode(
-        self, tokens: Tensor, memories: list[Memory], state: DecoderState | None
+        self, tokens: Tensor, memories: list[Memory], state: History
     ) -> tuple[Tensor, Tensor | None]:
-        start, end = (0, tokens.size(1)) if state is None else (state.steps - 1, state.steps)
-        x, attention = self.input(tokens, slice(start, end), end), None
+        if isinstance(state, DecoderState):
+            x = self.input(tokens, slice(state.steps - 1, state.steps), state.steps)
+        elif isinstance(state, Prefixes):
+            x = self.input(tokens, state.positions, state.paths.size(1))
+        else:
+            x = self.input(tokens, slice(tokens.size(1)), tokens.size(1))
+        attention = None
         for index, (layer, memory) in enumerate(zip(self.layers, memories, strict=True)):
             align = self.need_alignment and index == len(memories) - 1
             x, attention = layer(x, memory, state, index, align)

@@ -7,7 +7,10 @@ from fairseq.models import FairseqIncrementalDecoder
 from torch import Tensor, nn
 
 from rsl_fairseq.models.layers.attention import CrossAttention, Memory
+from rsl_fairseq.models.prefixes import Prefixes
 from rsl_fairseq.models.search.state import DecoderState
+
+History = DecoderState | Prefixes | None
 
 
 class Encoded(NamedTuple):
@@ -27,18 +30,23 @@ class StepwiseDecoder(FairseqIncrementalDecoder):
         self.need_alignment = False
 
     def decode(
-        self, tokens: Tensor, memories: list[Memory], state: DecoderState | None
+        self, tokens: Tensor, memories: list[Memory], state: History
     ) -> tuple[Tensor, Tensor | None]:
         """Return the features [B, T, D] for `tokens`, and attention [B, T, S] if it is needed.
 
-        Without a state, the second axis is time. With one, it is the beams of a single step.
+        Without a state, the second axis is time. With a search's, it is the beams of a single step.
+        With `Prefixes`, it is those.
         """
         raise NotImplementedError
 
     def memorize(self, encoded: Encoded) -> list[Memory]:
         """Return the source's keys and values for each layer that attends to it."""
+        return [layer.memorize(*encoded) for layer in self.cross_attentions()]
+
+    def cross_attentions(self) -> list[CrossAttention]:
+        """Return the layers that attend to the source, in order, a shared one each time."""
         layers = (layer for _, layer in self.named_modules(remove_duplicate=False))
-        return [layer.memorize(*encoded) for layer in layers if isinstance(layer, CrossAttention)]
+        return [layer for layer in layers if isinstance(layer, CrossAttention)]
 
     def start(self, encoded: Encoded, beams: int) -> DecoderState:
         """Return the state from which a search with that many beams starts."""

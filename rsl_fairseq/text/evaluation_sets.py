@@ -19,10 +19,17 @@ def read_sets(corpora: Mapping[str, Corpus]) -> tuple[dict[str, list[Row]], list
     binarized references with many unknown words, and a test set that is mostly the dev set.
     """
     shifts = {name: ShiftFinder(str(corpus.files[0])) for name, corpus in corpora.items()}
-    sets = {name: list(shifts[name].watch(corpus.rows())) for name, corpus in corpora.items()}
+    sets = {
+        name: list(shifts[name].watch(x.rows()) if len(x.languages) > 1 else x.rows())
+        for name, x in corpora.items()
+    }
     dev, notes = {comparable(row[0]) for row in sets.get("dev", ())}, []
     for name, rows in sets.items():
         file, whole = corpora[name].files[0], [row for row in rows if is_whole(row)]
+        if len(corpora[name].languages) == 1:
+            if not any(map(any, rows)):
+                raise UserError(f"{file} has no sentence.")
+            continue
         if not whole:
             raise UserError(f"{file} has no pair with two sides.")
         if sum(row[0] in row[1:] for row in whole) >= 0.95 * len(whole):

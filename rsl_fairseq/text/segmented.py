@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rsl_fairseq.storage import write_lines
-from rsl_fairseq.text.readers.lines import raw_lines
 
 _SEPARATOR = "\x1f"  # It is white space, so no text that has been read holds one.
 
@@ -54,6 +53,8 @@ def write_rows(path: Path, rows: Sequence[Sequence[str]], keep_subwords: bool) -
 
 def read_rows(path: Path) -> list[list[str]]:
     """Return the rows that `write_rows` wrote, with their subwords if they kept them."""
+    from rsl_fairseq.text.readers.lines import raw_lines  # An ONNX export has no readers.
+
     lines = raw_lines(twin if (twin := subwords_file(path)).exists() else path)
     return [list(map(unpacked, line.split("\t"))) for line in lines]
 

@@ -9,14 +9,13 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.storage import published, read_json, write_json
 from rsl_fairseq.text.dictionary import Dictionary
 from rsl_fairseq.text.language.codes import primary
-from rsl_fairseq.text.language.forms import composed
+from rsl_fairseq.text.language.forms import composed, tidy
 from rsl_fairseq.text.language.tokenizers import (
     Diacritics,
     Tokenizer,
     TokenizerName,
     make_tokenizer,
 )
-from rsl_fairseq.text.readers.lines import tidy
 from rsl_fairseq.text.segmented import Segmented
 from rsl_fairseq.text.subwords import SUBWORDS, Escapes, SubwordsName, marked_as
 
@@ -76,7 +75,10 @@ class TextSettings:
 
         name = self.source_tokenizer if language == self.source else self.target_tokenizer
         if self.tokenization > 1:
-            return lossless_tokenizer(name, primary(language), self.romanian_diacritics)
+            # `primary` needs langcodes, which the default ONNX export does without.
+            matters = name == "moses" or self.romanian_diacritics != "keep"
+            code = primary(language) if matters else language
+            return lossless_tokenizer(name, code, self.romanian_diacritics)
         code = language.lower().replace("_", "-").split("-")[0]
         code = _FIRST_CODES.get(code, code)
         return make_tokenizer(name, code, self.romanian_diacritics, split_dashes)

@@ -38,6 +38,11 @@ class RSLTranslationConfig(TranslationConfig):
         ".npy file [sources, teachers] whose softmax gives the chance of drawing each translation;"
         " -inf leaves one out",
     )
+    corpus_weights: Optional[str] = flag(
+        None,
+        "PAIRS:WEIGHT,PAIRS:WEIGHT...: how often an epoch has each of the bitext's first so many"
+        " pairs, each of the next so many, and so on",
+    )
     real_per_pseudo: Optional[float] = flag(
         None, "real pairs in an epoch for each synthetic one; by default each real pair comes once"
     )

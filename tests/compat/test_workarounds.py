@@ -11,10 +11,11 @@ import torch
 from fairseq.data.iterators import BackgroundConsumer
 from fairseq.tasks.translation import TranslationTask
 from torch.testing import assert_close
-from toys import run_fairseq, training_arguments, weights_of
+from toys import make_task, run_fairseq, training_arguments, weights_of
 
 from rsl_fairseq.compat import amd_matmul, prefetching
 from rsl_fairseq.compat.out_of_memory import OutOfMemoryGuard
+from rsl_fairseq.compat.quick_strings import quicken_strings
 from rsl_fairseq.inference.checkpoints import LAST
 from rsl_fairseq.models.layers import attention
 
@@ -166,3 +167,11 @@ def test_a_prefetcher_that_works_in_another_way_does_not_hold_up_the_exit(monkey
         assert thread.is_alive()
     finally:
         released.set()
+
+
+def test_a_quickened_dictionary_spells_the_same_without_a_tensor_for_each_token(monkeypatch):
+    dictionary, lines = make_task().tgt_dict, torch.tensor([[4, 3, 5, 2], [0, 6, 6, 2]])
+    wanted = dictionary.string(lines), dictionary.string(lines[0], None, escape_unk=True)
+    quicken_strings(dictionary)
+    monkeypatch.setattr(torch.Tensor, "item", None)
+    assert (dictionary.string(lines), dictionary.string(lines[0], None, escape_unk=True)) == wanted

@@ -17,13 +17,22 @@ from rsl_fairseq.text.readers.lines import read_lines
 pytestmark = pytest.mark.slow
 TRIP = {"augmentation": "round_trip", "paraphrases": 2, "filters": {"similarity": 0}}
 SETTINGS = {
-    "rsl": {"models": ["one", "two"], "training": {"consistency": True}},
+    "rsl": {"models": ["one", "two"], "training": {"consistency": True}, "consensus": True},
     "rsl_paper": {"teachers": ["one", "two"]},
     "self_training": {"top_k": 2, "pseudo_labels": "diverse_beam"},
     "consistency": {"from_scratch": True, "training": {"consistency": TRIP}},
-    "bt_self_training": {"training": {"back_translation": {"search": "noised_beam", "tag": True}}},
+    "bt_self_training": {
+        "training": {"back_translation": {"search": "noised_beam", "tag": True}},
+        "teacher_updates": 0,
+        "selector": "random",
+    },
     "back_translation": {"training": {"back_translation": {"search": "sampling"}}},
-    "bt_rsl": {"selector": "rerank", "top_k": 2, "scorers": ["two", "reverse"]},
+    "bt_rsl": {
+        "selector": "rerank",
+        "top_k": 2,
+        "scorers": ["two", "reverse"],
+        "teacher_updates": 2,
+    },
     "continued": {"models": ["one", "stock"]},
 }
 ENSEMBLES = {"alike": ["one", "stock"], "mixed": ["one", "two"]}
@@ -94,7 +103,7 @@ def test_each_gain_stands_beside_its_controls(run):
 
 def test_labels_are_scored_on_dev_and_a_reranker_weighs_each_scorer(run):
     (entry,) = (each for each in results_of(run)["labels"] if each["method"] == "bt_rsl")
-    assert list(entry["teachers"]) == ["one", "stock", "two"] and entry["labels"]["chrf"] > 10
+    assert list(entry["teachers"]) == ["l2r_ensemble", "two"] and entry["labels"]["chrf"] > 10
     weights = read_json(run / "bt_rsl/round_1/scores/@weights.json")["weights"]
     assert weights["log p by two"] and weights["log p by reverse"]
     assert "selected by rerank" in rsl("labels", run / "config.yaml", "--out", run)

@@ -69,16 +69,16 @@ def fairseq_commands(step):
         ({"data__test__more": pair("test")}, set()),
         ({"seeds": [1, 2]}, set()),
         ({"seeds": [2]}, TUNED),
-        ({"rounds__consensus": False}, RSL),
+        ({"rounds__consensus": False}, RSL | SELF),
         ({"evaluation": {"last_checkpoint": True, "ensembles": {"e": ["one", "two"]}}}, set()),
-        ({"data__mono_target": "synthetic.test.de", "cleaning__held_out": False}, set()),
+        ({"data__mono_target": "synthetic.test.de", "cleaning__held_out": False}, RSL | SELF),
         ({"rounds__training__consistency": True}, TUNED),
         ({"data__mono_source": []}, RSL | SELF),
         ({"data__dev": pair("test"), "data__test": {}}, RSL | SELF),
         ({"decoding__length_penalty": 0.6}, RSL | SELF),
         ({"rounds__beam": 3}, RSL | SELF),
         ({"rounds__real_per_pseudo": 2}, RSL | SELF),
-        ({"rounds__own_outputs": "imitate"}, RSL),
+        ({"rounds__own_outputs": "drop"}, RSL),
         ({"models__three": {"arch": "rsl_convs2s_micro"}}, RSL),
         ({"rounds__closing_share": 0}, TUNED),
         ({"rounds__training__dropout": 0.1}, TUNED),
@@ -121,7 +121,7 @@ def test_an_update_has_the_same_tokens_on_any_hardware(tmp_path, machine):
 
 
 def test_controls_get_the_same_updates_and_schedule(tmp_path):
-    steps = plan(tmp_path)
+    steps = plan(tmp_path, rounds__top_k=1)
     for name in TUNED:
         tuning, closing = fairseq_commands(steps[f"{name}/train"])
         assert (tuning.max_update, closing.max_update, tuning.lr) == (16, 4, [0.004])
@@ -157,6 +157,7 @@ def test_each_kind_of_method_has_its_teachers_and_controls(tmp_path):
     methods = dict.fromkeys(KINDS) | {"chosen": {"kind": "rsl", "teachers": ["two", "three"]}}
     methods["longer"] = {"kind": "continued", "training": {"max_updates": 21}}
     more = {"data__mono_target": "synthetic.train.de", "methods": methods}
+    more["rounds__selector"] = "consensus"
     steps = plan(tmp_path, models__three={"arch": "rsl_convs2s_micro"}, **more)
     wanted = dict.fromkeys(["rsl", "rsl_paper", "bt_rsl"], "one,three,two")
     wanted |= dict.fromkeys(["continued", "consistency", "back_translation", "longer"], "")
@@ -220,7 +221,7 @@ def test_a_further_seed_tunes_its_own_student_on_the_same_labels(tmp_path):
 
 def test_teachers_that_search_alike_translate_once(tmp_path):
     """One method names the length penalty that the other takes from `decoding`."""
-    steps = plan(tmp_path, methods=["rsl_paper", "ml_nmt", "rsl"], decoding__length_penalty=0.6)
+    steps = plan(tmp_path, methods=["rsl_paper", "ml_nmt"], decoding__length_penalty=0.6)
     assert sum(bool(re.fullmatch("base/one/e_step/.*/unlabelled_0", x)) for x in steps) == 1
 
 
@@ -236,7 +237,7 @@ def test_every_tool_that_writes_a_result_has_a_revision_in_its_steps_key(tmp_pat
     assert names - helpers == set(REVISIONS) - {"fairseq-train", "fairseq-generate"}
     before = plan(tmp_path)
     monkeypatch.setitem(REVISIONS, "select", 2)
-    assert retrained(before, plan(tmp_path)) == RSL
+    assert retrained(before, plan(tmp_path)) == RSL | SELF
 
 
 def test_no_e_step_runs_without_a_method_that_needs_it(tmp_path):
@@ -265,4 +266,4 @@ def test_every_stage_can_run_without_those_after_it(tmp_path):
 
 def test_keys_are_those_that_stored_runs_have(tmp_path):
     """The last step's key depends on all others. If it changes, users' runs do steps again."""
-    assert keys(plan(tmp_path, rounds__own_outputs="reverse_kl"))["results"] == "35397bf2e1ac9ca8"
+    assert keys(plan(tmp_path, rounds__own_outputs="reverse_kl"))["results"] == "c6d753d6e770b1c4"

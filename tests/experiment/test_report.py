@@ -35,6 +35,7 @@ def results(best, p=0.01, updates=None, **bleu):
         "comparisons": [system(best) | each | {"set": "news", "p_value": p} for each in rivals],
         "costs": [],
         "copying": [],
+        "unscored": {},
     }
 
 
@@ -53,10 +54,10 @@ def results(best, p=0.01, updates=None, **bleu):
             results("rsl", base=20, continued=21, self_training=22, rsl=[23, 24, 25]),
             [
                 "The mean of its 3 seeds is 24.00 BLEU, with a standard deviation of 1.00.",
-                "That is 2.00 BLEU above the strongest control, m of self_training:"
+                "That is 2.00 BLEU above the strongest control, m of self_training, with 1 seed:"
                 " significant (p = 0.010).",
-                "That is 3.00 BLEU above the strongest control on the bitext alone, m of continued:"
-                " significant (p = 0.010).",
+                "That is 3.00 BLEU above the strongest control on the bitext alone, m of continued,"
+                " with 1 seed: significant (p = 0.010).",
             ],
         ),
         (

@@ -31,15 +31,24 @@ def test_faults(loss, translations, wanted):
 @pytest.mark.slow
 def test_a_diverged_teacher_gives_no_label_and_is_not_kept(release_1, tmp_path, run_here):
     """Its logits are only sharpened, so it still has the best dev BLEU."""
-    wild = shutil.copytree(release_1 / "run/best", tmp_path / "wild")
-    state = torch.load(wild / "model.pt")
-    for name in ("weight", "bias"):
-        state["model"][f"decoder.norm.{name}"] *= 1000
-    torch.save(state, wild / "model.pt")
-    config = tuning_config(release_1, tmp_path, models__two={"from": "wild"}, data__test={})
+    for model, folder in {"two": "best", "three": "base/one"}.items():
+        wild = shutil.copytree(release_1 / "run" / folder, tmp_path / model)
+        state = torch.load(wild / "model.pt")
+        for name in ("weight", "bias"):
+            state["model"][f"decoder.norm.{name}"] *= 1000
+        torch.save(state, wild / "model.pt")
+    methods = {"rsl": {}, "together": {"kind": "rsl", "ensemble_teachers": True}}
+    methods = {
+        name: settings
+        | {"models": "one", "top_k": 1, "selector": "consensus", "own_outputs": "imitate"}
+        for name, settings in methods.items()
+    }
+    changes = {f"models__{name}": {"from": name} for name in ("two", "three")}
+    config = tuning_config(release_1, tmp_path, **changes, data__test={}, methods=methods)
     run_here(config, run := tmp_path / "run")
     assert set(read_lines(run / "rsl/round_1/pseudo/two.txt")) == {""}
-    assert any(read_lines(run / "rsl/round_1/pseudo/one.txt"))
+    assert any(sound := list(read_lines(run / "rsl/round_1/pseudo/one.txt")))
+    assert list(read_lines(run / "together/round_1/pseudo/l2r_ensemble.txt")) == sound
     results = results_of(run)
     assert max(results["scores"], key=lambda score: score["bleu"])["model"] == "two"
     assert results["best"]["model"] == "one"

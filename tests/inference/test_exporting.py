@@ -130,7 +130,7 @@ def test_the_check_limits_each_line_by_its_own_source(model, lines, tmp_path, mo
 
 def test_what_cannot_be_exported_is_refused(release_1, model, tmp_path):
     hybrid = release_1 / "models/hybrid", "--check-on", release_1 / "synthetic.dev.en"
-    with pytest.raises(UserError, match="is a HybridRNMT"):
+    with pytest.raises(UserError, match="Use --format onnx"):
         rsl("export", *hybrid, "--out", tmp_path / "out")
     with pytest.raises(UserError, match="exists"):
         rsl("export", model, "--out", tmp_path)

@@ -7,6 +7,7 @@ from random import Random
 import pytest
 import torch
 from experiments import call, write_config
+from hub import pretrained
 
 from rsl_fairseq.cli.checks.models import check_outside_models
 from rsl_fairseq.errors import UserError
@@ -22,16 +23,6 @@ from rsl_fairseq.text.language.tokenizers import Tokenizer
 from rsl_fairseq.training.data.words import WordEditor
 
 LINES = ["A man in a red shirt is walking his dog, slowly.", "", "Two children play in the park."]
-
-
-def pretrained(name):
-    from huggingface_hub import hf_hub_download
-
-    try:
-        hf_hub_download(name, "config.json")
-    except Exception as error:
-        pytest.skip(f"{name} cannot be downloaded: {error!r}")
-    return name
 
 
 def paraphrased(lines, language="en", seed=1, **settings):

@@ -170,14 +170,16 @@ def test_a_diverged_model_is_an_error():
 @pytest.mark.parametrize("direction", DIRECTIONS)
 def test_peer_scores_equal_the_plain_ones(family, direction):
     model = make_model(family, direction).double()
-    pool = [*random_lines(3, seed=5), [EOS]]
-    rows = [[pool[index] for index in torch.randint(4, (3,))] for _ in SOURCES]
+    pool = [*random_lines(9, seed=5, longest=6, size=6), [EOS]]  # They share starts and ends.
+    counts = torch.randint(1, 8, [len(SOURCES)]).tolist()
+    rows = [[pool[index] for index in torch.randint(10, [count])] for count in counts]
     wanted = [
-        [scores.sum() for scores in token_scores(model, [source] * 3, row)]
+        [scores.sum() for scores in token_scores(model, [source] * len(row), row)]
+        + [torch.nan] * (max(counts) - len(row))
         for source, row in zip(SOURCES, rows, strict=True)
     ]
     found = score_translations(model, SOURCES, rows, max_tokens=60)
-    assert_close(torch.from_numpy(found), torch.tensor(wanted, dtype=torch.float64))
+    assert_close(torch.from_numpy(found), torch.tensor(wanted, dtype=torch.float64), equal_nan=True)
 
 
 def test_diverse_beam_search_does_not_depend_on_the_sentences_ids():

@@ -24,8 +24,8 @@ from rsl_fairseq.experiment.planning.plan import named_stage
 READING = "format columns header encoding tokenized"
 COMMANDS = {
     "demo": "out machine",
-    "init": f"langs out dev test mono-source mono-target recipe updates {READING}",
-    "check": "",
+    "init": f"langs out dev test mono-source mono-target recipe updates from test-source {READING}",
+    "check": "machine",
     "corpus": f"langs sacrebleu {READING}",
     "run": "out machine until dry-run retrain",
     "plan": "out machine retrain",
@@ -35,6 +35,7 @@ COMMANDS = {
     "report": "format",
     "translate": "nbest scores beam split-sentences cpu",
     "export": "out format check-on",
+    "export-labels": "out format method round student",
     "augment": "lang paraphrases rate forward backward search masked-lm length-ratio similarity"
     " encoder seed cpu",
     "doctor": "full machine out",
@@ -51,13 +52,14 @@ MODEL = "arch direction seed flags training checkpoint from"
 TUNING = (
     "training from_scratch closing_share real_per_pseudo mono_lines pseudo_labels beam top_k"
     " length_penalty consensus own_outputs reverse_kl agent_share selector scorers"
+    " teacher_updates ensemble_teachers"
 )
 KEYS = {
     "": "languages data models seed seeds cleaning text training reverse_model decoding rounds"
     " methods evaluation outside_teachers",
     "languages": "source target",
     "data": "train dev test mono_source mono_target bin",
-    "data.train": PAIR,
+    "data.train": f"{PAIR} weight",
     "data.dev": PAIR,
     "data.test": f"{PAIR} overlap",
     "data.mono_source": "format encoding tokenized file",
@@ -77,8 +79,8 @@ KEYS = {
     "decoding": "beam length_penalty max_length_ratio flags",
     "rounds": f"{TUNING} count min_gain shard_lines students",
     "rounds.reverse_kl": "form weight clip",
-    "methods": f"{TUNING} kind models teachers",
-    "evaluation": "ensembles last_checkpoint uncased_tokenized metric bleu_tokenizer",
+    "methods": f"{TUNING} kind models teachers seeds",
+    "evaluation": "ensembles last_checkpoint uncased_tokenized metric bleu_tokenizer systems",
 }
 MACHINE_KEYS = {
     "": "cores gpus gpus_per_training jobs_per_gpu threads_per_job precision train_batch_tokens"
@@ -94,7 +96,7 @@ FAIRSEQ_FLAGS = {
     "--task=rsl_translation": "pseudo-data pseudo-subset teachers teacher-logits real-per-pseudo"
     " mono-lines student own-outputs peer-scores back-translations back-translation-tag"
     " back-translation-noise augmentation word-dropout paraphrase-data paraphrases-per-pair"
-    " paraphrases-as-pairs shard per-sentence-length-limit",
+    " paraphrases-as-pairs shard per-sentence-length-limit corpus-weights",
     "--criterion=reciprocal": RECIPROCAL,
     "--criterion=consistency": f"{RECIPROCAL} ce-weight kl-weight symmetric-kl",
     "--criterion=multi_agent": f"{RECIPROCAL} agents agent-share",

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from samples import INPUTS, archive, segments, table, tmx, workbook, xliff_1
 
 from rsl_fairseq.storage import write_lines
-from rsl_fairseq.text.language.forms import composed
+from rsl_fairseq.text.language.forms import composed, tidy
 from rsl_fairseq.text.language.lossless import lossless_tokenizer
-from rsl_fairseq.text.readers.lines import read_lines, tidy
+from rsl_fairseq.text.readers.lines import read_lines
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 from rsl_fairseq.text.vocabulary import learn_vocabulary
 

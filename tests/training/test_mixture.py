@@ -241,3 +241,24 @@ def test_batches_hold_the_whole_epoch_and_no_rank_gets_a_dummy(load):
 def test_bad_data_and_flags_that_cannot_act_are_refused(load, settings, message):
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         load(**settings)
+
+
+def test_a_corpus_comes_as_often_as_its_weight_says(load):
+    data, halves = load(**BITEXT, corpus_weights="10:3,20:0.5,0:2,10:1.5").dataset("train"), set()
+    for epoch in (1, 2):
+        data.set_epoch(epoch)
+        counts = np.bincount(data.ordered_indices(), minlength=REAL).tolist()
+        assert counts[:10] == [3] * 10 and sorted(counts[10:30]) == [0] * 10 + [1] * 10
+        assert sorted(counts[30:]) == [1] * 5 + [2] * 5
+        halves.add(tuple(counts[10:30]))
+    assert len(halves) == 2
+    mixed = load(corpus_weights="10:9,30:1", real_per_pseudo=0.8).dataset("train").ordered_indices()
+    assert ((mixed < 10).sum(), (mixed < REAL).sum()) == (180, 240)
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"), [("39:1", "counts 39"), ("40:0", "above 0"), ("40", "like")]
+)
+def test_weights_that_do_not_fit_the_bitext_are_refused(load, flag, message):
+    with pytest.raises(ValueError, match=message):
+        load(**BITEXT, corpus_weights=flag)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.fixed_vocabulary import FixedVocabulary, pipeline_folder
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.inference.architecture import stored_settings
@@ -21,6 +22,9 @@ def check_outside_models(experiment: Experiment, pending: Sequence[Step]) -> Non
     names = [step.name for step in pending]
     if any(name.startswith("data/paraphrases/") for name in names):
         _check_augmentations(experiment)
+    for name, teacher in experiment.outside_teachers.items():
+        if any(step.startswith(f"{layout.OUTSIDE_TEACHERS}/{name}/") for step in names):
+            teacher.fetch()
     for name, model in experiment.models.items():
         if model.checkpoint and f"base/{name}/import" in names:
             _check_import(experiment, model.checkpoint)

@@ -36,6 +36,7 @@ _KEYS = {
     "`rounds.own_outputs`": "student own-outputs peer-scores",
     "`rounds.reverse_kl`": "reverse-kl-form reverse-kl-weight reverse-kl-clip",
     "`rounds.agent_share`": "agent-share",
+    "a corpus's `weight`": "corpus-weights",
     "`data.train` and `data.dev`": "train-subset valid-subset",
     "the machine file's `gpus`": "cpu require-gpu",
     "the machine file's `gpus_per_training`": "distributed-world-size ddp-backend",

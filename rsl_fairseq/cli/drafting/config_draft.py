@@ -1,4 +1,4 @@
-"""Choosing settings for an amount of data, and writing them with their meanings."""
+"""A config for the user's files, written with the meaning of each key."""
 
 import os
 import textwrap
@@ -10,24 +10,19 @@ import yaml
 from pydantic import BaseModel
 
 from rsl_fairseq.cli.drafting.splitting import hold_out, write_part
+from rsl_fairseq.cli.drafting.suited import for_new_models, for_tuning
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.data import Pair
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.loading import sections, validate
-from rsl_fairseq.experiment.config.training import BY_SIZE
 from rsl_fairseq.schema import merged
 from rsl_fairseq.storage import write_lines
 from rsl_fairseq.text.cleaning import HeldOut
 from rsl_fairseq.text.evaluation_sets import read_sets
-from rsl_fairseq.text.language.codes import has_many_characters
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import read_lines
 
 Settings = dict[str, Any]
-# For each size: the pairs from which it is chosen, and how often training should see each.
-_SIZES = {"micro": (0, 22), "tiny": (50_000, 50), "iwslt": (120_000, 40), "base": (1_500_000, 25)}
-_SIZES |= {"big": (10_000_000, 10)}
-_FAMILIES = {"transformer": "transformer", "dynamicconv": "dynamicconv", "hybrid": "hybrid_rnmt"}
 _BYTES_IN_A_SUBWORD = 3.7
 
 
@@ -37,9 +32,12 @@ def for_files(
     pairs: dict[str, Settings],
     mono: dict[str, list[Path]],
     out: Path,
+    test_source: Path | None = None,
+    start: Path | None = None,
 ) -> Settings:
     """Return the settings of an experiment on the user's files, over those of a `recipe`, if any.
 
+    With `start`, it tunes that model folder. `test_source` is a test set without references.
     `pairs` has `train`, and may have `dev` and `test`. Those that it lacks are split off the
     bitext, into files beside `out`.
     """
@@ -52,7 +50,8 @@ def for_files(
     reading = {
         x: y for x, y in pairs["train"].items() if x in ("encoding", "tokenized", "segmented")
     }
-    if absent := [path for paths in mono.values() for path in paths if not path.is_file()]:
+    others = [*(path for paths in mono.values() for path in paths), *filter(None, [test_source])]
+    if absent := [path for path in others if not path.is_file()]:
         raise UserError(f"{absent[0]} does not exist.")
     entries = {name: pair.given() for name, pair in read.items()}
     if missing := [name for name in ("dev", "test") if name not in pairs]:
@@ -64,9 +63,17 @@ def for_files(
                 write_part(path, lines, corpora["train"].files)
             entries[name] = dict(zip(("source", "target"), files, strict=True))
             print(f"Took {len(rows):,} random pairs for {name}:", *(x.name for x in files))
-    data = {"train": [entries["train"]], "dev": entries["dev"], "test": {"test": entries["test"]}}
+    data: Settings = {"train": [entries["train"]], "dev": entries["dev"]}
+    data["test"] = {"test": entries["test"]}
     data |= {x: [{"file": path.resolve()} | reading for path in y] for x, y in mono.items() if y}
-    settings = recipe or _suited(*sizes["train"], languages, bool(mono["mono_target"]))
+    if test_source:
+        data["test"]["blind"] = {"source": test_source.resolve()} | reading
+    if start:
+        settings = for_tuning(
+            start, sizes["train"][1], bool(mono["mono_source"] or mono["mono_target"])
+        )
+    else:
+        settings = recipe or for_new_models(*sizes["train"], languages, bool(mono["mono_target"]))
     given = {"languages": dict(zip(("source", "target"), languages, strict=True)), "data": data}
     return settings | given | ({"cleaning": settings.get("cleaning", {}) | {"held_out": True}})
 
@@ -96,25 +103,6 @@ def _size(corpus: Corpus) -> tuple[int, float]:
     if warning := corpus.warning():
         print(warning)
     return pairs, size / _BYTES_IN_A_SUBWORD + pairs
-
-
-def _suited(pairs: int, tokens: float, languages: tuple[str, str], reverse: bool) -> Settings:
-    size = [name for name, (least, _) in _SIZES.items() if pairs >= least][-1]
-    batch, rate, usual = BY_SIZE[size]
-    updates = int(round(min(max(_SIZES[size][1] * tokens / batch, usual / 3), 3 * usual), -2))
-    models = {
-        name + "_r2l" * (side == "r2l"): {"arch": f"rsl_{family}_{size}", "direction": side}
-        for name, family in _FAMILIES.items()
-        for side in ("l2r", "r2l")
-    }
-    scripts = set(map(has_many_characters, languages))
-    return {
-        "models": models,
-        "text": {"subwords": "sentencepiece", "joint": len(scripts) == 1},
-        "training": {"max_updates": updates, "tokens_per_update": batch, "learning_rate": rate},
-        "rounds": {"count": 1, "training": {"max_updates": updates}},
-        "methods": ["rsl", "continued", "self_training", *["back_translation", "bt_rsl"] * reverse],
-    }
 
 
 def _plain(value: Any, folder: Path) -> Any:

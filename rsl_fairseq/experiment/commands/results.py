@@ -40,6 +40,8 @@ def results(
     sets: Sets,
     systems: Annotated[list[str], typer.Option("--system")],
     labels: Annotated[list[Path], typer.Option(default_factory=list)],
+    unscored: Annotated[list[str], typer.Option(default_factory=list)],
+    outside: Annotated[list[str], typer.Option(default_factory=list, metavar="SYSTEM/SET")],
     metric: Text,
     bleu_tokenizer: str | None = None,
     uncased_tokenized: bool = False,
@@ -51,5 +53,6 @@ def results(
     from rsl_fairseq.experiment.reporting.systems import System
 
     run, scoring = RunFolder(Path()), Scoring(metric, bleu_tokenizer, uncased_tokenized)
-    publish_results(run, [System(**json.loads(each)) for each in systems], sets, labels, scoring)
+    ours, theirs = [System(**json.loads(x)) for x in systems], [x.split("/") for x in outside]
+    publish_results(run, ours, theirs, sets, unscored, labels, scoring)
     write_page(run)

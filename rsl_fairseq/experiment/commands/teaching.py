@@ -9,7 +9,7 @@ from pathlib import Path
 import typer
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.commands.options import File, Number, Real, Setup, Text
+from rsl_fairseq.experiment.commands.options import Faults, Number, Real, Setup, Text
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.sets import read_set
 from rsl_fairseq.inference.architecture import longest_translation
@@ -17,8 +17,8 @@ from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.labels.filters import flaw
 from rsl_fairseq.labels.shards import Hypothesis, Source, TeacherShard, read_sources, write_sources
 from rsl_fairseq.storage import write_json, write_lines
-from rsl_fairseq.text.language.forms import composed
-from rsl_fairseq.text.readers.lines import raw_lines, tidy
+from rsl_fairseq.text.language.forms import composed, tidy
+from rsl_fairseq.text.readers.lines import raw_lines
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
 app = typer.Typer()
@@ -43,15 +43,13 @@ def split(name: str, shards: Number, lines: int | None = None) -> None:
 
 @app.command()
 def untranslated(
-    sources: Path, output: Path, work: Path, language: Text, fault: File, setup: Setup
+    sources: Path, output: Path, work: Path, language: Text, faults: Faults, setup: Setup
 ) -> None:
     """Put the sources that OUTPUT lacks in the data-bin WORK, and print their number."""
     from rsl_fairseq.labels.teachers.model import write_data_bin
 
     new = (
-        []
-        if fault.stat().st_size
-        else TeacherShard(output, read_sources(sources), setup).untranslated
+        TeacherShard(output, read_sources(sources), setup).untranslated if _any_fit(faults) else []
     )
     write_data_bin(work, new, _pipeline_from(language))
     print(len(new))
@@ -63,7 +61,7 @@ def collect(
     output: Path,
     work: Path,
     language: Text,
-    fault: File,
+    faults: Faults,
     max_len_a: Real,
     max_len_b: Number,
     setup: Setup,
@@ -73,9 +71,9 @@ def collect(
 
     shard, text = TeacherShard(output, read_sources(sources), setup), _pipeline_from(language)
     rows: list[list[str]] = [[] for _ in shard.untranslated]
-    if rows and not fault.stat().st_size:
+    if rows and _any_fit(faults):
         rows = read_generated(generated_file(work), len(rows))
-    longest = longest_translation(fault.with_name(layout.MODEL))
+    longest = min(longest_translation(fault.with_name(layout.MODEL)) for fault in faults)
 
     def limit(source: Source) -> int:
         return min(int(max_len_a * len(source.ids) + max_len_b), longest)
@@ -177,6 +175,10 @@ def split_prefix(name: str) -> Path:
     text = TextSettings.load(layout.DATA)
     language = text.target if name == "mono_target" else text.source
     return layout.split_prefix(name, (text.source, text.target), language)
+
+
+def _any_fit(faults: list[Path]) -> bool:
+    return not all(fault.stat().st_size for fault in faults)
 
 
 def _pipeline_from(language: str) -> TextPipeline:

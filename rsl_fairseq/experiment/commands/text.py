@@ -10,7 +10,7 @@ import typer
 from rsl_fairseq.experiment.commands.options import Number, Sets, Text
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.sets import read_set
-from rsl_fairseq.storage import write_json
+from rsl_fairseq.storage import write_json, write_lines
 from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import raw_lines
@@ -56,6 +56,18 @@ def clean(
         outputs,
     )
     write_json(layout.counts_file(layout.TEXT / name), {"counts": counts})
+
+
+@app.command()
+def weigh_corpora(corpora: list[str], weights: Text) -> None:
+    """Write the value of `--corpus-weights`, for the bitext's corpora and their `weights`."""
+    from rsl_fairseq.text.corpus_sizes import corpus_sizes
+
+    readers = list(map(Corpus.from_json, corpora))
+    sides = (raw_lines(layout.raw_file(f"train.{x}")) for x in readers[0].languages)
+    sizes = corpus_sizes((each.rows() for each in readers), zip(*sides, strict=True))
+    parts = (f"{size}:{weight}" for size, weight in zip(sizes, weights.split(","), strict=True))
+    write_lines(layout.CORPUS_WEIGHTS, [",".join(parts)])
 
 
 @app.command()

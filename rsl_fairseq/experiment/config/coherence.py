@@ -10,16 +10,16 @@ from rsl_fairseq.text.language.codes import primary
 
 # These are the names of other things in a run folder.
 RUN_ENTRIES = (
-    *("base", "best", "data", "logs", "reverse", "outside_teachers"),
+    *("base", "best", "data", "logs", "reverse", "teachers", "outside", "outside_teachers"),
     *("config.yaml", "environment.json", "results.json", "report.html"),
 )
-_ROUND_ENTRIES = ("pseudo", "scores", "test")
+_ROUND_ENTRIES = ("pseudo", "scores", "test", "l2r_ensemble", "r2l_ensemble")
 _MOST_CANDIDATES = 255
 
 
 def problems(experiment: Any) -> Iterator[str]:
     """Yield each conflict between keys. Take only the first: later rules presume earlier ones."""
-    for rules in (_names, _imports, _trainings, _methods, _students):
+    for rules in (_names, _imports, _trainings, _methods, _teacher_updates, _students):
         yield from rules(experiment)
 
 
@@ -32,8 +32,9 @@ def _names(experiment: Any) -> Iterator[str]:
             taken = name in _ROUND_ENTRIES or re.search(r"\.(last|seed_\d+)$", name)
             if taken or (names is not models and name in models):
                 yield f"{section}.{name}: a run folder uses that name; choose another"
-    if len(set(experiment.seeds)) < len(experiment.seeds):
-        yield "seeds: each may be given once"
+    for system, files in experiment.evaluation.systems.items():
+        if set(files) - set(scored := experiment.scored_sets) or not files:
+            yield f"evaluation.systems.{system}: give files for some of {', '.join(scored)}"
     lists: dict[str, Any] = {f"evaluation.ensembles.{x}": (y, ()) for x, y in ensembles.items()}
     for name, method in experiment.methods.items():
         if name in RUN_ENTRIES:
@@ -117,6 +118,20 @@ def _methods(experiment: Any) -> Iterator[str]:
             )
         if eq_4 and tuning.top_k > 1:
             yield f"methods.{name}: with own_outputs reverse_kl, top_k must be 1"
+        if eq_4 and tuning.ensemble_teachers:
+            yield f"methods.{name}: own_outputs reverse_kl cannot be used with ensemble_teachers"
+        if method.ensemble_teachers and kind.teachers != "all":
+            yield f"methods.{name}.ensemble_teachers: only the kinds of RSL have this key"
+
+
+def _teacher_updates(experiment: Any) -> Iterator[str]:
+    methods = experiment.methods if experiment.rounds.count else {}
+    needs = "this needs a method with both teachers and back-translation, such as bt_rsl"
+    for name, method in methods.items():
+        if method.teacher_updates and not experiment.teacher_updates(name):
+            yield f"methods.{name}.teacher_updates: {needs}"
+    if experiment.rounds.teacher_updates and not any(map(experiment.teacher_updates, methods)):
+        yield f"rounds.teacher_updates: {needs}"
 
 
 def _students(experiment: Any) -> Iterator[str]:

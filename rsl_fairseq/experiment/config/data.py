@@ -48,7 +48,8 @@ class _Reading(Section):
 
     def _settings(self) -> dict[str, Any]:
         """Those of this section's keys that `Corpus` has too."""
-        given = self.model_dump(exclude={"source", "target", "file", "sacrebleu", "overlap"})
+        others = {"source", "target", "file", "sacrebleu", "overlap", "weight"}
+        given = self.model_dump(exclude=others)
         return {key: tuple(x) if isinstance(x, list) else x for key, x in given.items()}
 
 
@@ -80,11 +81,15 @@ class Pair(_Reading):
     @model_validator(mode="after")
     def _one_way(self) -> "Pair":
         ways = sum(map(bool, (self.source, self.file, self.sacrebleu)))
-        if ways != 1 or bool(self.source) != bool(self.target):
+        if ways != 1 or (bool(self.source) != bool(self.target) and not self.sources_only):
             raise ValueError("give `source` and `target`, or `file`, or `sacrebleu`")
         if self.columns and (len(self.columns) < 2 or len(set(self.columns)) < len(self.columns)):
             raise ValueError("`columns` needs a different one for each side")
         return self
+
+    @property
+    def sources_only(self) -> bool:
+        return False
 
     def files(self) -> list[Path]:
         """Return the user's files, the source's first."""
@@ -93,7 +98,13 @@ class Pair(_Reading):
     def corpus(self, languages: Sequence[str]) -> Corpus:
         """Return the reader of these files. A set of sacreBLEU's is downloaded if need be."""
         files = sacrebleu_files(self.sacrebleu, languages) if self.sacrebleu else self.files()
-        return Corpus(tuple(files), tuple(languages), **self._settings())
+        sides = languages[:1] if self.sources_only else languages
+        return Corpus(tuple(files), tuple(sides), **self._settings())
+
+
+class Bitext(Pair):
+    weight: float = Field(1.0, gt=0, le=1000)
+    """How often each of its pairs comes in an epoch. With 0.5, a random half of them does."""
 
 
 class TestSet(Pair):
@@ -101,6 +112,17 @@ class TestSet(Pair):
     """What to do with lines that are also in the training text. Dropping them from training keeps
     the set whole, but trains the models again if it is added to a finished run. Dropping them from
     the test set keeps the models, and scores the other lines."""
+
+    @model_validator(mode="after")
+    def _whole(self) -> "TestSet":
+        if self.sources_only and self.overlap == "drop_from_test":
+            raise ValueError("a set without `target` is translated whole, so leave out `overlap`")
+        return self
+
+    @property
+    def sources_only(self) -> bool:
+        """Whether it has no references, as in a shared task. It is then only translated."""
+        return bool(self.source and not self.target)
 
 
 class Mono(_Reading):
@@ -122,17 +144,22 @@ class Data(Section):
     bin: File | None = None
     """A [data-bin](data.md#a-data-bin) of `fairseq-preprocess`. Its splits stand for `train`, `dev`
     and `test` where those are left out, and its dictionaries are the run's."""
-    train: Annotated[list[Pair], BeforeValidator(as_list), Field(min_length=1)]
+    train: Annotated[list[Bitext], BeforeValidator(as_list), Field(min_length=1)]
     """The bitext: sentences with their translations, in one or more corpora."""
     dev: Pair
     """The validation set. It chooses length penalties and the best model, and when to stop."""
     test: dict[Name, TestSet] = {}
-    """Test sets, by name. They are scored, and decide nothing."""
+    """Test sets, by name. They are scored, and decide nothing. One with only a `source` is just
+    translated."""
     mono_source: Annotated[list[Mono], BeforeValidator(as_list)] = []
     """Untranslated text in the source language, which the models translate for each other (the
     E-step). Without it, they translate only the bitext's sources."""
     mono_target: Annotated[list[Mono], BeforeValidator(as_list)] = []
     """Text in the target language, for back-translation."""
+
+    @property
+    def is_weighted(self) -> bool:
+        return any(each.weight != 1 for each in self.train)
 
     @field_validator("test")
     @classmethod
@@ -143,7 +170,7 @@ class Data(Section):
 
     @field_validator("train")
     @classmethod
-    def _one_target(cls, pairs: list[Pair]) -> list[Pair]:
+    def _one_target(cls, pairs: list[Bitext]) -> list[Bitext]:
         if any(len(pair.target) > 1 or len(pair.columns) > 2 for pair in pairs):
             raise ValueError("a pair has one target; give each further one as a pair of its own")
         return pairs

@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from rsl_fairseq.experiment.config.decoding_flags import search_options
 from rsl_fairseq.inference.bleu_tokenizers import BleuTokenizer
-from rsl_fairseq.schema import Flags, Name, Names, Section
+from rsl_fairseq.schema import File, Flags, Name, Names, Section
 
 METRIC_KEYS = {"bleu": "bleu", "chrf": "chrf", "chrf++": "chrf_pp"}  # in a stored score
 METRIC_TITLES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++"}
@@ -43,6 +43,9 @@ class Evaluation(Section):
     """sacreBLEU's tokenizer for BLEU. By default it follows the target language and its script."""
     ensembles: dict[Name, Annotated[Names, Field(min_length=2)]] = {}
     """Lists of models, by name. Each is scored before the rounds, and after each that tunes it."""
+    systems: Annotated[dict[Name, dict[Name, File]], Field(max_length=100)] = {}
+    """[Outside output](pipeline.md#other-systems-and-other-runs) to score beside the run's: for
+    each system's name, its file of translations for dev or any test set."""
     last_checkpoint: bool = False
     """Also score each model's last checkpoint, without averaging, as `MODEL.last`."""
     uncased_tokenized: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from rsl_fairseq.experiment.config.coherence import problems
 from rsl_fairseq.experiment.config.data import Cleaning, Data, Languages, Text
@@ -22,10 +22,9 @@ from rsl_fairseq.experiment.config.training import (
     tuning_schedule,
 )
 from rsl_fairseq.labels.teachers import AnyOutsideTeacher
-from rsl_fairseq.schema import Name, Section, as_list
+from rsl_fairseq.schema import Name, Section, Seeds, as_list
 
 _PLAIN = Training.model_validate({"consistency": False, "back_translation": False})
-_Seeds = Annotated[list[Annotated[int, Field(ge=0, lt=10**6)]], BeforeValidator(as_list)]
 
 
 class Experiment(Section):
@@ -39,7 +38,7 @@ class Experiment(Section):
     """[Teachers that are no model of the run](method.md#outside-teachers), by name."""
     seed: int = Field(1, ge=0, lt=2**63)
     """The seed from which each model's own is derived."""
-    seeds: Annotated[_Seeds, Field(min_length=1, max_length=20)] = [1]
+    seeds: Seeds = [1]
     """Tune each student once for each of these, on the same teachers and pseudo-labels."""
     cleaning: Cleaning = Cleaning()
     """Which lines are left out of training."""
@@ -91,6 +90,11 @@ class Experiment(Section):
         return self.languages.source, self.languages.target
 
     @property
+    def scored_sets(self) -> list[str]:
+        """Dev, and the test sets that have references."""
+        return ["dev", *(name for name, each in self.data.test.items() if not each.sources_only)]
+
+    @property
     def text_folder(self) -> Path | None:
         """The model folder whose text pipeline the run takes over, if a model has `from`."""
         return next((model.folder for model in self.models.values() if model.folder), None)
@@ -105,6 +109,17 @@ class Experiment(Section):
         """Return the models that a method may tune. `rounds.students` can narrow them."""
         chosen = self.methods[method].models
         return [name for name in self.models if name in chosen or not chosen]
+
+    def seeds_of(self, method: str) -> list[int]:
+        return self.methods[method].seeds or self.seeds
+
+    def teacher_updates(self, method: str) -> int:
+        """Return the updates of back-translation that a method's models get before round 1."""
+        uses = any(
+            self.tuning_schedule(method, name).back_translation.enabled
+            for name in self.students(method)
+        )
+        return self.tuning(method).teacher_updates * (uses and self.kind(method).teachers != "none")
 
     def teachers(self, method: str, student: str) -> list[str]:
         """Return the names of those who translate the unlabelled text for one student."""

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from rsl_fairseq.experiment.config.kinds import Kind
 from rsl_fairseq.experiment.config.training import Training
 from rsl_fairseq.labels.selectors import SELECTORS
-from rsl_fairseq.schema import Count, Names, Section, Share, merged
+from rsl_fairseq.schema import Count, Names, Section, Seeds, Share, merged
 
 
 class ReverseKL(Section):
@@ -33,6 +33,11 @@ class Tuning(Section):
     """Real pairs in an epoch for each synthetic pair. By default each real pair comes once."""
     mono_lines: int | None = Field(None, ge=0, le=10**10)
     """Learn from only the first so many lines of `data.mono_source`."""
+    teacher_updates: int = Field(0, ge=0, le=10**9)
+    """In a method with back-translation and teachers: tune each model with it for so many updates
+    before the first round. Students start from those models too."""
+    ensemble_teachers: bool = False
+    """In RSL, the models of each direction search together, as one teacher."""
     pseudo_labels: Literal["beam", "sampling", "diverse_beam"] = "beam"
     """The search by which teachers translate in the E-step."""
     beam: int | None = Field(None, gt=0, le=100)
@@ -96,6 +101,8 @@ class Method(Tuning):
     """The students; the other models still teach, as they are. By default `rounds.students`."""
     teachers: Names = []
     """The models and `outside_teachers` that teach, in RSL and ML-NMT. By default all."""
+    seeds: Seeds | None = None
+    """In place of the experiment's `seeds`, such as fewer for a control."""
 
     def within(self, rounds: Rounds, kind: Kind) -> Tuning:
         """Return this method's settings, over those of its kind, over those of `rounds`."""

@@ -10,6 +10,7 @@ import yaml
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.coherence import RUN_ENTRIES
+from rsl_fairseq.experiment.config.defaults import completed
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine
@@ -57,6 +58,9 @@ class Controller:
         self._inspection = Inspection(self.folder.path)
         self.inputs = self._inspection.inputs(self.experiment)
         with self._as_migrated() as folder:
+            if not (folder.path / layout.OWN_DEFAULTS).exists():
+                lines = {name: content.rows for name, content in self.inputs.training.items()}
+                self.experiment = completed(self.experiment, lines)
             self._plan(folder)
 
     def stage(self, until: str) -> str:

@@ -19,9 +19,9 @@ from rsl_fairseq.storage import read_json, write_json
 # The parts of a config on which `inspect_inputs` depends, besides the files that the others name.
 _DECISIVE: dict[str, Any] = {
     **dict.fromkeys(("languages", "data", "cleaning", "text"), True),
-    "evaluation": {"bleu_tokenizer"},
+    "evaluation": {"bleu_tokenizer", "systems"},
 }
-_UNREAD = {"evaluation", "outside_teachers"}  # It opens no file of these.
+_UNREAD = {"outside_teachers"}  # It opens no file of these.
 _FILE = layout.STATE / "inputs.json"
 _QUICK_TEXT, _QUICK_DIGEST = 10**7, 5 * 10**8  # bytes, which are read without a word
 _INPUTS = TypeAdapter(Inputs)

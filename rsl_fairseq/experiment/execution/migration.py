@@ -47,6 +47,7 @@ def migrate(folder: RunFolder) -> None:
     migration = _Migration(folder)
     for step in migration.steps:
         migration.adopt(step)
+    write_lines(folder.path / layout.OWN_DEFAULTS, [])
     folder.save_plan(migration.steps)
     shutil.rmtree(folder.path / STAMPS, ignore_errors=True)
 

@@ -52,7 +52,8 @@ class RunFolder:
         self.path = path.resolve()
 
     def save_plan(self, steps: Sequence[Step]) -> None:
-        write_json(self.path / layout.PLAN, {"steps": list(map(vars, steps))}, FORMAT)
+        stored = [{x: y for x, y in vars(step).items() if x != "work"} for step in steps]
+        write_json(self.path / layout.PLAN, {"steps": stored}, FORMAT)
 
     def plan(self) -> list[Step]:
         """Return the steps of the config that was last run here."""

@@ -10,6 +10,7 @@ from rsl_fairseq.experiment.planning.label_steps import Committee, model_teacher
 from rsl_fairseq.experiment.planning.model_steps import ExtraData, Phase, Trained, imported, train
 from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
 from rsl_fairseq.experiment.planning.step import make_key
+from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.labels.paraphrases.settings import Consistency
 from rsl_fairseq.shell import flags, tool
 
@@ -63,7 +64,7 @@ def reverse_model(planner: Planner) -> Trained:
 
 def _back_translations(planner: Planner, settings: BackTranslation) -> ExtraData:
     search, folder = settings.search.removeprefix("noised_"), layout.REVERSE / "back_translations"
-    teacher = model_teacher(planner, reverse_model(planner), search)
+    teacher = model_teacher(planner, [reverse_model(planner)], search)
     sources = Committee(planner, ON_DEMAND, {search: teacher}).join("mono_target", folder)
     return ExtraData(
         flags(back_translation_tag=settings.tag, back_translation_noise=search != settings.search),
@@ -96,6 +97,7 @@ def _paraphrases(planner: Planner, term: Consistency, splits: list[str]) -> Extr
             flags(paraphrases=identity, seed=seed),
             [*planner.split_files(split)[:2], *planner.text_files, *models],
             uses="device",
+            work=[Work("outside", split, planner.lines(split), copies=2 + 2 * term.paraphrases)],
         )
     files = [file for split in splits for file in layout.indexed_files(folder / split)]
     return ExtraData([], flags(paraphrase_data=folder), files)

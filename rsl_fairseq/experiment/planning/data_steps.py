@@ -6,7 +6,9 @@ from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.inputs import SIDES
 from rsl_fairseq.experiment.planning.layout import DATA, TEXT, UNLABELLED
 from rsl_fairseq.experiment.planning.planner import Planner
+from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.shell import flags, tool
+from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.segmented import subwords_file
 from rsl_fairseq.text.text_pipeline import text_files
 
@@ -25,6 +27,8 @@ def prepare(planner: Planner) -> None:
     _binarize(planner, UNLABELLED, "mono_source", source)
     if "mono_target" in used:
         _binarize(planner, "mono_target", "mono_target", target)
+    if planner.experiment.data.is_weighted:
+        _weigh(planner)
     if not planner.experiment.decoding.max_length_ratio:
         script, bitext = tool("length-ratios"), planner.split_files("train")
         planner.add(DATA / "length_ratios", "prepare", script, layout.LENGTH_RATIOS, (), bitext)
@@ -34,6 +38,16 @@ def set_files(planner: Planner, name: str) -> list[Path]:
     """Return the run's copy of a dev or test set, and the file of its subwords if it keeps them."""
     copy, (corpus,) = layout.evaluation_file(name), planner.inputs.sets[name].corpora
     return [copy, *[subwords_file(copy)] * corpus.keep_subwords]
+
+
+def copy_output(planner: Planner, system: str, name: str, path: Path) -> Path:
+    """Add the step that copies an outside system's translation of a set. Return the copy."""
+    output = layout.translation_file(layout.OUTSIDE / system, name)
+    skip = flags(skip=",".join(map(str, planner.inputs.sets[name].skipped)) or None)
+    script = tool("copy-set", Corpus((path,), planner.experiment.pair[1:]).to_json(), output, *skip)
+    settings = flags(text=planner.digest(path)) + skip
+    planner.add(layout.OUTSIDE / system / name, "prepare", script, [output], settings)
+    return output
 
 
 def _copy_set(planner: Planner, name: str) -> None:
@@ -60,6 +74,20 @@ def _clean(planner: Planner, name: str) -> None:
         [*outputs, layout.counts_file(TEXT / name)],
         settings + flags(**dict(sorted((+content.counts).items()))),
         also_reads=map(layout.evaluation_file, sets),
+        work=[Work("encode", name, content.rows * len(outputs), copies=1)],
+    )
+
+
+def _weigh(planner: Planner) -> None:
+    corpora, experiment = planner.inputs.training["train"].corpora, planner.experiment
+    weights = flags(weights=",".join(str(each.weight) for each in experiment.data.train))
+    planner.add(
+        DATA / "corpus_weights",
+        "prepare",
+        tool("weigh-corpora", *(each.to_json() for each in corpora), *weights),
+        [layout.CORPUS_WEIGHTS],
+        weights + flags(files=planner.digest(*(x for each in corpora for x in each.files))),
+        (layout.raw_file(f"train.{language}") for language in experiment.pair),
     )
 
 
@@ -112,4 +140,5 @@ def _binarize(planner: Planner, split: str, name: str, *languages: str) -> None:
         settings,
         [*inputs, *planner.text_files],
         uses="core" if name == "dev" else "cores",
+        work=[Work("encode", name, planner.lines(name) * len(languages), copies=2)],
     )

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.data_steps import set_files
+from rsl_fairseq.experiment.planning.data_steps import copy_output, set_files
 from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
 from rsl_fairseq.experiment.planning.model_steps import Trained, calibrate
 from rsl_fairseq.experiment.planning.planner import Planner
+from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.shell import flags, tool
 from rsl_fairseq.text.text_pipeline import text_files
 
@@ -31,6 +32,10 @@ class Evaluator:
             ).items():
                 entry = {"method": method, "round": number, "model": name, "seed": seed}
                 entry |= {"role": role, "folder": str(system.folder), "updates": system.updates}
+                model = self.experiment.models[members[0]]
+                entry["ctranslate2"] = (
+                    model.arch.startswith("rsl_transformer_") and model.direction == "l2r"
+                )
                 self.systems.append(entry | self._rivals(method, number, members))
                 systems.append(system)
         self._translate(layout.round_folder(method, number), systems)
@@ -39,7 +44,12 @@ class Evaluator:
         """Add the step `results`. `labels` are the files that score pseudo-labels on dev."""
         planner, settings = self.planner, self.experiment.evaluation
         words = flags(uncased_tokenized=settings.uncased_tokenized, **settings.scoring())
-        words += [word for name in planner.inputs.sets for word in ("--set", name)]
+        for name in planner.inputs.sets:
+            words += ["--set" if name in self.experiment.scored_sets else "--unscored", name]
+        for system, files in settings.systems.items():
+            for name, path in files.items():
+                self.inputs.append(copy_output(planner, system, name, path))
+                words += ["--outside", f"{system}/{name}"]
         words += [word for system in self.systems for word in ("--system", json.dumps(system))]
         words += [word for path in labels for word in ("--labels", str(path))]
         best = [layout.BEST / layout.MODEL, *text_files(layout.BEST, *self.experiment.pair)]
@@ -52,6 +62,10 @@ class Evaluator:
             [layout.RESULTS, layout.REPORT, *best],
             words,
             [*self.inputs, *labels, *map(layout.evaluation_file, planner.inputs.sets), *counts],
+            work=[
+                Work("select", split, planner.lines(split), width=4 * len(self.systems))
+                for split in (f"sets/{name}" for name in self.experiment.scored_sets)
+            ],
         )
 
     def _systems(
@@ -63,16 +77,20 @@ class Evaluator:
         for name, model in models.items() if settings.last_checkpoint else ():
             if f"{model.folder}/train" in planner.steps:
                 folder = Path(f"{model.folder}.last")
-                files = calibrate(planner, folder, "evaluate", [folder / layout.MODEL])
-                group[f"{name}.last"] = "checkpoint", [name], Trained(folder, files)
+                files = calibrate(
+                    planner, folder, "evaluate", [folder / layout.MODEL], model.models
+                )
+                group[f"{name}.last"] = "checkpoint", [name], Trained(folder, files, model.models)
         for name, members in settings.ensembles.items():
             if set(members) <= set(models):
-                own = layout.model_name(name, seed, self.experiment.seeds[0])
-                folder = layout.round_folder(method, number) / own
-                files = calibrate(
-                    planner, folder, "evaluate", [models[x].checkpoint for x in members]
+                own = layout.model_name(
+                    name, seed, self.experiment.seeds_of(method)[0] if number else 0
                 )
-                group[name] = "ensemble", members, Trained(folder, files)
+                folder = layout.round_folder(method, number) / own
+                checkpoints = [models[x].checkpoint for x in members]
+                parts = [self.experiment.models[x] for x in members]
+                files = calibrate(planner, folder, "evaluate", checkpoints, parts)
+                group[name] = "ensemble", members, Trained(folder, files, parts)
         return group
 
     def _rivals(self, method: str, number: int, members: list[str]) -> dict[str, Any]:
@@ -94,7 +112,7 @@ class Evaluator:
         self.inputs += [*files, *(system.fault for system in systems)]
         self.inputs += [layout.translation_file(system.folder, "dev") for system in systems]
         if names := list(self.experiment.data.test):
-            folders = [system.folder for system in systems]
+            folders, beam = [system.folder for system in systems], self.experiment.decoding.beam
             words = [*folders, *(word for name in names for word in ("--set", name))]
             outputs = [layout.translation_file(each, name) for each in folders for name in names]
             self.planner.add(
@@ -105,5 +123,10 @@ class Evaluator:
                 words,
                 [*files, *(file for name in names for file in set_files(self.planner, name))],
                 uses="device",
+                work=[
+                    Work("search", split, self.planner.lines(split), system.models, beam)
+                    for split in (f"sets/{name}" for name in names)
+                    for system in systems
+                ],
             )
             self.inputs += outputs

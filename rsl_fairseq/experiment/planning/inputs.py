@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.planning.ceiling import round_trip_bleu
 from rsl_fairseq.experiment.planning.fixed_vocabulary import FixedVocabulary
+from rsl_fairseq.experiment.planning.layout import UNLABELLED
 from rsl_fairseq.inference.bleu_tokenizers import check_bleu_tokenizer
 from rsl_fairseq.labels.paraphrases.file import Coverage
 from rsl_fairseq.text.alignment import ShiftFinder
@@ -30,6 +31,7 @@ class Content:
     digest: str  # of the text that is used, so neither of its name, its date nor its format
     counts: Counter[str]  # kept, empty and held_out; of a test set also in_training
     skipped: tuple[int, ...] = ()  # a test set's rows that are in the training text, from 1
+    characters: int = 0  # of the first side of the rows that are used
 
     @property
     def rows(self) -> int:
@@ -46,6 +48,12 @@ class Inputs:
     warnings: list[str]
     held_out_sets: list[str] = field(default_factory=list)  # whose lines cleaning must remove
     ceilings: dict[str, float] = field(default_factory=dict)  # a perfect model's BLEU, by set
+
+    def contents(self, split: str) -> list[Content]:
+        """Return what makes up a key of `training`, `unlabelled`, or a set as `sets/NAME`."""
+        if split == UNLABELLED:
+            return [self.training["train"], self.training["mono_source"]]
+        return [self.training.get(split) or self.sets[split.removeprefix("sets/")]]
 
 
 def inspect_inputs(experiment: Experiment) -> Inputs:
@@ -86,7 +94,9 @@ def inspect_inputs(experiment: Experiment) -> Inputs:
     every = [*(corpus for group in groups.values() for corpus in group), *corpora.values()]
     warnings = [*filter(None, (corpus.warning() for corpus in every)), *notes]
     warnings += _shared_lines(training, sets, remove) + [each.note() for each in paraphrases]
-    encodable = {name: each for name, each in rows.items() if vocabulary.encodes_references(each)}
+    scored = {name: rows[name] for name in experiment.scored_sets}
+    encodable = {name: each for name, each in scored.items() if vocabulary.encodes_references(each)}
+    _check_systems(experiment, rows)
     ceilings = round_trip_bleu(experiment, groups["train"], encodable, bleu_tokenizer)
     warnings += [
         f"Warning: a perfect model would get only {bleu:.1f} BLEU on {name}. See"
@@ -111,6 +121,7 @@ def _check_files(experiment: Experiment) -> None:
     data, existing = experiment.data, experiment.text.existing
     files = [path for each in (*data.train, data.dev, *data.test.values()) for path in each.files()]
     files += [each.file for each in (*data.mono_source, *data.mono_target)]
+    files += [path for system in experiment.evaluation.systems.values() for path in system.values()]
     files += [model.checkpoint for model in experiment.models.values() if model.checkpoint]
     files += [*(existing.files() if existing else []), *experiment.paraphrase_files()]
     if missing := [str(path) for path in dict.fromkeys(files) if not path.is_file()]:
@@ -124,18 +135,28 @@ def _check_files(experiment: Experiment) -> None:
             raise UserError(f"{source} and {target} differ. Set text.joint to false.")
 
 
+def _check_systems(experiment: Experiment, sets: Mapping[str, Sized]) -> None:
+    for system in experiment.evaluation.systems.values():
+        for name, path in system.items():
+            lines = sum(1 for _ in Corpus((path,), experiment.pair[1:]).rows())
+            if lines != len(sets[name]):
+                raise UserError(
+                    f"{path} has {lines:,} lines but the set {name} has {len(sets[name]):,}. A"
+                    " system's output must have one line for each source."
+                )
+
+
 def _evaluation_set(corpus: Corpus, every: Sequence[Sequence[str]], skipped: set[int]) -> Content:
     rows = [row for number, row in enumerate(every, 1) if number not in skipped]
-    if not (whole := sum(map(is_whole, rows))):
+    if not (whole := sum(map(is_whole if len(corpus.languages) > 1 else any, rows))):
         raise UserError(
             f"Every line of {corpus.files[0]} is in the training text, so `overlap: drop_from_test`"
             " leaves nothing to score."
         )
     digest = hashlib.sha256("\n".join(map(packed_row, rows)).encode()).hexdigest()[:16]
     counts = Counter(kept=len(rows), empty=len(rows) - whole)
-    return Content(
-        [corpus], digest, counts + Counter(in_training=len(skipped)), (*sorted(skipped),)
-    )
+    counts += Counter(in_training=len(skipped))
+    return Content([corpus], digest, counts, (*sorted(skipped),), sum(len(x[0]) for x in rows))
 
 
 def _training(
@@ -147,6 +168,7 @@ def _training(
     notes: list[str],
 ) -> Content:
     digest, counts, sides = hashlib.sha256(), Counter[str](), SIDES[name]
+    characters = 0
     for corpus in corpora:
         shifts = ShiftFinder(str(corpus.files[0]))
         for row in shifts.watch(corpus.rows()) if name == "train" else corpus.rows():
@@ -154,6 +176,7 @@ def _training(
             if fate == "kept" or (fate == "held_out" and not remove):
                 counts["kept"] += fate != "kept"
                 digest.update(packed_row(row).encode() + b"\n")
+                characters += len(row[0])
                 for watcher in watchers:
                     watcher.see(row, sides)
         notes += shifts.warnings()
@@ -162,7 +185,7 @@ def _training(
             f"Nothing is left of data.{name} ({corpora[0].files[0]}): {counts['empty']:,} lines"
             f" are empty or have an empty side, and {counts['held_out']:,} are in dev or test."
         )
-    return Content(list(corpora), digest.hexdigest()[:16], counts)
+    return Content(list(corpora), digest.hexdigest()[:16], counts, characters=characters)
 
 
 def _shared_lines(

@@ -1,16 +1,19 @@
 """The steps of the E-step: teachers translate shards, scorers score, and a selector chooses."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from rsl_fairseq.experiment.config.models import Model
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.data_steps import set_files
 from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
 from rsl_fairseq.experiment.planning.model_steps import Trained
 from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
 from rsl_fairseq.experiment.planning.step import make_key
+from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.labels.candidates import NBestFile, column_names
 from rsl_fairseq.labels.jobs import Job
 from rsl_fairseq.labels.scorers import ModelScorer, nbest_flags
@@ -19,25 +22,30 @@ from rsl_fairseq.labels.teachers.model import ModelTeacher
 from rsl_fairseq.labels.teachers.teacher import Teacher
 from rsl_fairseq.shell import flags, tool
 
-Member = tuple[Teacher, Path]
-"""A teacher, and the folder in which its translations are stored."""
+
+class Member(NamedTuple):
+    teacher: Teacher
+    home: Path  # the folder in which its translations are stored
+    models: Sequence[Model] = ()  # none, for an outside teacher
+    beam: int = 1
 
 
 def model_teacher(
     planner: Planner,
-    model: Trained,
+    models: Sequence[Trained],
     search: str,
     beam: int | None = None,
     ranks: int = 1,
     length_penalty: float | None = None,
 ) -> Member:
-    """Return a model of the run as a teacher. By default it searches as it does on dev."""
+    """Return a model, or an ensemble, as a teacher. By default it searches as the first does."""
+    model, folders = models[0], [each.folder for each in models]
     decoding, reverse = planner.experiment.decoding, model.folder == layout.REVERSE
     own = decoding.length_penalty
     penalty = model.folder / layout.LENGTH_PENALTY if own == "calibrate" else own
     teacher = ModelTeacher(
-        model.checkpoint,
-        model.fault,
+        [each.checkpoint for each in models],
+        [each.fault for each in models],
         planner.experiment.pair[::-1] if reverse else planner.experiment.pair,
         search,
         beam or decoding.beam,
@@ -46,7 +54,10 @@ def model_teacher(
         planner.length_ratio(reverse),
         decoding.options,
     )
-    return teacher, model.folder
+    ensemble = layout.TEACHERS / f"ensemble_{make_key(folders)[:8]}"
+    home, width = ensemble if len(models) > 1 else model.folder, beam or decoding.beam
+    parts = [part for each in models for part in each.models]
+    return Member(teacher, home, parts, ranks if search == "sampling" else width)
 
 
 def source_shards(planner: Planner, split: str) -> list[Path]:
@@ -54,16 +65,23 @@ def source_shards(planner: Planner, split: str) -> list[Path]:
 
     They are counted before cleaning, so the last may be empty. Dev is one shard.
     """
-    names = ("train", "mono_source") if split == layout.UNLABELLED else (split,)
     if split == "dev":
         count, size, inputs = 1, None, [*set_files(planner, "dev"), *planner.text_files]
     else:
         size = planner.experiment.rounds.shard_lines
-        count = math.ceil(sum(planner.inputs.training[name].rows for name in names) / size)
+        count = math.ceil(planner.lines(split) / size)
         inputs = [layout.raw_file(split), *map(Path, planner.split_files(split))]
     shards, settings = [layout.shard_file(split, at) for at in range(count)], flags(lines=size)
     script = tool("split", split, *settings, shards=count)
-    planner.add(f"data/shards/{split}", ON_DEMAND, script, shards, settings, inputs)
+    planner.add(
+        f"data/shards/{split}",
+        ON_DEMAND,
+        script,
+        shards,
+        settings,
+        inputs,
+        work=[Work("store", split, planner.lines(split), copies=1)],
+    )
     return shards
 
 
@@ -83,15 +101,15 @@ class Committee:
     @property
     def columns(self) -> list[str]:
         """A name for each place in each teacher's n-best list."""
-        lists = (column_names(name, teacher.ranks) for name, (teacher, _) in self.teachers.items())
+        lists = (column_names(name, each.teacher.ranks) for name, each in self.teachers.items())
         return [name for names in lists for name in names]
 
     def translate(self, split: str) -> list[list[NBestFile]]:
         """Add the teachers' steps, and return each shard's file of each teacher."""
         if split not in self._translated:
             self._translated[split] = [
-                [self._translate(name, shard) for name in self.teachers]
-                for shard in source_shards(self.planner, split)
+                [self._translate(name, split, at, shard) for name in self.teachers]
+                for at, shard in enumerate(source_shards(self.planner, split))
             ]
         return self._translated[split]
 
@@ -110,6 +128,9 @@ class Committee:
                 [*outputs, layout.counts_file(folder / name)],
                 settings,
                 shards,
+                work=[
+                    Work("store", split, self.planner.lines(split), width=ranks, copies=2 * ranks)
+                ],
             )
         return [file for column in self.columns for file in layout.indexed_files(folder / column)]
 
@@ -118,12 +139,18 @@ class Committee:
         scorer = ModelScorer(model.checkpoint, model.fault, model.folder == layout.REVERSE)
         outputs = []
         shards = source_shards(self.planner, split)
-        for shard, every in zip(shards, self.translate(split), strict=True):
+        for at, (shard, every) in enumerate(zip(shards, self.translate(split), strict=True)):
             files = [file for file in every if file.teacher != without]
             pool = make_key([file.path.parent for file in files])[:8]
             outputs.append(model.folder / "scores" / pool / f"{_stem(shard)}.npy")
             job = scorer.job(shard, files, self.filtered, outputs[-1], self.hardware)
-            self._add(job, shard, outputs[-1])
+            width = sum(file.ranks for file in files)
+            self._add(
+                job,
+                shard,
+                outputs[-1],
+                Work("score", split, self._lines(split, at), model.models, width),
+            )
         return outputs
 
     def judge(
@@ -135,7 +162,9 @@ class Committee:
         outputs = folder / "@labels.json", folder / "@weights.json"
         script = tool("judge-labels", *outputs, *words, *scoring)
         inputs += [layout.evaluation_file("dev"), layout.DATA / "text.json"]
-        self.planner.add(folder / "@labels", stage, script, outputs, settings + scoring, inputs)
+        work = [Work("select", "dev", self.planner.lines("dev"), width=6 * len(self.columns))]
+        settings += scoring
+        self.planner.add(folder / "@labels", stage, script, outputs, settings, inputs, work=work)
         return outputs[0]
 
     def select(self, selector: str, scorers: Mapping[str, Trained], folder: Path) -> Path:
@@ -148,7 +177,11 @@ class Committee:
             parts.append(part := folder / "@selected" / f"shard_{at}.npy")
             script = tool("select", part, *words, weights=weights)
             inputs += filter(None, [weights])
-            self.planner.add(part.with_suffix(""), self.stage, script, [part], settings, inputs)
+            lines, width = self._lines(layout.UNLABELLED, at), len(self.columns)
+            work = [Work("store", layout.UNLABELLED, lines, width=8 * width)]
+            self.planner.add(
+                part.with_suffix(""), self.stage, script, [part], settings, inputs, work=work
+            )
         output = folder / f"@{selector}.npy"  # No model's name has an @.
         script = tool("join-logits", output, *parts)
         self.planner.add(output.with_suffix(""), self.stage, script, [output], (), parts)
@@ -170,14 +203,20 @@ class Committee:
             found.append(([*options, *nbest_flags(files), *tables], settings, inputs))
         return found
 
-    def _translate(self, name: str, shard: Path) -> NBestFile:
-        teacher, home = self.teachers[name]
+    def _lines(self, split: str, shard: int) -> int:
+        lines, size = self.planner.lines(split), self.planner.experiment.rounds.shard_lines
+        return lines if split == "dev" else min(size, lines - shard * size)
+
+    def _translate(self, name: str, split: str, at: int, shard: Path) -> NBestFile:
+        teacher, home, models, beam = self.teachers[name]
         search = teacher.job(shard, Path("any"), self.hardware)
         output = home / "e_step" / make_key(search.settings)[:8] / shard.name
-        self._add(teacher.job(shard, output, self.hardware), shard, output)
+        kind: Any = "search" if models else "outside" if search.device else "encode"
+        work = Work(kind, split, self._lines(split, at), models, beam, teacher.ranks)
+        self._add(teacher.job(shard, output, self.hardware), shard, output, work)
         return NBestFile(name, teacher.ranks, output)
 
-    def _add(self, job: Job, shard: Path, output: Path) -> None:
+    def _add(self, job: Job, shard: Path, output: Path, work: Work) -> None:
         files = flags(content=self.planner.digest(*job.outside) if job.outside else None)
         self.planner.add(
             output.with_name(_stem(output)),
@@ -187,6 +226,7 @@ class Committee:
             [*job.settings, *files],
             [shard, *job.inputs, *self.planner.text_files],
             uses="device" if job.device else "core",
+            work=[work],
         )
 
 

@@ -8,14 +8,18 @@ LOGS = Path("logs")
 EVENTS = LOGS / "events.log"
 BEST = Path("best")
 REVERSE = Path("reverse")
+TEACHERS = Path("teachers")  # ensembles, and models that are tuned before they first teach
+OUTSIDE = Path("outside")  # the output of `evaluation.systems`
 OUTSIDE_TEACHERS = Path("outside_teachers")
 LENGTH_RATIOS = DATA / "length_ratio.txt", DATA / "length_ratio.reverse.txt"
+CORPUS_WEIGHTS = DATA / "corpus_weights.txt"
 CONFIG = Path("config.yaml")
 ENVIRONMENT = Path("environment.json")
 RESULTS = Path("results.json")
 REPORT = Path("report.html")
 STATE = Path(".rsl")
 PLAN = STATE / "plan.json"
+OWN_DEFAULTS = STATE / "release_1_defaults"  # marks a run that is to end as it began
 UNLABELLED = "unlabelled"
 
 # Inside a model's folder.

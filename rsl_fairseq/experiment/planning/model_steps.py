@@ -13,6 +13,7 @@ from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.data_steps import set_files
 from rsl_fairseq.experiment.planning.planner import Planner
 from rsl_fairseq.experiment.planning.step import KEY
+from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.inference.model_folder import DECODING
 from rsl_fairseq.labels.teachers.model import EXTRA_LENGTH
 from rsl_fairseq.shell import command, fairseq_command, flags, late_flags, tool
@@ -25,6 +26,7 @@ class Trained:
 
     folder: Path
     files: Sequence[Path]  # all that translating with it reads
+    models: Sequence[Model]
     architecture: Path | None = None  # the flags that rebuild a model that was trained elsewhere
     updates: int = 0  # in this run, with those of the models that it was tuned from
 
@@ -47,10 +49,12 @@ class ExtraData:
     )  # Flags that say where data is, and so in no key.
     inputs: Sequence[object] = ()  # the files that those paths lead to
     late: str = ""  # shell text for flags that are known only when the training starts
+    agents: int = 0  # other models that each batch passes through
 
     def __add__(self, other: "ExtraData") -> "ExtraData":
         inputs, late = [*self.inputs, *other.inputs], self.late + other.late
-        return ExtraData(self.flags + other.flags, self.paths + other.paths, inputs, late)
+        agents = self.agents + other.agents
+        return ExtraData(self.flags + other.flags, self.paths + other.paths, inputs, late, agents)
 
 
 @dataclass(frozen=True)
@@ -79,8 +83,13 @@ def train(
     dictionaries = [file for file in planner.text_files if file.name.startswith("dict.")]
     inputs = [*planner.split_files("train"), *dictionaries, *filter(None, [weights, architecture])]
     settings, script, folders = flags(languages="-".join(pair)), [], {}
+    weighing = ExtraData()
+    if experiment.data.is_weighted:
+        late, _, files = late_flags(corpus_weights=layout.CORPUS_WEIGHTS)
+        weighing = ExtraData(inputs=files, late=late)
     for index, phase in enumerate(phases):
-        schedule, extra, tokens = phase.schedule, phase.extra, phase.schedule.tokens_per_update
+        schedule, extra = phase.schedule, phase.extra + weighing
+        tokens = schedule.tokens_per_update
         words = commands.training_flags(
             model, experiment.text.joint, schedule, seed + index, phase.stop, extra.flags
         )
@@ -122,10 +131,19 @@ def train(
         also_reads=planner.split_files("valid"),  # The validation loss is only logged.
         uses=commands.training_ranks(machine, tokens),
         phases=folders,
+        work=[_training_work(model, phase, phase is phases[-1]) for phase in phases],
     )
-    files = calibrate(planner, folder, stage, outputs[:1])
+    files = calibrate(planner, folder, stage, outputs[:1], [model])
     updates = sum(folders.values()) + (start.updates if start else 0)
-    return Trained(folder, files, architecture, updates)
+    return Trained(folder, files, [model], architecture, updates)
+
+
+def _training_work(model: Model, phase: Phase, is_last: bool) -> Work:
+    """A phase keeps a checkpoint with Adam's two moments. The last also has the average, twice."""
+    schedule, term = phase.schedule, phase.schedule.consistency
+    passes = 1 + term.paraphrases * (term.enabled and not term.supervised) + phase.extra.agents / 3
+    tokens = schedule.tokens_per_update
+    return Work("train", "train", phase.stop * tokens * passes, [model], tokens, 3 + 2 * is_last)
 
 
 def imported(planner: Planner, folder: Path, stage: str, model: Model) -> Trained:
@@ -138,12 +156,14 @@ def imported(planner: Planner, folder: Path, stage: str, model: Model) -> Traine
         outputs,
         flags(checkpoint=planner.digest(model.imported)),
         planner.text_files,
+        work=[Work("train", "train", 0, [model], copies=1)],
     )
-    return Trained(folder, calibrate(planner, folder, stage, outputs[:1]), outputs[1])
+    files = calibrate(planner, folder, stage, outputs[:1], [model])
+    return Trained(folder, files, [model], outputs[1])
 
 
 def calibrate(
-    planner: Planner, folder: Path, stage: str, checkpoints: Sequence[Path]
+    planner: Planner, folder: Path, stage: str, checkpoints: Sequence[Path], models: Sequence[Model]
 ) -> list[Path]:
     """Add the step that makes `folder` a model folder for `checkpoints`, and scores it on dev.
 
@@ -171,5 +191,9 @@ def calibrate(
         members + settings,
         [*checkpoints, *planner.text_files, *set_files(planner, "dev"), *ratio],
         uses="device",
+        work=[
+            Work("search", "dev", planner.lines("dev"), models, decoding.beam),
+            Work("select", "dev", planner.lines("dev"), width=2 * decoding.beam),
+        ],
     )
     return [*checkpoints, *own]

@@ -15,6 +15,7 @@ def outside_files(experiment: Experiment, inputs: Inputs) -> list[Path]:
     files += filter(None, (model.imported for model in models))
     files += experiment.text.existing.files() if experiment.text.existing else []
     files += experiment.paraphrase_files()
+    files += (path for system in experiment.evaluation.systems.values() for path in system.values())
     teachers = experiment.outside_teachers.values()
     return files + [value for each in teachers for _, value in each if isinstance(value, Path)]
 
@@ -23,7 +24,7 @@ def check_outside_files(experiment: Experiment, run: Path) -> None:
     """Raise `UserError` if an outside teacher cannot work, or a `from` folder is the run's own."""
     for teacher in experiment.outside_teachers.values():
         teacher.check(experiment.pair)
-    written = [run / name for name in ("base", "best", "reverse", *experiment.methods)]
+    written = [run / name for name in ("base", "best", "reverse", "teachers", *experiment.methods)]
     for model in filter(None, [*experiment.models.values(), experiment.reverse_model]):
         if model.folder and any(map(model.folder.is_relative_to, written)):
             raise UserError(

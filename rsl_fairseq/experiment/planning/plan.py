@@ -10,7 +10,7 @@ from rsl_fairseq.experiment.planning.data_steps import prepare
 from rsl_fairseq.experiment.planning.evaluation_steps import Evaluator
 from rsl_fairseq.experiment.planning.model_steps import Trained
 from rsl_fairseq.experiment.planning.planner import Planner
-from rsl_fairseq.experiment.planning.round_steps import Round
+from rsl_fairseq.experiment.planning.round_steps import Round, with_back_translation
 from rsl_fairseq.experiment.planning.step import Step
 
 BySeed = dict[int | None, dict[str, Trained]]
@@ -28,13 +28,16 @@ def make_plan(planner: Planner, choices: Choices) -> list[Step]:
     experiment = planner.experiment
     prepare(planner)
     base = {name: base_model(planner, name) for name in experiment.models}
-    newest = {method: dict.fromkeys(experiment.seeds, base) for method in experiment.methods}
+    newest = {
+        method: dict.fromkeys(experiment.seeds_of(method), _start(planner, method, base, choices))
+        for method in (experiment.methods if choices.rounds else ())
+    }
     groups: list[tuple[str, int, BySeed]] = [("base", 0, {None: base})]
     label_scores: list[Path] = []
     for number in range(1, choices.rounds + 1):
         for method, models in newest.items():
-            steps, tuned = Round(planner, method, number, models[experiment.seeds[0]]), BySeed()
-            for seed in experiment.seeds:
+            steps, tuned = Round(planner, method, number, next(iter(models.values()))), BySeed()
+            for seed in models:
                 names = _students(planner, method, number, seed, choices.best)
                 tuned[seed] = {name: steps.tune(name, seed, models[seed][name]) for name in names}
                 models[seed] = models[seed] | tuned[seed]
@@ -47,11 +50,23 @@ def make_plan(planner: Planner, choices: Choices) -> list[Step]:
     return list(planner.steps.values())
 
 
+def _start(
+    planner: Planner, method: str, base: dict[str, Trained], choices: Choices
+) -> dict[str, Trained]:
+    """The models as a method's first round finds them."""
+    experiment = planner.experiment
+    if not experiment.teacher_updates(method):
+        return base
+    students = _students(planner, method, 1, experiment.seeds_of(method)[0], choices.best)
+    used = {x for name in students for x in (name, *experiment.teachers(method, name))}
+    return base | {x: with_back_translation(planner, method, x, base[x]) for x in base if x in used}
+
+
 def _students(planner: Planner, method: str, number: int, seed: int, best: str) -> list[str]:
     experiment = planner.experiment
     if experiment.methods[method].models or experiment.rounds.students == "all":
         return experiment.students(method)
-    teach_later = number < experiment.rounds.count and seed == experiment.seeds[0]
+    teach_later = number < experiment.rounds.count and seed == experiment.seeds_of(method)[0]
     wanted = {best, *(experiment.teachers(method, best) if teach_later else ())}
     return [name for name in experiment.models if name in wanted]
 

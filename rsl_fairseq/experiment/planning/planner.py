@@ -1,6 +1,6 @@
 """Collecting the steps of an experiment, in an order in which they can run."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -11,6 +11,7 @@ from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.inputs import Inputs, digest_of
 from rsl_fairseq.experiment.planning.revisions import revisions_in
 from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.shell import by_flag
 from rsl_fairseq.text.text_pipeline import text_files
 
@@ -37,6 +38,7 @@ class Planner:
         also_reads: Iterable[object] = (),
         uses: Literal["core", "cores", "device"] | int = "core",
         phases: dict[str, int] | None = None,
+        work: Sequence[Work] = (),
     ) -> None:
         """Add a step, unless one of that name is there: methods share steps in this way.
 
@@ -61,6 +63,7 @@ class Planner:
             threads=self.machine.cores if uses == "cores" else threads,
             phases=phases or {},
             keep=uses == "device",
+            work=work,
         )
         self._makers |= dict.fromkeys(self.steps[name].outputs, name)
 
@@ -75,6 +78,10 @@ class Planner:
         languages = {layout.UNLABELLED: pair[:1], "mono_target": pair[1:]}.get(split, pair)
         prefixes = (layout.split_prefix(split, pair, language) for language in languages)
         return [file for prefix in prefixes for file in layout.indexed_files(prefix)]
+
+    def lines(self, split: str) -> int:
+        """Return the lines of a part of `data`, of `unlabelled` or of a set, before cleaning."""
+        return sum(each.rows for each in self.inputs.contents(split))
 
     def length_ratio(self, reverse: bool = False) -> float | Path:
         """Return `decoding.max_length_ratio`, or the file that will hold the bitext's own."""

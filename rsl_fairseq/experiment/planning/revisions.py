@@ -15,6 +15,7 @@ REVISIONS = {
     "adopt-text": 1,
     "binarize": 1,
     "length-ratios": 1,
+    "weigh-corpora": 1,
     "split": 1,
     "average": 1,
     "import": 1,

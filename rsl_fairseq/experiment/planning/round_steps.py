@@ -1,18 +1,61 @@
 """The steps of one round of one method: its E-step, and the M-step of each student."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rsl_fairseq.experiment.config.training import closing_schedule
+from rsl_fairseq.experiment.config.training import (
+    Schedule,
+    Training,
+    closing_schedule,
+    tuning_schedule,
+)
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.augment_steps import augmentation, reverse_model
 from rsl_fairseq.experiment.planning.label_steps import Committee, Member, model_teacher
 from rsl_fairseq.experiment.planning.model_steps import ExtraData, Phase, Trained, train
-from rsl_fairseq.experiment.planning.planner import Planner
+from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
+from rsl_fairseq.experiment.planning.step import make_key
 from rsl_fairseq.labels.selectors import SELECTORS
 from rsl_fairseq.shell import flags, tool
 
 _SEED_STRIDE = 1_000_003  # Above any model's own seed, so that no two trainings share one.
+_TEACHERS_CLOSING = 0.2  # of their updates
+
+
+def with_back_translation(planner: Planner, method: str, name: str, base: Trained) -> Trained:
+    """Add the steps that give a base model a method's `teacher_updates`. Methods share those."""
+    experiment, tuning = planner.experiment, planner.experiment.tuning(method)
+    given = tuning.training.model_dump(
+        exclude_unset=True, exclude={"warmup_updates", "checkpoint_every"}
+    )
+    settings = Training.model_validate(given | {"max_updates": tuning.teacher_updates})
+    schedule, model = tuning_schedule(experiment.schedule(name), settings), experiment.models[name]
+    phases = _phases(planner, schedule, tuning.real_per_pseudo, _TEACHERS_CLOSING, ExtraData())
+    key = make_key(schedule.model_dump(), tuning.real_per_pseudo)[:8]
+    seed = (experiment.model_seed(name, model) + 500) % 2**31  # Rounds add multiples of 1,000.
+    folder = layout.TEACHERS / f"{name}_{key}"
+    return train(planner, folder, ON_DEMAND, model, seed, phases, base, base.architecture)
+
+
+def _phases(
+    planner: Planner,
+    schedule: Schedule,
+    real_per_pseudo: float | None,
+    closing_share: float,
+    pseudo_pairs: ExtraData,
+) -> list[Phase]:
+    """A tuning on all its data, and then its closing share on the bitext alone."""
+    extra, splits = pseudo_pairs, ["train", *[layout.UNLABELLED] * bool(pseudo_pairs.inputs)]
+    if extra.inputs or schedule.back_translation.enabled:
+        extra += ExtraData(flags(real_per_pseudo=real_per_pseudo))
+    extra += augmentation(planner, schedule, splits)
+    closing = int(schedule.max_updates * closing_share)
+    phases = [Phase(schedule, schedule.max_updates - closing, extra)]
+    if closing:
+        last = closing_schedule(schedule, closing)
+        phases.append(Phase(last, closing, augmentation(planner, last, ["train"])))
+    return phases
 
 
 @dataclass
@@ -35,20 +78,13 @@ class Round:
         """Add the steps that label text for one student, and tune it from `start`."""
         experiment, tuning, model = self.experiment, self.tuning, self.experiment.models[name]
         schedule, extra = experiment.tuning_schedule(self.method, name), self._pseudo_pairs(name)
-        splits = ["train", *[layout.UNLABELLED] * bool(extra.inputs)]
-        if extra.inputs or schedule.back_translation.enabled:
-            extra += ExtraData(flags(real_per_pseudo=tuning.real_per_pseudo))
-        extra += augmentation(self.planner, schedule, splits)
-        closing = 0 if tuning.from_scratch else int(schedule.max_updates * tuning.closing_share)
-        phases = [Phase(schedule, schedule.max_updates - closing, extra)]
-        if closing:
-            last = closing_schedule(schedule, closing)
-            phases.append(Phase(last, closing, augmentation(self.planner, last, ["train"])))
+        closing_share = 0 if tuning.from_scratch else tuning.closing_share
+        phases = _phases(self.planner, schedule, tuning.real_per_pseudo, closing_share, extra)
         # Methods share seeds, so that they differ by their data alone.
         offset = (0 if tuning.from_scratch else 1000 * self.number) + (seed - 1) * _SEED_STRIDE
         return train(
             self.planner,
-            self.folder / layout.model_name(name, seed, experiment.seeds[0]),
+            self.folder / layout.model_name(name, seed, experiment.seeds_of(self.method)[0]),
             f"m_step_{self.number}",
             model,
             (experiment.model_seed(name, model) + offset) % 2**31,
@@ -61,7 +97,7 @@ class Round:
         if not (names := tuple(self.experiment.teachers(self.method, student))):
             return ExtraData()
         if names not in self._committees:
-            members = {name: self._teacher(name) for name in names}
+            members = {name: self._teacher(group) for name, group in self._groups(names).items()}
             self._committees[names] = Committee(self.planner, f"e_step_{self.number}", members)
         committee, pseudo = self._committees[names], self.folder / "pseudo"
         extra = ExtraData(
@@ -73,27 +109,37 @@ class Round:
             ],
         )
         if len(committee.columns) > 1:
-            extra += self._selection(committee)
+            extra += self._selection(committee, names)
         if self.kind.loss == "distillation":
             return extra + self._agents([self.models[name] for name in names])
-        if self.kind.teachers == "all" and student in names:
+        if self.kind.teachers == "all" and student in committee.teachers:
             extra += self._own_outputs(student, committee)
         return extra
 
-    def _teacher(self, name: str) -> Member:
-        if name in self.experiment.outside_teachers:
-            return self.experiment.outside_teachers[name], layout.OUTSIDE_TEACHERS / name
+    def _groups(self, names: Sequence[str]) -> dict[str, list[str]]:
+        """The members of each teacher. A model that is alone in its direction keeps its name."""
+        if not (self.tuning.ensemble_teachers and self.kind.teachers == "all"):
+            return {name: [name] for name in names}
+        groups, models = dict[str, list[str]](), self.experiment.models
+        for name in names:
+            title = f"{models[name].direction}_ensemble" if name in models else name
+            groups.setdefault(title, []).append(name)
+        return {title if len(group) > 1 else group[0]: group for title, group in groups.items()}
+
+    def _teacher(self, names: Sequence[str]) -> Member:
+        if (name := names[0]) in self.experiment.outside_teachers:
+            return Member(self.experiment.outside_teachers[name], layout.OUTSIDE_TEACHERS / name)
         tuning = self.tuning
         search = tuning.pseudo_labels, tuning.beam, tuning.top_k, tuning.length_penalty
-        return model_teacher(self.planner, self.models[name], *search)
+        return model_teacher(self.planner, [self.models[name] for name in names], *search)
 
-    def _selection(self, committee: Committee) -> ExtraData:
+    def _selection(self, committee: Committee, teachers: Sequence[str]) -> ExtraData:
         selector, folder = str(self.tuning.selector), self.folder / "scores"
         if self.kind.teachers != "all":  # Then students may have committees of their own.
             folder /= f"of_{next(iter(committee.teachers))}"
         scorers = {}
         if SELECTORS[selector].uses_scores:
-            names = self.tuning.scorers or [x for x in committee.teachers if x in self.models]
+            names = self.tuning.scorers or [x for x in teachers if x in self.models]
             if self.kind.teachers == "own":  # A control has the help of no other forward model.
                 names = [*committee.teachers, *(x for x in names if x not in self.models)]
             scorers = {x: self.models.get(x) or reverse_model(self.planner) for x in names}
@@ -110,6 +156,7 @@ class Round:
             flags(criterion="multi_agent", agent_share=self.tuning.agent_share),
             inputs=[file for agent in agents for file in (agent.checkpoint, agent.fault)],
             late=f' --agents="$({sound})"',
+            agents=len(agents),
         )
 
     def _own_outputs(self, student: str, committee: Committee) -> ExtraData:

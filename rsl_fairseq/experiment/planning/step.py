@@ -2,9 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from rsl_fairseq.experiment.planning.work import Work
 
 KEY = "@KEY@"  # Stands for the step's key in the paths of `phases`.
 
@@ -25,6 +27,7 @@ class Step:
     threads: int = 1
     phases: dict[str, int] = field(default_factory=dict)  # a training's folders, and their updates
     keep: bool = False  # whether outputs of earlier keys are kept, so that an undone edit is free
+    work: Sequence[Work] = field(default=(), compare=False)  # for estimates, and not stored
 
     def key(self, checksums: Mapping[str, str]) -> str:
         """Return the hash of all that decides its outputs, given the checksums of its inputs."""

@@ -51,7 +51,7 @@ def _compute(run: RunFolder) -> tables.Table:
     statuses = run.survey(plan := run.plan())
     for step in plan:
         if "core_seconds" in (record := statuses[step.name].usage):
-            stages[step.stage.replace("on_demand", "augmentation")].append(record)
+            stages[step.stage.replace("on_demand", "on demand")].append(record)
     stages["all"] = [record for records in stages.values() for record in records]
     rows = [
         [

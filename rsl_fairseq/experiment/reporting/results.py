@@ -12,6 +12,7 @@ from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.plan import with_ancestors
 from rsl_fairseq.experiment.planning.sets import read_set
 from rsl_fairseq.experiment.reporting.systems import (
+    OUTSIDE,
     Entry,
     Identity,
     System,
@@ -40,11 +41,16 @@ class Scoring(NamedTuple):
 def publish_results(
     run: RunFolder,
     systems: Sequence[System],
+    outside: Sequence[Sequence[str]],
     sets: Sequence[str],
+    unscored: Sequence[str],
     labels: Sequence[Path],
     scoring: Scoring,
 ) -> None:
-    """Score every system on every set, of which dev is the first, and keep the best on dev."""
+    """Score every system on every set, of which dev is the first, and keep the best on dev.
+
+    `outside` has a system's name and a set for each file of `evaluation.systems`.
+    """
     language, key = TextSettings.load(run.path / layout.DATA).target, METRIC_KEYS[scoring.metric]
     scores, comparisons, copying = list[Entry](), list[Entry](), list[Entry]()
     for name in sets:
@@ -52,7 +58,8 @@ def publish_results(
         references = [row[1:] for row in rows]
         scorer, outputs = Scorer(references, language, scoring.bleu_tokenizer), Outputs()
         copying.append({"set": name} | scorer.score([row[0] for row in rows])._asdict())
-        for system in systems:
+        others = [_outside(system) for system, its_set in outside if its_set == name]
+        for system in (*systems, *others):
             lines = list(read_lines(layout.translation_file(system.path(run.path), name)))
             outputs.setdefault(system.identity, []).append(lines)
             entry = system.entry | {"set": name} | scorer.score(lines)._asdict()
@@ -61,8 +68,9 @@ def publish_results(
         if name == "dev":
             best, diversity = _best(scores, key), _diversity(systems, outputs, language, scoring)
         groups = by_identity(scores, name)
-        strongest = map(identity, strongest_controls(scores, best, name, key))
-        pairs = [*_usual_pairs(systems, outputs), *((identity(best), each) for each in strongest)]
+        rivals = [*map(identity, strongest_controls(scores, best, name, key))]
+        rivals += (each.identity for each in others)
+        pairs = [*_usual_pairs(systems, outputs), *((identity(best), each) for each in rivals)]
         for ours, theirs in dict.fromkeys(pairs):
             entry = dict(zip(("method", "round", "model"), ours, strict=True)) | {"set": name}
             entry |= zip(("control", "control_round", "control_model"), theirs, strict=True)
@@ -71,9 +79,12 @@ def publish_results(
             comparisons.append(entry)
     kept = next(x for x in systems if (x.identity, x.seed) == (identity(best), best["seed"]))
     _keep(kept.path(run.path), run.path / layout.BEST)
-    results = {"best": kept.entry, "metric": scoring.metric, "scores": scores}
+    results: Entry = {"best": kept.entry, "metric": scoring.metric, "scores": scores}
     results |= {"comparisons": comparisons, "labels": label_scores(run.path, labels)}
     results |= {"copying": copying, "diversity": diversity, "costs": _costs(run, systems)}
+    files = (layout.translation_file(Path(kept.folder), name) for name in unscored)
+    results["unscored"] = dict(zip(unscored, map(str, files), strict=True))
+    results["ctranslate2"] = _best_for_ctranslate2(scores, systems, key)
     write_json(run.path / layout.RESULTS, results)
 
 
@@ -83,9 +94,15 @@ def label_scores(run: Path, files: Sequence[Path]) -> list[Entry]:
     return [place | read_json(run / file) for place, file in zip(places, files, strict=True)]
 
 
+def _outside(name: str) -> System:
+    return System(OUTSIDE, 0, name, None, OUTSIDE, str(layout.OUTSIDE / name), 0, (), None, False)
+
+
 def _description(system: System, run: Path) -> Entry:
-    penalty = DecodingSettings.load(system.path(run)).length_penalty
-    fault = (system.path(run) / layout.FAULT).read_text(encoding="utf-8").strip()
+    penalty, fault = None, ""
+    if system.role != OUTSIDE:
+        penalty = DecodingSettings.load(system.path(run)).length_penalty
+        fault = (system.path(run) / layout.FAULT).read_text(encoding="utf-8").strip()
     found = {"role": system.role, "length_penalty": penalty, "updates": system.updates}
     return found | {"control": system.control, "fault": fault or None, "folder": system.folder}
 
@@ -99,6 +116,14 @@ def _best(scores: Sequence[Entry], key: str) -> Entry:
     usable = [score for score in models if not score["fault"]] or models
     seeds = max(by_identity(usable, "dev").values(), key=lambda group: mean(group, key))
     return max(seeds, key=lambda score: score[key])
+
+
+def _best_for_ctranslate2(
+    scores: Sequence[Entry], systems: Sequence[System], key: str
+) -> Entry | None:
+    able = {each.identity for each in systems if each.ctranslate2 and each.role == "model"}
+    sound = [x for x in scores if identity(x) in able and not x["fault"]]
+    return {x: _best(sound, key)[x] for x in systems[0].entry} if sound else None
 
 
 def _keep(model: Path, best: Path) -> None:

@@ -27,4 +27,4 @@ def read_results(run: Path) -> Results:
         folder = str(layout.round_folder(method, number) / score["model"])
         score |= {"control": kind if method in {"base", "continued", *controls} else None}
         score |= {"updates": number, "fault": None, "folder": folder}
-    return results | {"metric": "bleu", "labels": [], "copying": []}
+    return results | {"metric": "bleu", "labels": [], "copying": [], "unscored": {}}

@@ -9,6 +9,8 @@ Entry = dict[str, Any]
 """One item of a list in `results.json`."""
 Identity = tuple[str, int, str]
 """A method, a round and a model. The seeds of one student share it."""
+OUTSIDE = "outside"
+"""The method and the role of a system whose output the user gave."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class System:
     updates: int
     controls: Sequence[str]  # the methods that it is compared with
     control: str | None  # what it can be a control for: it had the `bitext` alone, or `one_model`
+    ctranslate2: bool  # whether that can run it
 
     @property
     def identity(self) -> Identity:

@@ -61,8 +61,10 @@ def scores_table(results: Results) -> Table:
     columns = {key: title for key, title in _COLUMNS.items() if key in first}
     notes = ["`*` marks the best model on dev."]
     if (seeds := max(map(len, sets["dev"].values()))) > 1:
-        notes.append(f"A student's score is the mean of {seeds} seeds ± their standard deviation.")
-    notes += [f"{name}: {_signatures(next(iter(each.values()))[0])}" for name, each in sets.items()]
+        notes.append(
+            f"A score with ± is the mean of up to {seeds} seeds, and their standard deviation."
+        )
+    notes += [f"{name}: {signatures(next(iter(each.values()))[0])}" for name, each in sets.items()]
     if "uncased_tokenized_bleu" in first:
         columns["uncased_tokenized_bleu"] = "uncased tokenized BLEU"
         notes.append(f"Uncased tokenized BLEU: `{first['uncased_tokenized_signature']}`")
@@ -73,9 +75,9 @@ def scores_table(results: Results) -> Table:
             "Hours are one seed's, beyond the base models. Shared work counts for each row."
         )
     rows = []
-    for system in sets["dev"]:
+    for system in dict.fromkeys(map(identity, scores)):
         row = [system[0], str(system[1]), system[2] + " *" * (system == identity(results["best"]))]
-        row += [_spread(each[system], key) for each in sets.values() for key in columns]
+        row += [spread(each.get(system, []), key) for each in sets.values() for key in columns]
         rows.append(
             row + [f"{costs[system][f'{x}_hours']:.2f}" if system in costs else "" for x in units]
         )
@@ -125,16 +127,16 @@ def labels_table(entries: Sequence[Entry]) -> Table:
             rows.append([entry["method"], str(entry["round"]), name, *cells])
     headers = ["method", "round", "translations", *_COLUMNS.values(), "length ratio"]
     notes = ["A selector that is fitted on dev is cross-validated here, in five folds."]
-    notes += [_signatures(entry["labels"]) for entry in entries[:1]]
+    notes += [signatures(entry["labels"]) for entry in entries[:1]]
     return Table("Pseudo-labels on dev", headers, rows, 3, notes)
 
 
-def _spread(seeds: Sequence[Entry], key: str) -> str:
+def spread(seeds: Sequence[Entry], key: str) -> str:
     deviation = f" ± {stdev(x[key] for x in seeds):.2f}" if len(seeds) > 1 else ""
-    return f"{mean(seeds, key):.2f}{deviation}"
+    return f"{mean(seeds, key):.2f}{deviation}" if seeds else ""
 
 
-def _signatures(score: Entry) -> str:
+def signatures(score: Entry) -> str:
     names = {"BLEU": "signature", "chrF": "chrf_signature", "chrF++": "chrf_pp_signature"}
     return ", ".join(f"{title} `{score[key]}`" for title, key in names.items() if key in score)
 

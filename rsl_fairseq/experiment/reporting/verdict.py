@@ -6,6 +6,7 @@ from statistics import stdev
 from rsl_fairseq.experiment.config.evaluation import METRIC_KEYS, METRIC_TITLES
 from rsl_fairseq.experiment.reporting.stored_results import Results
 from rsl_fairseq.experiment.reporting.systems import (
+    OUTSIDE,
     Entry,
     by_identity,
     identity,
@@ -27,7 +28,10 @@ def verdict(results: Results) -> list[str]:
     for name in sets[1:] or sets:
         lines += _on_set(results, name)
     if len(sets) == 1:
-        lines.append("There is no test set. Dev chose this model, so its score is optimistic.")
+        lacking = "No test set has references" if results["unscored"] else "There is no test set"
+        lines.append(f"{lacking}. Dev chose this model, so its score is optimistic.")
+    lines += (f"Its translation of {x} is the run's {y}." for x, y in results["unscored"].items())
+    lines += (line for name in sets for line in _against_outside(results, name))
     models = [x for x in scores if x["set"] == "dev" and x["role"] == "model"]
     kept = next(x for x in models if (identity(x), x["seed"]) == (identity(best), best["seed"]))
     tried = dict.fromkeys(
@@ -44,7 +48,46 @@ def verdict(results: Results) -> list[str]:
     for each in (each for each in models if each["fault"]):
         fate = "All others have too" if each is kept else "It did not teach, and could not be kept"
         lines.append(f"{each['folder']} has {each['fault']}. {fate}.")
-    return lines
+    return [*lines, *_for_ctranslate2(results)]
+
+
+def _against_outside(results: Results, name: str) -> Iterator[str]:
+    groups = by_identity(results["scores"], name)
+    key, title = METRIC_KEYS[results["metric"]], METRIC_TITLES[results["metric"]]
+    for other, *_ in groups.values():
+        if other["role"] == OUTSIDE:
+            gain = mean(groups[identity(results["best"])], key) - other[key]
+            yield (
+                f"On {name} it is {_distance(gain, title)} the outside system {other['model']}:"
+                f" {_certainty(_p(results, other))}."
+            )
+
+
+def _for_ctranslate2(results: Results) -> Iterator[str]:
+    if "ctranslate2" not in results:  # Release 1 did not note that.
+        return
+    able, best = results["ctranslate2"], results["best"]
+    if able and identity(able) == identity(best):
+        yield "CTranslate2 can run it: see `rsl export`."
+    elif able:
+        key, title = METRIC_KEYS[results["metric"]], METRIC_TITLES[results["metric"]]
+        groups = by_identity(results["scores"], "dev")
+        own = next(x for x in groups[identity(able)] if x["seed"] == able["seed"])
+        gain = mean(groups[identity(able)], key) - mean(groups[identity(best)], key)
+        yield (
+            f"The best model that CTranslate2 can run is {own['folder']}, which is"
+            f" {_distance(gain, title)} it on dev. See `rsl export --format onnx` for the others."
+        )
+    else:
+        yield "CTranslate2 can run none of these models. See `rsl export --format onnx`."
+
+
+def _distance(gain: float, title: str) -> str:
+    return f"{abs(gain):.2f} {title} {'above' if gain >= 0 else 'below'}"
+
+
+def _certainty(p: float | None) -> str:
+    return "not tested" if p is None else f"{'not ' * (p >= _SIGNIFICANT)}significant (p = {p:.3f})"
 
 
 def _on_set(results: Results, name: str) -> Iterator[str]:
@@ -65,14 +108,13 @@ def _on_set(results: Results, name: str) -> Iterator[str]:
     for at, control in enumerate(strongest_controls(results["scores"], best, name, key)):
         gain, p = mean(seeds, key) - mean(groups[identity(control)], key), _p(results, control)
         rival = "the strongest control" + f" {_KINDS[control['control']]}" * bool(at)
-        sure = (
-            "not tested"
-            if p is None
-            else f"{'not ' * (p >= _SIGNIFICANT)}significant (p = {p:.3f})"
+        count = len(groups[identity(control)])
+        fewer = f", with {count} seed{'s' * (count > 1)}" * (
+            control["round"] and count < len(seeds)
         )
         yield (
-            f"That is {abs(gain):.2f} {title} {'above' if gain >= 0 else 'below'} {rival},"
-            f" {control['model']} of {control['method']}: {sure}."
+            f"That is {_distance(gain, title)} {rival}, {control['model']} of"
+            f" {control['method']}{fewer}: {_certainty(p)}."
         )
         if not at and (gain <= 0 or (p or 0) >= _SIGNIFICANT):
             yield f"So {name} shows no clear gain from {best['method']}."

@@ -1,4 +1,4 @@
-"""A fairseq generator and CTranslate2, as functions from a batch to its best translations."""
+"""Our search, fairseq's and the exports', as functions from a batch to its best translations."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -17,11 +17,15 @@ class Engine(Protocol):
         """Return each source's best translation, without EOS, within those lengths."""
 
 
-def generator_engine(model: Any, task: Any, beam: int, penalty: float) -> Engine:
-    """Return an engine that decodes with `model` and the generator that `task` builds."""
+def generator_engine(model: Any, task: Any, beam: int, penalty: float, **more: Any) -> Engine:
+    """Return an engine that decodes with `model` and the generator that `task` builds.
+
+    `more` are further generation flags.
+    """
 
     def translate(sources: Lines, longest: int, shortest: int = 1) -> Lines:
         options = Namespace(beam=beam, lenpen=penalty, min_len=shortest, max_len_b=longest)
+        vars(options).update(more)
         # Padded on the left, as by fairseq's commands.
         tokens = pad_lines([line[::-1] for line in sources], PAD).flip(1)
         tokens = tokens.to(next(model.parameters()).device)

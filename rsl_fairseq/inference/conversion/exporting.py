@@ -1,4 +1,4 @@
-"""Writing our Transformer for stock fairseq and for CTranslate2, and comparing the outputs."""
+"""Writing a model for onnxruntime, CTranslate2 or stock fairseq, and comparing the outputs."""
 
 import shutil
 import tempfile
@@ -8,7 +8,12 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.inference.conversion.engines import Lines, ctranslate2_engine, generator_engine
+from rsl_fairseq.inference.conversion.engines import (
+    Engine,
+    Lines,
+    ctranslate2_engine,
+    generator_engine,
+)
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.loading import load_model, load_task
 from rsl_fairseq.inference.metrics import Scorer
@@ -17,9 +22,10 @@ from rsl_fairseq.storage import published
 from rsl_fairseq.text.parallel import chunks
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
-Target = Literal["fairseq", "ctranslate2", "ctranslate2-int8"]
+Target = Literal["onnx", "fairseq", "ctranslate2", "ctranslate2-int8"]
 LEAST_SAME = 0.99  # in float32
 LEAST_CHRF = 80  # in int8, whose rounding changes some words
+_NEEDS_EXTRA = "needs the extra `export`. In the checkout: pip install '.[export]'"
 _INT8_ADVICE = (
     " On a CPU without VNNI instructions, int8 sums can overflow. Export on the machine that will"
     " serve the model, or with --format ctranslate2."
@@ -52,17 +58,20 @@ def export(folder: Path, out: Path, target: Target, lines: Sequence[str]) -> Agr
     if not sources:
         raise UserError("The text to check the export on has no sentence.")
     task = load_task(folder)
-    model = _exportable(folder, settings, task)
+    model = _exportable(folder, settings, task, target)
     with published(out) as draft:
         draft.mkdir()
         text.copy_to(draft)
-        if target == "fairseq":
+        options = settings.options if target == "onnx" else {}  # The others' callers set them.
+        if target == "onnx":
+            engine = _write_onnx(model, draft, settings, text)
+        elif target == "fairseq":
             write_stock(model, draft / MODEL, text.settings.source, text.settings.target)
             engine = generator_engine(*_reopened(draft), settings.beam, settings.length_penalty)
         else:
             write_ctranslate2(model, draft, "int8" if target.endswith("int8") else "float32")
             engine = ctranslate2_engine(model, draft, settings.beam, settings.length_penalty)
-        ours = generator_engine(model, task, settings.beam, settings.length_penalty)
+        ours = generator_engine(model, task, settings.beam, settings.length_penalty, **options)
         wanted, exported = Lines(), Lines()
         for length, group in groupby(sources, len):  # An engine has one limit for a batch.
             limit = int(settings.max_length_ratio * length + settings.extra_length)
@@ -101,9 +110,7 @@ def write_ctranslate2(model: Any, folder: Path, quantization: str) -> None:
     try:
         from ctranslate2.converters import FairseqConverter
     except ImportError:
-        raise UserError(
-            "CTranslate2 needs the extra `export`. In the checkout: pip install '.[export]'"
-        ) from None
+        raise UserError(f"CTranslate2 {_NEEDS_EXTRA}") from None
     with tempfile.TemporaryDirectory(dir=folder) as name:
         write_stock(model, Path(name, MODEL), "x", "y")
         model.encoder.dictionary.save(f"{name}/dict.x.txt")
@@ -113,18 +120,40 @@ def write_ctranslate2(model: Any, folder: Path, quantization: str) -> None:
             shutil.move(file, folder)
 
 
-def _exportable(folder: Path, settings: DecodingSettings, task: Any) -> Any:
+def _write_onnx(model: Any, folder: Path, settings: DecodingSettings, text: TextPipeline) -> Engine:
+    try:
+        from rsl_fairseq.inference.conversion.onnx.search import OnnxSearch
+        from rsl_fairseq.inference.conversion.onnx.writing import write_graphs, write_program
+    except ImportError:
+        raise UserError(f"ONNX {_NEEDS_EXTRA}") from None
+    write_graphs(model, folder, settings.options.get("temperature", 1))
+    write_program(folder, text.settings)
+    search = OnnxSearch(folder, settings).search
+    return lambda sources, longest, shortest=1: search(sources, [longest] * len(sources))
+
+
+def _exportable(folder: Path, settings: DecodingSettings, task: Any, target: Target) -> Any:
+    from rsl_fairseq.models.dynamicconv import DynamicConvModel
+    from rsl_fairseq.models.hybrid_rnmt import HybridRNMT
     from rsl_fairseq.models.transformer import Transformer
 
     model, *others = (load_model(folder / x, task, Hardware()) for x in settings.checkpoints)
-    advice = "Export a left-to-right Transformer: each RUN/METHOD/round_N/MODEL is a model folder."
-    if others or not isinstance(model, Transformer):
+    if others or not isinstance(model, Transformer | DynamicConvModel | HybridRNMT):
         kind = "an ensemble" if others else f"a {type(model).__name__}"
-        raise UserError(f"{folder} is {kind}, which the other formats do not have. {advice}")
-    if model.direction != "l2r":
         raise UserError(
-            f"{folder} is right-to-left. It counts source positions from the end and writes"
-            f" backwards, which the other formats cannot express. {advice}"
+            f"{folder} is {kind}, which cannot be exported. Each RUN/METHOD/round_N/MODEL is a"
+            " model folder: give a Transformer, a DynamicConv or a hybrid."
+        )
+    if target == "onnx" and settings.options.get("no_repeat_ngram_size"):
+        raise UserError(
+            f"{folder} decodes with --no-repeat-ngram-size, which an ONNX export cannot do. To"
+            " export it without that, remove it from the options in its decoding.json."
+        )
+    if target != "onnx" and not (isinstance(model, Transformer) and model.direction == "l2r"):
+        kind = f"a {type(model).__name__}" if model.direction == "l2r" else "right-to-left"
+        raise UserError(
+            f"{folder} is {kind}, and --format {target} has only a left-to-right Transformer. Use"
+            " --format onnx."
         )
     return model
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from random import Random
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.text.language.forms import tidy
 from rsl_fairseq.text.language.tokenizers import respelling
-from rsl_fairseq.text.readers.lines import Row, raw_lines, tidy
+from rsl_fairseq.text.readers.lines import Row, raw_lines
 from rsl_fairseq.text.readers.preprocessed import restored
 
 _COMMAS = respelling("ro", "comma") or {}

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from rsl_fairseq.labels.paraphrases.pretrained import loading
 from rsl_fairseq.labels.paraphrases.settings import Filters
+from rsl_fairseq.labels.pretrained import loading
 from rsl_fairseq.text.language.tokenizers import Tokenizer
 
 FATES = ("kept", "empty", "duplicate", "length_ratio", "similarity")

@@ -5,7 +5,7 @@ from random import Random
 
 import torch
 
-from rsl_fairseq.labels.paraphrases.pretrained import loading
+from rsl_fairseq.labels.pretrained import loading
 from rsl_fairseq.text.language.tokenizers import Tokenizer
 from rsl_fairseq.text.parallel import chunks
 

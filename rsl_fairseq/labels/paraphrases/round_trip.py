@@ -10,8 +10,7 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.model_folder import DecodingSettings, is_model_folder
 from rsl_fairseq.inference.text_search import TextSearch
-from rsl_fairseq.labels.paraphrases.pretrained import loading
-from rsl_fairseq.text.parallel import chunks
+from rsl_fairseq.labels.seq2seq import Seq2Seq
 
 Leg = Callable[[Sequence[str], int], list[list[str]]]
 """Takes lines and a count, and gives up to that many translations of each."""
@@ -58,30 +57,11 @@ def open_leg(name: str, sampling: bool, hardware: Hardware, **languages: str) ->
 
 
 def _pretrained_leg(name: str, sampling: bool, hardware: Hardware) -> Leg:
-    with loading(name):
-        from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+    model = Seq2Seq(name, hardware)
 
-        tokenizer = AutoTokenizer.from_pretrained(name)
-        model = AutoModelForSeq2SeqLM.from_pretrained(name).to(hardware.device).eval()
-
-    @torch.inference_mode()
     def translate(lines: Sequence[str], count: int) -> list[list[str]]:
-        search = {"do_sample": True, "top_k": _TOP_K, "num_beams": 1}
-        search = search if sampling else {"do_sample": False, "num_beams": max(count, 5)}
-        rows: list[list[str]] = [[""] for _ in lines]
-        order = sorted((at for at, line in enumerate(lines) if line), key=lambda at: len(lines[at]))
-        for batch in chunks(order, 32):
-            texts = [lines[at] for at in batch]
-            inputs = tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
-            output = model.generate(
-                **inputs.to(model.device),
-                **search,
-                num_return_sequences=count,
-                max_new_tokens=2 * inputs["input_ids"].size(1) + 10,
-            )
-            found = chunks(tokenizer.batch_decode(output, skip_special_tokens=True), count)
-            for at, row in zip(batch, found, strict=True):
-                rows[at] = [" ".join(text.split()) for text in row]
-        return rows
+        if sampling:
+            return model.translate(lines, count, do_sample=True, top_k=_TOP_K, num_beams=1)
+        return model.translate(lines, count, do_sample=False, num_beams=max(count, 5))
 
     return translate

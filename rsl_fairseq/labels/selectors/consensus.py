@@ -8,12 +8,13 @@ from rsl_fairseq.labels.selectors.selector import Label, Selector
 
 # The weight of recall. chrF's usual 2 chooses translations that are too long, and 1 too short.
 BETA = 1.4
-_SHARPNESS = 10  # So the best is drawn, unless another is within about 0.1 chrF.
 
 
 class Consensus(Selector):
+    sharpness = 10  # So the best is drawn, unless another is within about 0.1 chrF.
+
     def select(self, pool: Pool) -> list[Label]:
-        return list(map(Label, pool, _SHARPNESS * agreement(pool)))
+        return list(map(Label, pool, self.sharpness * agreement(pool)))
 
 
 def agreement(pool: Pool) -> np.ndarray:

@@ -11,13 +11,13 @@ from rsl_fairseq.labels.selectors.judge import Judge
 from rsl_fairseq.labels.selectors.selector import Label, Selector
 
 _DECAY = 0.01  # of the squared weights, for features of unit spread
-_SHARPNESS = 100  # So the best is drawn, unless another is all but equal.
 
 
 class Reranker(Selector):
     """Reranking of pooled n-best lists (Setiawan 2023), fitted by minimum risk."""
 
     uses_scores = is_fitted = True
+    sharpness = 100  # So the best is drawn, unless another is all but equal.
 
     @classmethod
     def fit(cls, pools: Sequence[Pool], judge: Judge) -> dict[str, float]:
@@ -46,7 +46,7 @@ class Reranker(Selector):
 
     def select(self, pool: Pool) -> list[Label]:
         totals = sum(self.weights.get(name, 0) * x for name, x in features(pool).items())
-        return list(map(Label, pool, _SHARPNESS * (totals - np.max(totals))))
+        return list(map(Label, pool, self.sharpness * np.asarray(totals)))
 
 
 def features(pool: Pool) -> dict[str, np.ndarray]:

@@ -26,6 +26,7 @@ class Selector:
 
     uses_scores: ClassVar[bool] = False  # whether candidates need the scorers' numbers
     is_fitted: ClassVar[bool] = False  # whether `fit` must run on dev first
+    sharpness: ClassVar[float] = 1  # a label's logit, over the score that users are shown
     weights: dict[str, float] = field(default_factory=dict)  # what `fit` has returned
 
     @classmethod

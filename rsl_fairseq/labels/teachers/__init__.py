@@ -9,11 +9,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo
 
 from rsl_fairseq.labels.teachers.file import FileTeacher
+from rsl_fairseq.labels.teachers.huggingface import HuggingFaceTeacher
 from rsl_fairseq.labels.teachers.outside import OutsideTeacher
 
 # By the key that marks each kind in a config.
 OUTSIDE_TEACHERS: dict[str, type[OutsideTeacher]] = {
     "file": FileTeacher,
+    "huggingface": HuggingFaceTeacher,
 }
 
 

@@ -1,4 +1,4 @@
-"""A model of the run as a teacher: `fairseq-generate` on the lines that a shard still lacks."""
+"""Models of the run as a teacher: `fairseq-generate` on the lines that a shard still lacks."""
 
 import math
 import shutil
@@ -20,10 +20,13 @@ _SPLIT = "new"
 
 @dataclass(frozen=True)
 class ModelTeacher:
-    """A `Path` in place of a number is the file in which an earlier step has put that number."""
+    """One model, or several of one direction that search together.
 
-    checkpoint: Path
-    fault: Path  # a file that is not empty if the model is unfit to teach
+    A `Path` in place of a number is the file in which an earlier step has put that number.
+    """
+
+    checkpoints: Sequence[Path]
+    faults: Sequence[Path]  # beside each checkpoint, and not empty if that model is unfit to teach
     languages: tuple[str, str]
     search: str  # beam, sampling or diverse_beam
     beam: int
@@ -38,19 +41,22 @@ class ModelTeacher:
         penalty = late_flags(lenpen=self.length_penalty)
         generate = command(
             *fairseq_command("fairseq-generate", work, self.languages),
-            *flags(path=self.checkpoint, gen_subset=_SPLIT, per_sentence_length_limit=True),
+            *flags(gen_subset=_SPLIT, per_sentence_length_limit=True),
             *self._search_flags(),
             *hardware.generate,
             *flags(results_path=work),
         )
         seed = " --seed $((16#${RSL_KEY:0:5}))" * (self.search == "sampling")
-        files = sources, output, work, *flags(language=source, fault=self.fault)
+        faults = [word for fault in self.faults for word in flags(fault=fault)]
+        files = sources, output, work, *flags(language=source), *faults
+        sound = tool("sound-models", *(path.parent for path in self.checkpoints))
+        models = f'"$({sound})"' if len(self.checkpoints) > 1 else command(*self.checkpoints)
         script = [
             f"lines=$({tool('untranslated', *files)})",
-            f'[ "$lines" = 0 ] || {generate}{penalty[0]}{limit[0]}{seed}',
+            f'[ "$lines" = 0 ] || {generate} --path {models}{penalty[0]}{limit[0]}{seed}',
             tool("collect", *files) + limit[0],
         ]
-        inputs = [self.checkpoint, self.fault, *penalty[2], *limit[2]]
+        inputs = [*self.checkpoints, *self.faults, *penalty[2], *limit[2]]
         return Job("\n".join(script), [*self._search_flags(), *penalty[1], *limit[1]], inputs, True)
 
     def _search_flags(self) -> list[str]:

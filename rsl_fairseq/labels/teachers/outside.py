@@ -28,6 +28,9 @@ class OutsideTeacher(Section):
     def check(self, languages: tuple[str, str]) -> None:
         """Raise `UserError` if it cannot work. A run calls this before its first step."""
 
+    def fetch(self) -> None:
+        """Get and try any model that it needs. A run calls this only if it is yet to translate."""
+
     def job(self, sources: Path, output: Path, hardware: HardwareFlags) -> Job:
         paths = {name: value for name, value in self if isinstance(value, Path)}
         settings = flags(teacher=self.model_dump_json(exclude=set(paths)), files=",".join(paths))

@@ -19,11 +19,15 @@ def embedding_table(size: int, width: int, pad: int) -> nn.Embedding:
     return table
 
 
+def sinusoid_rates(width: int) -> Tensor:
+    """Return the angle by which each of the width / 2 waves advances from position to position."""
+    half = width // 2
+    return torch.exp(torch.arange(half) * -(math.log(10000) / (half - 1)))
+
+
 def sinusoids(length: int, width: int) -> Tensor:
     """Return position embeddings [length, width]: sines in a row's first half, then cosines."""
-    half = width // 2
-    rates = torch.exp(torch.arange(half) * -(math.log(10000) / (half - 1)))
-    angles = torch.arange(FIRST_POSITION, FIRST_POSITION + length)[:, None] * rates
+    angles = torch.arange(FIRST_POSITION, FIRST_POSITION + length)[:, None] * sinusoid_rates(width)
     return nn.functional.pad(torch.cat([angles.sin(), angles.cos()], dim=1), (0, width % 2))
 
 

@@ -117,10 +117,8 @@ class Search:
             logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
             if self.options.temperature != 1:
                 logits /= self.options.temperature
-            each.append(torch.log_softmax(logits, -1, out=logits))
-        log_probs = each[0]
-        if len(each) > 1:
-            log_probs = torch.stack(each).logsumexp(0).sub_(math.log(len(each)))
+            each.append(logits)
+        log_probs = _log_of_mean_softmax(each)
         log_probs[..., self.pad] = -math.inf
         if self.options.unkpen:
             log_probs[..., self.unk] -= self.options.unkpen
@@ -135,6 +133,17 @@ class Search:
                 log_probs, scores, self.beams, options.sampling_topk, options.sampling_topp
             )
         return best_candidates(log_probs, scores, 2 * self.beams)
+
+
+def _log_of_mean_softmax(logits: list[Tensor]) -> Tensor:
+    """Overwrites the models' logits. An ensemble's result is at least -87 in float32."""
+    first, *others = logits
+    if not others:
+        return torch.log_softmax(first, -1, out=first)
+    total = torch.softmax(first, -1, out=first)
+    for each in others:
+        total += torch.softmax(each, -1, out=each)
+    return total.div_(len(logits)).clamp_(min=torch.finfo(total.dtype).tiny).log_()
 
 
 def _drop_done(done: Tensor, remaining: int, states: list[DecoderState]) -> Tensor:

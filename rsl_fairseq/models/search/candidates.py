@@ -24,6 +24,7 @@ def best_candidates(log_probs: Tensor, scores: Tensor, count: int) -> Candidates
     sentences, beams, size = log_probs.shape
     depth = math.isqrt(size // 2)
     groups = size // max(depth, 1)
+    groups -= groups % 32 if groups > 32 else 0  # A CPU's `amax` is slow on what is left over.
     if depth < 2 or groups < count:
         totals = (log_probs + scores[..., None]).flatten(1)
         best, places = totals.topk(min(count, beams * size))

@@ -1,9 +1,14 @@
-"""Unicode's normal forms, in time that is linear in the length of a line."""
+"""A line's normal spacing and Unicode form, in time that is linear in the length of a line."""
 
 import unicodedata
 from typing import Literal
 
 _STRETCH = 2000  # characters
+
+
+def tidy(line: str) -> str:
+    """Return the line without a byte-order mark, and with each run of white space as one space."""
+    return " ".join(line.removeprefix("\ufeff").split())
 
 
 def composed(line: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:

@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-import regex
-
 from rsl_fairseq.text.language.tokenizers import (
     SPACE,
     Diacritics,
@@ -21,7 +19,7 @@ JOINER = "￭"  # Stands where the text has no space, as in OpenNMT.
 _RESERVED = f"␛▁{SPACE}{JOINER}"
 _TO_ESCAPE, _ESCAPED = re.compile(f"[{_RESERVED}]"), re.compile("␛([0-3])")
 # Moses's own list of letters lacks most combining marks, and all of some scripts.
-_NO_PART_OF_A_WORD = regex.compile(r"([^\p{L}\p{M}\p{Nd}\u00ad\u200c\u200d\s.'`,-])")
+_NO_PART_OF_A_WORD = r"([^\p{L}\p{M}\p{Nd}\u00ad\u200c\u200d\s.'`,-])"
 # Latin letters, with the punctuation and signs of English and German.
 _ORDINARY = re.compile(r"[ -~\xa0-\u024f\u1e9e\u2010-\u2027\u2030-\u203a\u20a0-\u20bf™−]*")
 
@@ -88,8 +86,10 @@ class LosslessMoses(Tokenizer):
 
     @cached_property
     def _keeping_marks(self) -> Moses:
+        import regex
+
         moses = Moses(self._language)
-        moses._tokenizer.PAD_NOT_ISALNUM = _NO_PART_OF_A_WORD, r" \1 "
+        moses._tokenizer.PAD_NOT_ISALNUM = regex.compile(_NO_PART_OF_A_WORD), r" \1 "
         return moses
 
     def _guessed(self, tokens: Sequence[str]) -> list[bool]:

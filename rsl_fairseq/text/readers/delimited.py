@@ -8,8 +8,9 @@ from contextlib import suppress
 from itertools import islice
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.text.language.forms import tidy
 from rsl_fairseq.text.readers.columns import find_header
-from rsl_fairseq.text.readers.lines import LONGEST_LINE, Source, opened, raw_lines, tidy
+from rsl_fairseq.text.readers.lines import LONGEST_LINE, Source, opened, raw_lines
 from rsl_fairseq.text.readers.tables import FIRST_ROWS, MOST_COLUMNS, Numbered
 
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'

@@ -16,6 +16,7 @@ from typing import IO
 from xopen import xopen
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.text.language.forms import tidy
 
 if sys.version_info >= (3, 14):
     from compression.zstd import ZstdError
@@ -38,11 +39,6 @@ class Member:
 
 
 Source = Path | Member
-
-
-def tidy(line: str) -> str:
-    """Return the line without a byte-order mark, and with each run of white space as one space."""
-    return " ".join(line.removeprefix("\ufeff").split())
 
 
 @contextmanager

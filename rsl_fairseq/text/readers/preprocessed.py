@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from rsl_fairseq.text.language.forms import composed
+from rsl_fairseq.text.language.forms import composed, tidy
 from rsl_fairseq.text.language.tokenizers import detokenizer
-from rsl_fairseq.text.readers.lines import Row, tidy
+from rsl_fairseq.text.readers.lines import Row
 from rsl_fairseq.text.segmented import with_subwords
 from rsl_fairseq.text.subwords import join_pieces
 

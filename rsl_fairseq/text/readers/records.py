@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.text.language.forms import tidy
 from rsl_fairseq.text.readers import headers
-from rsl_fairseq.text.readers.lines import Row, Source, opened, raw_lines, tidy
+from rsl_fairseq.text.readers.lines import Row, Source, opened, raw_lines
 
 Placed = tuple[str, Any]  # words for a record's place in its file, and the record
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from xml.sax.saxutils import unescape
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.text.readers.lines import LONGEST_LINE, Row, Source, tidy
+from rsl_fairseq.text.language.forms import tidy
+from rsl_fairseq.text.readers.lines import LONGEST_LINE, Row, Source
 
 _TAG = re.compile(r"<(/?)(doc|seg|src|ref)(?=[\s/>]|$)([^<>]*)(>|\Z)", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""(?<!\w)(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']*))""")

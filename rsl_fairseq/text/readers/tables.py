@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, islice
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.text.language.forms import tidy
 from rsl_fairseq.text.readers.columns import Cells, choose_layout
 from rsl_fairseq.text.readers.headers import oriented
-from rsl_fairseq.text.readers.lines import Row, Source, tidy
+from rsl_fairseq.text.readers.lines import Row, Source
 
 Numbered = tuple[int, Cells]  # a row's line in the file, and its cells
 FIRST_ROWS = 200

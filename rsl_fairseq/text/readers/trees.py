@@ -7,8 +7,9 @@ from lxml import etree
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.language.codes import matching
+from rsl_fairseq.text.language.forms import tidy
 from rsl_fairseq.text.readers.headers import by_language
-from rsl_fairseq.text.readers.lines import LONGEST_LINE, Row, Source, opened, tidy
+from rsl_fairseq.text.readers.lines import LONGEST_LINE, Row, Source, opened
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _NATIVE_CODE = {"bpt", "ept", "it", "ph", "ut"}  # What these hold is formatting, not text.

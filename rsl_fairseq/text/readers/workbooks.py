@@ -7,8 +7,9 @@ from itertools import islice
 from typing import Any
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.text.language.forms import tidy
 from rsl_fairseq.text.readers.columns import find_header
-from rsl_fairseq.text.readers.lines import Source, opened, tidy
+from rsl_fairseq.text.readers.lines import Source, opened
 from rsl_fairseq.text.readers.tables import FIRST_ROWS, MOST_COLUMNS, Numbered
 
 _MOST_BYTES = 2**29  # unpacked, since a workbook's text is held in memory

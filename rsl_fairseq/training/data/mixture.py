@@ -1,5 +1,6 @@
 """Real pairs and synthetic ones, as one dataset."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
@@ -30,7 +31,9 @@ class Mixture(FairseqDataset):
         seed: int,
         pad: int,
         left_pad_source: bool = False,
+        corpus_weights: Sequence[tuple[int, float]] = (),
     ) -> None:
+        self.corpus_weights = corpus_weights or [(len(parts[0]), 1)]  # real pairs, and how often
         self.parts, self.real_per_pseudo, self.paraphraser = parts, real_per_pseudo, paraphraser
         self.seed, self.pad, self.left_pad_source = seed, pad, left_pad_source
         self.starts = list(accumulate(map(len, parts), initial=0))
@@ -88,14 +91,14 @@ class Mixture(FairseqDataset):
         """Return the ids of this epoch's pairs, sorted by length, with real ones by the ratio."""
         draws, real = np.random.default_rng([self.seed, self.epoch, 1]), self.starts[1]
         usable = np.minimum(self.source_sizes[real:], self.target_sizes[real:]) > 1
-        wanted = real
+        wanted = len(pairs := self._real_pairs(draws))
         if self.real_per_pseudo is not None and usable.any():
             wanted = round(self.real_per_pseudo * int(usable.sum()))
-        repeats, extra = divmod(wanted, real)
+        repeats, extra = divmod(wanted, len(pairs))
         indices = np.concatenate(
             [
-                np.tile(np.arange(real), repeats),
-                draws.choice(real, extra, replace=False),
+                np.tile(pairs, repeats),
+                draws.choice(pairs, extra, replace=False),
                 np.flatnonzero(usable) + real,
             ]
         )
@@ -103,6 +106,16 @@ class Mixture(FairseqDataset):
         # A batch's budget is spent on its longer side, so rows of equal cost belong together.
         source, target = self.source_sizes[indices], self.target_sizes[indices]
         return indices[np.lexsort((source - target, np.maximum(source, target)))]
+
+    def _real_pairs(self, draws: np.random.Generator) -> np.ndarray:
+        """The id of each real pair, as often as its weight says. A fraction is drawn."""
+        ids, start = [], 0
+        for size, weight in self.corpus_weights:
+            repeats, extra = divmod(math.ceil(size * weight), size or 1)
+            ids += [np.arange(start, start + size)] * repeats
+            ids += [start + draws.choice(size, extra, replace=False)] if extra else []
+            start += size
+        return np.concatenate(ids)
 
     def num_tokens(self, index: int) -> int:
         return max(self.size(index))

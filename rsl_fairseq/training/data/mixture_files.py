@@ -1,6 +1,7 @@
 """From the task's flags and the files that they name to a `Mixture`."""
 
 import os
+import re
 from collections.abc import Sized
 from typing import Any
 
@@ -33,7 +34,8 @@ class MixtureFiles:
         if cfg.back_translations is not None:
             parts.append(self._back_translated(cfg.back_translations))
         options = cfg.real_per_pseudo, self._paraphraser(), cfg.seed
-        return Mixture(parts, *options, self.target.pad(), cfg.left_pad_source)
+        weights = _corpus_weights(cfg.corpus_weights, len(sources)) if cfg.corpus_weights else ()
+        return Mixture(parts, *options, self.target.pad(), cfg.left_pad_source, weights)
 
     def _pseudo_pairs(self, teachers: list[str], real: int) -> PseudoPairs:
         cfg = self.cfg
@@ -93,6 +95,19 @@ class MixtureFiles:
         if lines is None:
             raise FileNotFoundError(f"There is no binarized data at {path}.bin and .idx.")
         return lines
+
+
+def _corpus_weights(flag: str, pairs: int) -> list[tuple[int, float]]:
+    parts = [re.fullmatch(r"(\d+):(\d*\.?\d+(?:e-\d+)?)", x.strip()) for x in flag.split(",")]
+    weights = [(int(part[1]), float(part[2])) for part in parts if part]
+    if not all(parts) or not all(0 < weight <= 1000 for _, weight in weights):
+        raise ValueError(
+            f"--corpus-weights must be like 9000:1,500:2.5, with weights above 0 and up to 1,000,"
+            f" not {flag}."
+        )
+    if (counted := sum(size for size, _ in weights)) != pairs:
+        raise ValueError(f"--corpus-weights counts {counted:,} pairs, but there are {pairs:,}.")
+    return weights
 
 
 def _log_probabilities(path: str) -> MappedArray:

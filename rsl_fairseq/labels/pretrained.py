@@ -7,13 +7,13 @@ from rsl_fairseq.errors import UserError
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
+def loading(name: str, extra: str = "augment") -> Iterator[None]:
     """Turn a failure to load the model `name`, within the block, into a `UserError`."""
     try:
         yield
     except ImportError as error:
         raise UserError(
-            f"{name} needs the extra `augment` ({error}). In the checkout: pip install '.[augment]'"
+            f"{name} needs the extra `{extra}` ({error}). In the checkout: pip install '.[{extra}]'"
         ) from None
     except (OSError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0]

@@ -1,0 +1,1 @@
+"""What a run's steps will take: time, from a few timed updates, and disk space."""

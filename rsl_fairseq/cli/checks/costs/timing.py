@@ -1,0 +1,94 @@
+"""Timing an untrained model on this machine: an update, and a few steps of a search."""
+
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from fairseq.data import Dictionary
+from fairseq.tasks.translation import TranslationConfig, TranslationTask
+
+from rsl_fairseq.experiment.config.machine import Machine
+from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.models.config import ModelConfig
+from rsl_fairseq.plugin import FAMILIES
+from rsl_fairseq.text.dictionary import EOS, SPECIALS
+from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss
+
+# A CPU's time is linear in the batch, so a large model is timed on a small one.
+_CPU_WORK, _FEWEST_TOKENS = 10**9, 300  # weights times tokens
+_STEPS = 8
+
+
+class Stopwatch:
+    """Times a model of one shape, on sources of `source` subwords and targets of `target`."""
+
+    def __init__(
+        self, shape: Namespace, vocabulary: int, machine: Machine, lengths: tuple[float, float]
+    ) -> None:
+        dictionary, settings = Dictionary(), dict(vars(shape))
+        for index in range(vocabulary - len(dictionary)):
+            dictionary.add_symbol(str(index))
+        self._task = TranslationTask(TranslationConfig(), dictionary, dictionary)
+        self._machine, self._hardware = (
+            machine,
+            Hardware("cuda" if machine.gpus else "cpu", machine.precision),
+        )
+        model = FAMILIES[settings.pop("family")].build_model(ModelConfig(**settings), self._task)
+        self._model: Any = model.to(self._hardware.device, self._hardware.dtype)
+        self._source, self._target = (max(round(each), 2) for each in lengths)
+
+    def training(self, tokens_per_update: int) -> float:
+        """Return the seconds for each token of a batch, as `--max-tokens` counts them."""
+        longer = max(self._source, self._target)
+        rows = self._rows(min(tokens_per_update, self._machine.train_batch_tokens), longer)
+        source, target = self._lines(rows, self._source), self._lines(rows, self._target)
+        ones = torch.ones(target.numel(), device=target.device)
+
+        def update() -> None:
+            lengths = source.new_full([rows], self._source)
+            features, extra = self._model.train()(source, lengths, target, features_only=True)
+            labels = Labels(target.flatten(), ones, ones / 10)
+            likelihood_loss(features.flatten(0, 1)[None], extra["output_weight"], labels)[
+                0
+            ].backward()
+
+        return self._seconds(update) / (rows * longer)
+
+    def searching(self, beam: int) -> float:
+        """Return the seconds for each step of each sentence, with a share of its encoding."""
+        source = self._lines(
+            self._rows(self._machine.decode_batch_tokens, self._source), self._source
+        )
+        options = Namespace(beam=beam, min_len=_STEPS, max_len_b=_STEPS)
+        generator = self._task.build_generator([self._model.eval()], options)
+        lengths = source.new_full([len(source)], self._source)
+        batch = {"net_input": {"src_tokens": source, "src_lengths": lengths}}
+        with torch.no_grad():
+            encoding = self._seconds(lambda: self._model.encoder(**batch["net_input"]))
+        steps = self._seconds(lambda: generator.generate([self._model], batch)) - encoding
+        return (max(steps, 0) / _STEPS + encoding / self._target) / len(source)
+
+    def _rows(self, tokens: int, length: int) -> int:
+        if not self._machine.gpus:
+            count = sum(each.numel() for each in self._model.parameters())
+            tokens = min(tokens, max(_CPU_WORK // count, _FEWEST_TOKENS))
+        return max(tokens // length, 1)
+
+    def _lines(self, rows: int, length: int) -> torch.Tensor:
+        lines = torch.randint(len(SPECIALS), len(self._task.tgt_dict), (rows, length))
+        lines[:, -1] = EOS
+        return lines.to(self._hardware.device)
+
+    def _seconds(self, work: Callable[[], object]) -> float:
+        """The quickest of a few tries, since the first fills caches."""
+        on_gpu, found = bool(self._machine.gpus), list[float]()
+        clock = time.perf_counter if on_gpu else time.thread_time
+        while len(found) < 2 or (len(found) < 4 and sum(found) < 0.3):
+            start = clock()
+            work()
+            if on_gpu:
+                torch.cuda.synchronize()
+            found.append(clock() - start)
+        return min(found)

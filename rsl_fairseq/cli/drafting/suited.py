@@ -1,0 +1,52 @@
+"""The models and budgets that suit a bitext. A run sizes its rounds itself."""
+
+from pathlib import Path
+from typing import Any
+
+from rsl_fairseq.experiment.config.loading import validate
+from rsl_fairseq.experiment.config.models import Model
+from rsl_fairseq.experiment.config.training import BY_SIZE
+from rsl_fairseq.text.language.codes import has_many_characters
+
+Settings = dict[str, Any]
+# For each size: the pairs from which it is chosen, and how often training should see each.
+_SIZES = {"micro": (0, 22), "tiny": (50_000, 50), "iwslt": (120_000, 40), "base": (1_500_000, 25)}
+_SIZES |= {"big": (10_000_000, 10)}
+_FAMILIES = {"transformer": "transformer", "dynamicconv": "dynamicconv", "hybrid": "hybrid_rnmt"}
+_TUNING_EPOCHS, _FEWEST_UPDATES, _TUNING_RATE = 8, 50, 1 / 3  # of the rate of a base training
+
+
+def for_new_models(
+    pairs: int, tokens: float, languages: tuple[str, str], reverse: bool
+) -> Settings:
+    """Return the settings for a bitext of so many pairs and subwords."""
+    size = [name for name, (least, _) in _SIZES.items() if pairs >= least][-1]
+    batch, rate, usual = BY_SIZE[size]
+    updates = int(round(min(max(_SIZES[size][1] * tokens / batch, usual / 3), 3 * usual), -2))
+    models = {
+        name + "_r2l" * (side == "r2l"): {"arch": f"rsl_{family}_{size}", "direction": side}
+        for name, family in _FAMILIES.items()
+        for side in ("l2r", "r2l")
+    }
+    scripts = set(map(has_many_characters, languages))
+    return {
+        "models": models,
+        "text": {"subwords": "sentencepiece", "joint": len(scripts) == 1},
+        "training": {"max_updates": updates, "tokens_per_update": batch, "learning_rate": rate},
+        "rounds": {"count": 1, "students": "best"},
+        "methods": ["rsl", "continued", "self_training"],
+    } | ({"reverse_model": {"arch": f"rsl_dynamicconv_{size}"}} if reverse else {})
+
+
+def for_tuning(folder: Path, tokens: float, monolingual: bool) -> Settings:
+    """Return the settings that tune a model folder on a bitext of so many subwords."""
+    model = validate(Model, {"from": folder.resolve()}, Path(), "--from")
+    batch, rate, usual = BY_SIZE[model.size]
+    updates = int(round(min(max(_TUNING_EPOCHS * tokens / batch, _FEWEST_UPDATES), usual), -1))
+    training = {"max_updates": updates, "learning_rate": float(f"{rate * _TUNING_RATE:.2g}")}
+    return {
+        "models": {model.arch.split("_")[1]: {"from": folder.resolve()}},
+        "rounds": {"count": 1, "training": training},
+        "methods": {"tuned": {"kind": "continued", "closing_share": 0}}
+        | ({"self_training": {}} if monolingual else {}),
+    }

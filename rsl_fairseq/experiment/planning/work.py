@@ -1,0 +1,16 @@
+"""What a step has to do, in the amounts that its time and its disk space follow from."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from rsl_fairseq.experiment.config.models import Model
+
+
+class Work(NamedTuple):
+    # `store` only reads and writes lines, and `outside` runs a model that is not ours.
+    kind: Literal["train", "search", "score", "select", "encode", "store", "outside"]
+    split: str  # a key of `data`, `unlabelled`, `dev`, or a test set as `sets/NAME`
+    amount: float  # the lines; of a training, the tokens that pass through the model
+    models: Sequence[Model] = ()  # those that search together, or the one
+    width: int = 1  # the beam, or a line's candidates; of a training, the tokens of an update
+    copies: int = 0  # that it stores: of each line, or of a model's weights

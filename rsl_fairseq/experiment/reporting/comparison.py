@@ -1,0 +1,67 @@
+"""The kept models of several runs, side by side."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.config.evaluation import METRIC_KEYS, METRIC_TITLES
+from rsl_fairseq.experiment.config.loading import read_yaml
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.sets import read_set
+from rsl_fairseq.experiment.reporting.stored_results import Results
+from rsl_fairseq.experiment.reporting.systems import identity, mean
+from rsl_fairseq.experiment.reporting.tables import Table, signatures, spread
+from rsl_fairseq.inference.metrics import Scorer
+from rsl_fairseq.inference.significance import p_value
+from rsl_fairseq.text.readers.lines import read_lines
+from rsl_fairseq.text.text_pipeline import TextSettings
+
+Rows = list[list[str]]
+
+
+def runs_table(runs: Sequence[tuple[Path, Results]]) -> Table:
+    """Return each run's kept model on each of the first run's sets, with its gain over the first.
+
+    Sets are matched by their text, not their names, and all are scored as the first run scores.
+    """
+    first, results = runs[0]
+    language, metric = TextSettings.load(first / layout.DATA).target, results["metric"]
+    tokenizer = (read_yaml(first / layout.CONFIG).get("evaluation") or {}).get("bleu_tokenizer")
+    key, title = METRIC_KEYS[metric], METRIC_TITLES[metric]
+    rows = [[str(run), "{} {} {}".format(*identity(its["best"]))] for run, its in runs]
+    headers, notes = ["run", "kept model"], []
+    for name, lines in _sets(first, results).items():
+        scorer = Scorer([row[1:] for row in lines], language, tokenizer)
+        outputs = [_translations(run, its, lines) for run, its in runs]
+        scores = [[scorer.score(seed)._asdict() for seed in seeds] for seeds in outputs]
+        for row, seeds, own in zip(rows, outputs, scores, strict=True):
+            row += [spread(own, key), "", ""]
+            if seeds and row is not rows[0]:
+                gain, p = (
+                    mean(own, key) - mean(scores[0], key),
+                    p_value(scorer, metric, seeds, outputs[0]),
+                )
+                row[-2:] = f"{gain:+.2f}", f"{p:.3f}"
+        headers += [f"{name} {title}", "gain", "p"]
+        notes.append(f"{name}: {signatures(scores[0][0])}")
+    for row in (row for row in rows if not any(row[2:])):
+        raise UserError(f"{row[0]} has no dev or test set with the same text as one of {first}'s.")
+    note = "Gains are over the first run. An empty score is of a set that the run does not have."
+    return Table("Runs", headers, rows, 2, [note, *notes])
+
+
+def _sets(run: Path, results: Results) -> dict[str, Rows]:
+    return {
+        name: read_set(name, run) for name in dict.fromkeys(x["set"] for x in results["scores"])
+    }
+
+
+def _translations(run: Path, results: Results, lines: Rows) -> Rows:
+    """Those of each seed of the kept model, if the run has a set with these lines."""
+    name = next((name for name, own in _sets(run, results).items() if own == lines), None)
+    seeds = (
+        x for x in results["scores"] if (x["set"], identity(x)) == (name, identity(results["best"]))
+    )
+    return [
+        list(read_lines(run / layout.translation_file(Path(x["folder"]), x["set"]))) for x in seeds
+    ]

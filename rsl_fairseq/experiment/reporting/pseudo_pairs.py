@@ -1,0 +1,87 @@
+"""The pseudo-parallel corpus of a round: each source with the label that a student learns."""
+
+from collections.abc import Iterator
+from itertools import repeat
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.execution.run_folder import RunFolder
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.labels.selectors import SELECTORS
+from rsl_fairseq.text.readers.lines import raw_lines
+
+
+class PseudoPair(NamedTuple):
+    source: str
+    label: str  # empty if no translation of the source may teach
+    teacher: str
+    score: float | None  # the selector's, if it has one
+
+
+def student_step(
+    run: RunFolder, method: str | None, number: int | None, student: str | None
+) -> Step:
+    """Return the training that learns from the labels that are asked for.
+
+    By default it is the first student of the first method that has labels, in its last round.
+    """
+    taught = {Path(x.name).parts: x for x in run.plan() if x.phases and "--teachers" in _flags(x)}
+    wanted = method, number and f"round_{number}", student
+    found = [
+        parts
+        for parts in taught
+        if all(x in (None, y) for x, y in zip(wanted, parts, strict=False))
+    ]
+    if not found:
+        known = ", ".join("/".join(parts[:3]) for parts in taught) or "none"
+        raise UserError(f"{run.path} has no such student with pseudo-labels. It has {known}.")
+    last = [parts for parts in found if parts[0] == found[0][0]][-1]
+    return taught[next(parts for parts in found if parts[:2] == last[:2])]
+
+
+def pseudo_pairs(run: RunFolder, step: Step) -> Iterator[PseudoPair]:
+    """Yield a pair for each source. Of labels that are equally likely, one is drawn.
+
+    The student's own translations are labels only if it imitates them.
+    """
+    given, folder = _flags(step), Path(step.name).parents[1]
+    columns = given["--teachers"].split(",")
+    selection = next((Path(x) for x in step.inputs if Path(x).name.startswith("@")), None)
+    files = [layout.raw_file(layout.UNLABELLED), *(folder / "pseudo" / f"{x}.txt" for x in columns)]
+    _check_made(run, [*files, *filter(None, [selection])])
+    teachers = [column.partition("@")[0] for column in columns]
+    own = given["--student"] if given.get("--own-outputs", "imitate") != "imitate" else None
+    rows = np.load(run.path / selection, "r") if selection else repeat(np.zeros(len(columns)))
+    sharpness = SELECTORS[selection.stem[1:]].sharpness if selection else None
+    draws = np.random.default_rng(0)
+    lines = zip(*(raw_lines(run.path / file) for file in files), strict=True)
+    for (source, *labels), row in zip(lines, rows, strict=bool(selection)):
+        logits = [
+            x if y and z != own else -np.inf for x, y, z in zip(row, labels, teachers, strict=True)
+        ]
+        if (best := max(logits)) == -np.inf:
+            yield PseudoPair(source, "", "", None)
+            continue
+        at = draws.choice([at for at, logit in enumerate(logits) if logit == best])
+        yield PseudoPair(source, labels[at], teachers[at], sharpness and float(best) / sharpness)
+
+
+def _flags(step: Step) -> dict[str, str]:
+    return dict(each.partition(" ")[::2] for each in step.settings)
+
+
+def _check_made(run: RunFolder, files: list[Path]) -> None:
+    wanted = set(map(str, files))
+    statuses = run.survey(plan := run.plan(), reread=wanted)
+    for step in (step for step in plan if wanted.intersection(step.outputs)):
+        if statuses[step.name].freed:
+            raise UserError(f"`rsl clean` has freed the outputs of {step.name}, which this needs.")
+        if not statuses[step.name].done:
+            raise UserError(
+                f"The step {step.name} must run first, since {statuses[step.name].reason}. Use"
+                " `rsl run`, with `--until e_step` to train no student."
+            )

@@ -1,0 +1,96 @@
+"""Beam search with an ONNX export, by the rules of fairseq's generator, in numpy alone."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from rsl_fairseq.inference.model_folder import DecodingSettings
+from rsl_fairseq.storage import read_json
+from rsl_fairseq.text.dictionary import EOS, PAD, UNK
+
+ENCODER, DECODER, GRAPHS = "encoder.onnx", "decoder.onnx", "onnx.json"
+Lines = Sequence[Sequence[int]]
+
+
+class OnnxSearch:
+    """Translates batches of subword ids. With `threads` 0, onnxruntime chooses their number."""
+
+    def __init__(self, folder: Path, settings: DecodingSettings, threads: int = 0) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # No two steps have the same shapes.
+        self._encoder, self._decoder = (
+            onnxruntime.InferenceSession(str(folder / name), options, ["CPUExecutionProvider"])
+            for name in (ENCODER, DECODER)
+        )
+        graphs = read_json(folder / GRAPHS)
+        self._right_to_left, symbols = graphs["direction"] == "r2l", graphs["target_symbols"]
+        self._settings, self._beams = settings, min(settings.beam, symbols - 1)
+        self._count = np.array([min(2 * self._beams + 3, symbols)])  # Three may be forbidden.
+
+    def search(self, sources: Lines, limits: Sequence[int]) -> list[list[int]]:
+        """Return each source's best translation, without EOS, of at most its limit's length."""
+        beams, penalty = self._beams, self._settings.length_penalty
+        memory, states = self._encoded(sources), self._first_states()
+        ended: list[list[tuple[float, list[int]]]] = [[] for _ in sources]
+        sentences, last_steps = np.arange(len(sources)), np.array(limits)
+        written = np.full((len(sources), 1, 1), EOS)  # [B, K, steps]
+        totals, rows = np.zeros((len(sources), 1), np.float32), np.zeros(len(sources), np.int64)
+        for step in range(max(limits) + 1):
+            inputs = {"tokens": written[..., -1], "position": np.array([[step]]), "rows": rows}
+            wanted = ["scores", "candidates", "ending", *(f"next_{name}" for name in states)]
+            inputs |= memory | states | {"count": self._count}
+            scores, tokens, ending, *new = self._decoder.run(wanted, inputs)
+            states, must_end = dict(zip(states, new, strict=True)), last_steps[sentences] == step
+            self._forbid(scores, tokens, step)
+            scores[must_end] = -np.inf
+            scores[must_end, :, 0], tokens[must_end, :, 0] = ending[must_end], EOS
+            totals, parents, tokens = _best(scores + totals[..., None], tokens, 2 * beams)
+            ends = (tokens == EOS) & (totals > -np.inf)
+            for row, rank in np.argwhere(ends[:, :beams]).tolist():
+                if len(own := ended[sentences[row]]) < beams:
+                    words = written[row, parents[row, rank], 1:].tolist()
+                    own.append((float(totals[row, rank]) / (step + 1) ** penalty, words))
+            live = np.flatnonzero(~must_end & [len(ended[at]) < beams for at in sentences])
+            if not len(live):
+                break
+            if len(live) < len(sentences):
+                sentences, memory = sentences[live], {name: x[live] for name, x in memory.items()}
+            totals[ends] = -np.inf
+            kept = live[:, None], np.argsort(-totals[live], 1, kind="stable")[:, :beams]
+            totals, parents = totals[kept], parents[kept]
+            rows = (live[:, None] * written.shape[1] + parents).ravel()
+            written = np.concatenate([written[live[:, None], parents], tokens[kept][..., None]], 2)
+        best = (max(own, key=lambda each: each[0])[1] for own in ended)
+        return [words[::-1] if self._right_to_left else words for words in best]
+
+    def _encoded(self, sources: Lines) -> dict[str, np.ndarray]:
+        tokens = np.full((len(sources), max(map(len, sources))), PAD)
+        positions = np.tile(np.arange(tokens.shape[1]), (len(sources), 1))
+        for row, source in enumerate(sources):
+            tokens[row, : len(source)] = source
+            if self._right_to_left:  # It counts from the last word. EOS keeps its place.
+                positions[row, : len(source) - 1] = np.arange(len(source) - 1)[::-1]
+        found = self._encoder.run(None, {"tokens": tokens, "positions": positions})
+        return {x.name: value for x, value in zip(self._encoder.get_outputs(), found, strict=True)}
+
+    def _first_states(self) -> dict[str, np.ndarray]:
+        """One row of zeros, which all beams continue."""
+        sizes = {"rows": 1, "steps": 0}
+        states = (x for x in self._decoder.get_inputs() if x.name.startswith("state_"))
+        return {x.name: np.zeros([sizes.get(y, y) for y in x.shape], np.float32) for x in states}
+
+    def _forbid(self, scores: np.ndarray, tokens: np.ndarray, step: int) -> None:
+        options = self._settings.options
+        scores[tokens == UNK] -= options.get("unkpen", 0)
+        scores[(tokens == PAD) | ((tokens == EOS) & (step < options.get("min_len", 1)))] = -np.inf
+
+
+def _best(scores: np.ndarray, tokens: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+    """The best scores [B, count] among [B, K, C], best first, with their beams and tokens."""
+    flat = scores.reshape(len(scores), -1)
+    order = np.argsort(-flat, 1)[:, :count]
+    places = np.arange(len(flat))[:, None], order
+    return flat[places], order // scores.shape[2], tokens.reshape(flat.shape)[places]

@@ -1,0 +1,64 @@
+"""The estimate of a run's cost. Its times are checked against real runs, in docs/performance.md."""
+
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from experiments import rsl, write_config
+from toys import STEPWISE, make_model, make_task
+
+from rsl_fairseq import UserError
+from rsl_fairseq.cli.checks.costs.disk import Disk
+from rsl_fairseq.cli.checks.costs.sizes import shape, weights
+from rsl_fairseq.cli.checks.costs.table import _wall
+from rsl_fairseq.experiment.config.machine import Machine
+from rsl_fairseq.experiment.config.models import Model
+from rsl_fairseq.experiment.execution.controller import Controller
+from rsl_fairseq.experiment.planning.step import Step
+
+
+@pytest.mark.parametrize("family", STEPWISE)
+def test_the_weights_are_counted_without_building_the_model(family):
+    model = make_model(family, task=make_task(1000), size="tiny", width=0, encoder_layers=7)
+    real = sum(each.numel() for each in model.parameters()) - 128_000  # It has three tables.
+    found = weights(shape(Model(arch=f"{family}_tiny"), "--encoder-layers=7"), 1000, joint=False)
+    assert found == pytest.approx(real, rel=0.15)
+
+
+def test_steps_share_the_devices_and_wait_for_each_other():
+    seconds = {"a": 10, "a2": 1, "b": 10, "c": 4}
+    steps = [Step(x, "", "", [], after=["a"] * (x == "a2"), gpus=1) for x in seconds]
+    machines = Machine(cores=1), Machine(cores=2), Machine(gpus=8)
+    assert [_wall(steps, seconds, each) for each in machines] == [25, 14, 11]
+
+
+def test_the_disk_grows_with_the_monolingual_text_and_a_full_one_is_refused(tmp_path, monkeypatch):
+    def needed():
+        controller = Controller(
+            write_config(tmp_path), tmp_path / "run", machine := Machine(cores=1)
+        )
+        return Disk(controller.experiment, controller.inputs, machine).kept(controller.steps)
+
+    small = needed()
+    (tmp_path / "synthetic.mono.en").write_text("".join(f"{n:099}\n" for n in range(5000)))
+    assert 20 < (needed() - small) / 500_000 < 70  # copies: two teachers, ranks, and two methods
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=small))
+    for command in ("run", "plan"):
+        with pytest.raises(
+            UserError, match=r"need about \d+ MB, but the disk of .* has \d+ MB free"
+        ):
+            rsl(command, tmp_path / "experiment.yaml", "--out", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.slow
+def test_each_stage_has_a_row_and_absent_gpus_give_no_times(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    config = write_config(tmp_path)
+    output = rsl("run", config, "--out", tmp_path / "run", "--dry-run", "--until", "e_step")
+    rows = [line.replace(" ", "").split("|")[1:-1] for line in output.splitlines() if "|" in line]
+    assert [row[0] for row in rows[2:]] == ["prepare", "base", "labels", "e_step_1", "all"]
+    assert rows[0][2] == "core-hours" and float(rows[-1][1].removesuffix("min")) > 0
+    (tmp_path / "gpus.yaml").write_text("gpus: 8")
+    output = rsl("check", config, "--machine", tmp_path / "gpus.yaml")
+    assert "GPU-hours" in output and "There are no times" in output and " min" not in output

@@ -1,0 +1,81 @@
+"""`rsl export --format onnx`, and the program that such an export holds."""
+
+import shutil
+import sys
+from argparse import Namespace
+from dataclasses import replace
+
+import pytest
+import torch
+from experiments import call, rsl
+from toys import DIRECTIONS, STEPWISE, make_model, make_task, random_lines
+
+from rsl_fairseq import Translator, UserError
+from rsl_fairseq.inference.conversion.onnx.search import OnnxSearch
+from rsl_fairseq.inference.conversion.onnx.writing import write_graphs
+from rsl_fairseq.inference.model_folder import DecodingSettings
+from rsl_fairseq.inference.scoring import pad_lines
+from rsl_fairseq.models.search.generators import GeneratorFactory
+from rsl_fairseq.text.dictionary import EOS, PAD
+
+POST_NORM = {"encoder_normalize_before": False, "decoder_normalize_before": False}
+CASES = [(family, {"direction": x}, {}) for family in STEPWISE for x in DIRECTIONS] + [
+    ("rsl_transformer", POST_NORM | {"distinct_layers": 1}, {"min_len": 4, "unkpen": 3.0}),
+    ("rsl_dynamicconv", {"encoder_glu": 0, "decoder_kernel_size_list": "[1,4]"}, {}),
+    ("rsl_hybrid_rnmt", {"decoder_layers": 3}, {"temperature": 0.5}),
+    (
+        "rsl_transformer",
+        {"width": 9, "encoder_attention_heads": 3, "decoder_attention_heads": 1},
+        {},
+    ),
+]
+# Runs a program as if only the packages in its first argument were installed.
+ALONE = """
+import runpy, sys
+allowed = {*sys.argv[1].split(), *sys.stdlib_module_names, "rsl_onnx"}
+class Refuse:
+    def find_spec(self, name, path, target=None):
+        if not path and name not in allowed and not name.startswith("_"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Refuse())
+sys.path.insert(0, sys.argv[2])
+runpy.run_path(sys.argv[2] + "/translate.py", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize(("family", "settings", "options"), CASES)
+def test_its_search_finds_what_ours_does(family, settings, options, tmp_path):
+    model = make_model(family, task=(task := make_task()), **settings)
+    with torch.no_grad():
+        for weight in model.parameters():  # Biases and norms too must matter.
+            weight += torch.randn_like(weight) / 5
+        model.decoder.output_projection.weight[EOS] *= 2.5
+    sources = random_lines(40, seed=3)
+    GeneratorFactory.install(task).per_sentence_length_limit = True
+    flags = Namespace(beam=3, lenpen=1.3, max_len_a=1, max_len_b=4, **options)
+    batch = {"net_input": {"src_tokens": pad_lines(sources, PAD)}}
+    rows = task.build_generator([model], flags).generate([model], batch)
+    wanted = [row[0]["tokens"][:-1].tolist() for row in rows]
+    write_graphs(model, tmp_path, options.get("temperature", 1))
+    search = OnnxSearch(tmp_path, DecodingSettings(3, 1.3, 1, 4, options=options), threads=1)
+    assert search.search(sources, [len(x) + 4 for x in sources]) == wanted
+    assert len(set(map(tuple, wanted))) > 5
+
+
+def test_it_goes_from_raw_text_to_raw_text_with_onnxruntime_and_the_tokenizer(release_1, tmp_path):
+    model, out = release_1 / "run/base/two", tmp_path / "export"
+    assert "20 of 20" in rsl("export", model, "--out", out, "--format", "onnx")
+    assert (out / "requirements.txt").read_text().split() == ["onnxruntime", "sentencepiece"]
+    lines = [*(release_1 / "synthetic.test.en").read_text().splitlines(), "", " The  dog\r", "Ä"]
+    program = sys.executable, "-c", ALONE, "numpy onnxruntime sentencepiece", out
+    found = call(*program, stdin="\ufeff" + "\n".join(lines), cwd=tmp_path)
+    assert found.splitlines() == Translator(model, "cpu").translate(lines)
+    assert "may have 1,024" in call(*program, stdin="dog " * 2000, check=False, cwd=tmp_path)
+
+
+def test_a_search_that_it_cannot_do_is_refused(release_1, tmp_path):
+    model = shutil.copytree(release_1 / "run/base/two", tmp_path / "model")
+    replace(DecodingSettings.load(model), options={"no_repeat_ngram_size": 3}).save(model)
+    words = "--format", "onnx", "--check-on", release_1 / "synthetic.dev.en"
+    with pytest.raises(UserError, match="no-repeat-ngram-size"):
+        rsl("export", model, "--out", tmp_path / "out", *words)
