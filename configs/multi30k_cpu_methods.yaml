@@ -1,5 +1,6 @@
 # The RSL paper's methods and our additions, each with the Transformer of multi30k_cpu.yaml as its
-# one student. Given that recipe's run folder, it trains no base model or control again.
+# one student, on less text and with plain settings. Given that recipe's run folder, it trains no
+# base model again.
 #
 #   scripts/fetch_multi30k.sh
 #   rsl run configs/multi30k_cpu_methods.yaml --out runs/methods
@@ -19,7 +20,7 @@ models:
   hybrid: {arch: rsl_hybrid_rnmt_micro}
   hybrid_r2l: {arch: rsl_hybrid_rnmt_micro, direction: r2l}
 training: {max_updates: 3000}
-rounds: {count: 1, training: {max_updates: 2000}}
+rounds: {count: 1, auto_settings: false, training: {max_updates: 2000}}
 methods:
   continued: {models: [transformer]}
   self_training: {models: [transformer]}

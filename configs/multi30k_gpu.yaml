@@ -20,15 +20,7 @@ models:
   dynamicconv_r2l: {arch: rsl_dynamicconv_tiny, direction: r2l}
   hybrid: {arch: rsl_hybrid_rnmt_tiny}
   hybrid_r2l: {arch: rsl_hybrid_rnmt_tiny, direction: r2l}
+reverse_model: {arch: rsl_dynamicconv_tiny}
 training: {max_updates: 8000, tokens_per_update: 8192, average: 5}
-rounds:
-  students: best
-  shard_lines: 75_000
-  closing_share: 0.06
-  real_per_pseudo: 0.25
-  training: {max_updates: 16_000}
-methods:
-  continued:
-  bt_self_training: &monolingual {training: {dropout: 0.15, back_translation: {tag: true}}}
-  bt_rsl: *monolingual
+rounds: {students: best, shard_lines: 75_000}
 evaluation: {uncased_tokenized: true}

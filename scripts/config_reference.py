@@ -58,7 +58,7 @@ def lines() -> Iterator[str]:
         if issubclass(schema, Switch):
             yield "Off unless given. `true` stands for all defaults.\n"
         if schema is Method:
-            yield "Any key of [Rounds](#rounds) from `training` to `agent_share`, and:\n"
+            yield "Any key of [Rounds](#rounds) from `auto_settings` to `agent_share`, and:\n"
         yield "| Key | Default | Meaning |\n|---|---|---|"
         inner = []
         for name, field in schema.model_fields.items():

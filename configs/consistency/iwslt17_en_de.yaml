@@ -47,18 +47,18 @@ methods:
     kind: consistency
     models: [transformer]
     training: {consistency: {augmentation: round_trip, supervised: true}}
-  r_drop:
+  r_drop:  # ours: the paper has no such control
     kind: consistency
     models: [transformer]
     training: {consistency: {augmentation: none, symmetric: true}}
   word_dropout:
     kind: consistency
     models: [transformer]
-    training: {consistency: {augmentation: word_dropout, ce_weight: 0.5, symmetric: false}}
+    training: {consistency: {augmentation: word_dropout, fresh: false, ce_weight: 0.5}}
   swap:
     kind: consistency
     models: [transformer]
-    training: {consistency: {augmentation: swap, ce_weight: 0.5, symmetric: false}}
+    training: {consistency: {augmentation: swap, fresh: false, ce_weight: 0.5}}
   masked_lm:
     kind: consistency
     models: [transformer]

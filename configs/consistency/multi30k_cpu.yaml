@@ -1,6 +1,5 @@
 # Consistency regularization on the bitext of ../multi30k_cpu.yaml, with its Transformer. Given that
-# recipe's run folder, it trains neither the base model nor the control again. It needs the extra
-# `augment`.
+# recipe's run folder, it does not train the base model again. It needs the extra `augment`.
 #
 #   scripts/fetch_multi30k.sh
 #   rsl run configs/consistency/multi30k_cpu.yaml --out runs/consistency

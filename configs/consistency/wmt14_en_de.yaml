@@ -45,7 +45,7 @@ methods:
     kind: consistency
     models: [transformer]
     training: {consistency: {augmentation: round_trip, supervised: true}}
-  r_drop:
+  r_drop:  # ours: the paper has no such control
     kind: consistency
     models: [transformer]
     training: {consistency: {augmentation: none, symmetric: true}}

@@ -1,6 +1,7 @@
 # The RSL paper's Table 9: the amount of monolingual text, on WMT14 en-fr.
 # Data: scripts/fetch_wmt.sh wmt14_en_fr
-# Never run at full size. `own_outputs` is our choice: Eq. 4 did harm on Multi30k (docs/results.md).
+# Never run at full size. What is marked "ours" is not in the paper, and so is leaving out Eq. 4
+# (`own_outputs`), which did harm on Multi30k (docs/results.md).
 languages: {source: en, target: fr}
 data:
   train: ../../data/wmt14_en_fr/train.tsv
@@ -8,6 +9,7 @@ data:
   test:
     newstest2014: {sacrebleu: wmt14/full}
   mono_source: ../../data/wmt14_en_fr/mono.en
+cleaning: {pseudo: false}
 text: {subwords: bpe, size: 40_000}
 models:
   transformer: {arch: rsl_transformer_big}
@@ -18,11 +20,17 @@ training:
   schedule: inverse_sqrt
   tokens_per_update: 32_768
   learning_rate: 0.0005
-  max_updates: 300_000
+  max_updates: 300_000  # ours
   dropout: 0.3
-  average: 10
+  average: 10  # ours
 decoding: {beam: 5, length_penalty: 0.6}
-rounds: {count: 1, closing_share: 0, real_per_pseudo: 1, training: {max_updates: 200_000}}
+rounds:  # The paper goes on until convergence. The numbers are ours.
+  count: 3
+  min_gain: 0.1
+  training: {max_updates: 200_000}
+  auto_settings: false
+  closing_share: 0
+  real_per_pseudo: 1
 methods:
   continued: {models: [transformer]}
   mono_36m: {kind: rsl_paper, own_outputs: drop, models: [transformer], mono_lines: 36_000_000}

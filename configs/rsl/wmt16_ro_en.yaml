@@ -1,14 +1,16 @@
 # The RSL paper's Table 2, WMT16 ro-en.
 # Data: scripts/fetch_wmt.sh wmt16_en_ro
-# Never run at full size. `own_outputs` is our choice: Eq. 4 did harm on Multi30k (docs/results.md).
+# Never run at full size. What is marked "ours" is not in the paper, and so is leaving out Eq. 4
+# (`own_outputs`), which did harm on Multi30k (docs/results.md).
 languages: {source: ro, target: en}
 data:
   train: ../../data/wmt16_en_ro/train.tsv
-  dev: {sacrebleu: wmt16/dev}
+  dev: {sacrebleu: wmt16/dev}  # ours: the paper names newstest2015, which has no Romanian
   test:
     newstest2016: {sacrebleu: wmt16}
   mono_source: ../../data/wmt16_en_ro/mono.ro
   mono_target: ../../data/wmt16_en_ro/mono.en
+cleaning: {pseudo: false}
 text: {subwords: bpe, size: 32_000, joint: false, romanian_diacritics: comma}
 models:
   transformer: {arch: rsl_transformer_base}
@@ -21,15 +23,22 @@ training:
   schedule: inverse_sqrt
   tokens_per_update: 32_768
   learning_rate: 0.0007
-  max_updates: 50_000
+  max_updates: 50_000  # ours
   dropout: 0.3
-  average: 10
+  average: 10  # ours
 decoding: {beam: 5, length_penalty: 0.6}
-rounds: {count: 1, closing_share: 0, real_per_pseudo: 1, training: {max_updates: 30_000}}
+rounds:  # The paper goes on until convergence. The numbers are ours.
+  count: 3
+  min_gain: 0.1
+  training: {max_updates: 30_000}
 methods:
-  continued: {models: [transformer]}
-  back_translation: {models: [transformer]}
-  bt_self_training: {models: [transformer]}
-  bt_ml_nmt: {kind: ml_nmt, models: [transformer], training: {back_translation: true}}
-  bt_rsl: {kind: rsl_paper, own_outputs: drop, training: {back_translation: true}}
+  continued: &paper
+    {models: [transformer], auto_settings: false, closing_share: 0, real_per_pseudo: 1}
+  back_translation: *paper
+  # These start from models that have had back-translation, as in the paper's Table 2.
+  bt_self_training: &enhanced {<<: *paper, teacher_updates: 30_000}
+  bt_ml_nmt: {<<: *enhanced, kind: ml_nmt, training: {back_translation: true}}
+  bt_rsl:
+    {kind: rsl_paper, own_outputs: drop, teacher_updates: 30_000, training: {back_translation: true}}
+  rsl: {kind: bt_rsl}  # ours: this project's default method
 evaluation: {uncased_tokenized: true}

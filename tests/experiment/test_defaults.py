@@ -55,6 +55,11 @@ def test_what_the_config_gives_stays():
     }
 
 
+def test_they_can_be_turned_off():
+    settings = BOTH_SIDES | {"rounds": {"auto_settings": False}}
+    assert complete(settings, target=90_000) == Experiment.model_validate(settings)
+
+
 @given(
     st.sampled_from(sorted(KINDS)),
     st.fixed_dictionaries(
@@ -87,6 +92,8 @@ def test_models_of_one_direction_teach_together_after_their_back_translation(tmp
     assert sorted(tuned) == ["one", "three", "two"]  # Self-training shares the first.
     ensemble = next(x for x in steps if "/ensemble_" in x.name and "unlabelled" in x.name)
     assert [x for x in ensemble.inputs if x.endswith(".pt")] == [tuned["one"], tuned["three"]]
+    scorers = next(x for x in steps if x.name == "rsl/round_1/scores/@labels").settings
+    assert "--scorers one,two" in scorers
     starts = {
         x.name: [y for y in x.inputs if y.endswith(".pt")] for x in steps if x.stage == "m_step_1"
     }

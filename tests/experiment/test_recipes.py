@@ -13,6 +13,7 @@ from sacrebleu import DATASETS
 
 from rsl_fairseq.cli.checks.fairseq_flags import build_empty_model
 from rsl_fairseq.cli.drafting import recipes
+from rsl_fairseq.experiment.config.defaults import completed
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine
@@ -51,16 +52,18 @@ def test_machine_files_are_valid(path):
 @pytest.mark.parametrize("name", recipes.names())
 def test_a_recipe_is_valid_and_builds_its_plan_and_its_models(name):
     experiment = load(Experiment, ROOT / "configs" / f"{name}.yaml")
+    lines = {side: 300_000 * bool(getattr(experiment.data, side)) for side in SIDES}
+    experiment = completed(experiment, lines)
     sets = {"dev": experiment.data.dev} | experiment.data.test
     for public in filter(None, (each.sacrebleu for each in sets.values())):
         assert "-".join(experiment.pair) in DATASETS[public].langpairs
     content = Content([Corpus((), experiment.pair)], "digest", Counter(kept=300_000))
     inputs = Inputs(dict.fromkeys(SIDES, content), dict.fromkeys(sets, content), [])
     planner = Planner(experiment, load(Machine, ROOT / "configs/machines/gpu8.yaml"), inputs)
-    steps = make_plan(planner, Choices(1, next(iter(experiment.models))))
+    steps = make_plan(planner, Choices(1, list(experiment.models)))
     assert {step.name.split("/")[0] for step in steps} >= set(experiment.methods)
     trainings = {Path(step.name).parent: step for step in steps if step.phases}
-    for folder, step in trainings.items():
+    for folder, step in (x for x in trainings.items() if x[0].parts[0] != "teachers"):
         if (method := folder.parts[0]) == "reverse":
             model, schedule = experiment.reverse()
         elif method == "base":

@@ -52,7 +52,7 @@ MODEL = "arch direction seed flags training checkpoint from"
 TUNING = (
     "training from_scratch closing_share real_per_pseudo mono_lines pseudo_labels beam top_k"
     " length_penalty consensus own_outputs reverse_kl agent_share selector scorers"
-    " teacher_updates ensemble_teachers"
+    " teacher_updates ensemble_teachers auto_settings"
 )
 KEYS = {
     "": "languages data models seed seeds cleaning text training reverse_model decoding rounds"

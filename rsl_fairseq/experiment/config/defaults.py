@@ -25,18 +25,19 @@ _MOST_RANKS, _MOST_CANDIDATES = 5, 255
 
 def completed(experiment: Experiment, lines: Mapping[str, int]) -> Experiment:
     """Return the experiment with those settings. `lines` counts each part of `data`."""
-    if not experiment.rounds.count or not experiment.methods:
+    automatic = [name for name in experiment.methods if experiment.tuning(name).auto_settings]
+    if not experiment.rounds.count or not automatic:
         return experiment
     if lines["mono_target"] and not _back_translates(experiment):
         on = {"training": {"back_translation": {"enabled": True}}}
-        taught = (x for x in experiment.methods if experiment.kind_name(x) in _TAUGHT)
+        taught = (x for x in automatic if experiment.kind_name(x) in _TAUGHT)
         experiment = _filled(experiment, dict.fromkeys(taught, on))
-    ours = [name for name in experiment.methods if experiment.kind_name(name) in _OURS]
+    ours = [name for name in automatic if experiment.kind_name(name) in _OURS]
     experiment = _filled(experiment, {name: _labelling(experiment, name) for name in ours})
     most = max(_synthetic_share(experiment, name, lines) for name in experiment.methods)
     updates = _rounded(_base_updates(experiment) * 2 / 3 * math.sqrt(1 + most))
     if most >= _MUCH and experiment.rounds.training.max_updates is None:
-        longer = [name for name in experiment.methods if not experiment.tuning(name).from_scratch]
+        longer = [name for name in automatic if not experiment.tuning(name).from_scratch]
         more = max(map(experiment.teacher_updates, experiment.methods))
         budgets = {x: updates + more * (not experiment.teacher_updates(x)) for x in longer}
         experiment = _filled(experiment, {x: _training(max_updates=y) for x, y in budgets.items()})

@@ -22,6 +22,9 @@ class ReverseKL(Section):
 class Tuning(Section):
     """What `rounds` sets for all methods, and a method may set for itself."""
 
+    auto_settings: bool = True
+    """[Fill in the keys that are left out](method.md#automatic-settings) to suit the data. With
+    `false`, they have the plain defaults of this table."""
     training: Training = Training()
     """How students are tuned. A key that is left out has the value of the model's base training,
     but warm-up and `checkpoint_every` are derived anew."""
@@ -53,7 +56,7 @@ class Tuning(Section):
     """`true` is short for `selector: consensus`, and `false` for `selector: random`."""
     scorers: Names = []
     """The models whose log-probabilities the selector gets, if it uses any. `reverse` is the
-    reverse model. By default the teachers."""
+    reverse model. By default the teachers, or with `students: best` the best of each direction."""
     own_outputs: Literal["reverse_kl", "imitate", "drop"] = "drop"
     """What an RSL student does with its own translations: Eq. 4, cross-entropy, or nothing."""
     reverse_kl: ReverseKL = ReverseKL()

@@ -35,7 +35,7 @@ def choose(experiment: Experiment, run: Path, statuses: Mapping[str, Status]) ->
         return {name: _dev_score(run / place / name, experiment) for name in names}
 
     base, rounds = scores("base", 0), experiment.rounds
-    best = max(base, key=base.__getitem__, default=next(iter(experiment.models)))
+    ranking = sorted(base, key=base.__getitem__, reverse=True) or list(experiment.models)
     for number in range(1, rounds.count) if rounds.min_gain is not None else ():
         gains = []
         for method in experiment.methods:
@@ -43,8 +43,8 @@ def choose(experiment: Experiment, run: Path, statuses: Mapping[str, Status]) ->
             if before and after:
                 gains.append(max(after.values())[1] - max(before[name] for name in after)[1])
         if len(gains) == len(experiment.methods) and max(gains) <= (rounds.min_gain or 0):
-            return Choices(number, best)
-    return Choices(rounds.count, best)
+            return Choices(number, ranking)
+    return Choices(rounds.count, ranking)
 
 
 def _dev_score(folder: Path, experiment: Experiment) -> tuple[bool, float]:

@@ -107,7 +107,7 @@ class Controller:
 
     def _plan(self, folder: RunFolder, restore: bool = False) -> None:
         experiment = self.experiment
-        choices, planned = Choices(experiment.rounds.count, next(iter(experiment.models))), None
+        choices, planned = Choices(experiment.rounds.count, list(experiment.models)), None
         while choices != planned:
             planner = Planner(experiment, self.machine, self.inputs, self._inspection.digest)
             self.steps, planned = make_plan(planner, choices), choices

@@ -99,7 +99,7 @@ class _Migration:
             return digest_of(*paths) if all(map(Path.exists, paths)) else ""
 
         planner = Planner(experiment, Machine(), Inputs(training, sets, []), digest)
-        return make_plan(planner, Choices(experiment.rounds.count, next(iter(experiment.models))))
+        return make_plan(planner, Choices(experiment.rounds.count, list(experiment.models)))
 
     def _convert(self, step: Step, old: Step | None, inputs: dict[str, str]) -> Any:
         """Give the step's outputs their new form. Returns what the work took, or None if undone."""

@@ -20,7 +20,7 @@ class Choices(NamedTuple):
     """What dev scores decide while a run is under way."""
 
     rounds: int  # `rounds.count`, or fewer by `rounds.min_gain`
-    best: str  # the base model that `rounds.students: best` stands for
+    ranking: Sequence[str]  # the base models from the best on, for `rounds.students: best`
 
 
 def make_plan(planner: Planner, choices: Choices) -> list[Step]:
@@ -36,9 +36,12 @@ def make_plan(planner: Planner, choices: Choices) -> list[Step]:
     label_scores: list[Path] = []
     for number in range(1, choices.rounds + 1):
         for method, models in newest.items():
-            steps, tuned = Round(planner, method, number, next(iter(models.values()))), BySeed()
+            steps, tuned = (
+                Round(planner, method, number, next(iter(models.values())), choices.ranking),
+                BySeed(),
+            )
             for seed in models:
-                names = _students(planner, method, number, seed, choices.best)
+                names = _students(planner, method, number, seed, choices.ranking[0])
                 tuned[seed] = {name: steps.tune(name, seed, models[seed][name]) for name in names}
                 models[seed] = models[seed] | tuned[seed]
             groups.append((method, number, tuned))
@@ -57,7 +60,7 @@ def _start(
     experiment = planner.experiment
     if not experiment.teacher_updates(method):
         return base
-    students = _students(planner, method, 1, experiment.seeds_of(method)[0], choices.best)
+    students = _students(planner, method, 1, experiment.seeds_of(method)[0], choices.ranking[0])
     used = {x for name in students for x in (name, *experiment.teachers(method, name))}
     return base | {x: with_back_translation(planner, method, x, base[x]) for x in base if x in used}
 

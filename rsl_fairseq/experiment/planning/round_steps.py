@@ -66,6 +66,7 @@ class Round:
     method: str
     number: int
     models: dict[str, Trained]
+    ranking: Sequence[str]  # the base models from the best on, if `rounds.students` is `best`
     label_scores: dict[Path, None] = field(default_factory=dict)  # what `judge-labels` writes
     _committees: dict[tuple[str, ...], Committee] = field(default_factory=dict)
 
@@ -139,7 +140,7 @@ class Round:
             folder /= f"of_{next(iter(committee.teachers))}"
         scorers = {}
         if SELECTORS[selector].uses_scores:
-            names = self.tuning.scorers or [x for x in teachers if x in self.models]
+            names = self.tuning.scorers or self._usual_scorers(teachers)
             if self.kind.teachers == "own":  # A control has the help of no other forward model.
                 names = [*committee.teachers, *(x for x in names if x not in self.models)]
             scorers = {x: self.models.get(x) or reverse_model(self.planner) for x in names}
@@ -149,6 +150,13 @@ class Round:
             return ExtraData()
         logits = committee.select(selector, scorers, folder)
         return ExtraData([], flags(teacher_logits=logits), [logits])
+
+    def _usual_scorers(self, teachers: Sequence[str]) -> list[str]:
+        """The best of each direction choose as well as all, but only a known best can be named."""
+        if self.experiment.rounds.students != "best":
+            return [name for name in teachers if name in self.models]
+        worst_first = (name for name in reversed(self.ranking) if name in teachers)
+        return sorted({self.experiment.models[x].direction: x for x in worst_first}.values())
 
     def _agents(self, agents: list[Trained]) -> ExtraData:
         sound = tool("sound-models", *(agent.folder for agent in agents))
