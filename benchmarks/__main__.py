@@ -11,6 +11,7 @@ from tabulate import tabulate
 
 from benchmarks.decoding import decoding_rows, narrow_beam_rows
 from benchmarks.e_step import e_step_rows
+from benchmarks.exported import onnx_rows
 from benchmarks.scale import scale_rows
 from benchmarks.scoring import scoring_rows
 from benchmarks.training import loss_rows, training_rows
@@ -39,6 +40,7 @@ def main(
     tables = {size: decoding_rows(bench, size) for size in ("micro", "tiny", "base")}
     tables |= {
         "inexact": narrow_beam_rows(bench),
+        "onnx": onnx_rows(bench),
         "e_step": e_step_rows(bench),
         "scoring": scoring_rows(bench),
         "training": training_rows(bench),

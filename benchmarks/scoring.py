@@ -22,13 +22,12 @@ _LINES = 1000
 
 
 def scoring_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
-    """The Transformer scores its five peers' translations of the last lines of the E-step."""
+    """The Transformer scores all candidates of the last lines of the E-step."""
     hardware, settings = bench.hardware, bench.text.settings
     model, task = bench.trained("transformer")
-    peers = (bench.run / "rsl/round_1/pseudo").glob("*.idx")
     pair = settings.source, settings.target
     prefixes = [bench.run / layout.split_prefix(layout.UNLABELLED, pair, pair[0])]
-    prefixes += sorted(path.with_suffix("") for path in peers if path.stem != "transformer")
+    prefixes += sorted(x.with_suffix("") for x in (bench.run / "rsl/round_1/pseudo").glob("*.idx"))
     sources, *columns = (
         [lines[index].tolist() for index in range(len(lines))[-_LINES:]]
         for lines in (MMapIndexedDataset(str(prefix)) for prefix in prefixes)

@@ -21,6 +21,7 @@ class Candidate:
     teacher: str
     columns: list[int]  # its places among all the teachers' n-best lists; see `column_names`
     scores: dict[str, float] = field(default_factory=dict)  # by scorer: log-probability, in nats
+    outside: bool = False  # whether its teacher is no model of the run
 
     @property
     def count(self) -> int:
@@ -38,6 +39,7 @@ class NBestFile(NamedTuple):
     teacher: str
     ranks: int
     path: Path
+    outside: bool = False
 
 
 def column_names(teacher: str, ranks: int) -> list[str]:
@@ -64,7 +66,7 @@ def read_pools(
                 if may_teach(flaw, filtered):
                     given = {name: float(table[line, column]) for name, table in tables.items()}
                     given = {name: x for name, x in given.items() if not np.isnan(x)}
-                    new = Candidate(line, text, ids, file.teacher, [], given)
+                    new = Candidate(line, text, ids, file.teacher, [], given, file.outside)
                     pool.setdefault((file.teacher, tuple(ids)), new).columns.append(column)
             first += file.ranks
         yield list(pool.values())

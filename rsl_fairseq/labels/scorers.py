@@ -43,7 +43,7 @@ class ModelScorer:
 
 def nbest_flags(files: Sequence[NBestFile]) -> list[str]:
     """Return `--n-best TEACHER:RANKS:PATH` for each of the files."""
-    return [word for file in files for word in ("--n-best", ":".join(map(str, file)))]
+    return [word for file in files for word in ("--n-best", ":".join(map(str, file[:3])))]
 
 
 def score_pools(

@@ -76,3 +76,19 @@ def test_a_selector_is_never_judged_on_lines_that_it_was_fitted_on(dev):
             return [Label(pool[0], 0)] * (str(pool[0].source) in self.weights)
 
     assert set(cross_validated_labels(Memorizer, *dev[1:])) == {""}
+
+
+def test_the_reranker_learns_to_trust_an_outside_teacher_that_the_models_outvote(dev):
+    """The outside teacher has the right translation, of two sources in three."""
+    references, pools, _ = dev
+    outvoted = []
+    for line, (pool, reference) in enumerate(zip(pools, references, strict=True)):
+        wrong = next(each.text for each in pool if each.text != reference)
+        outvoted.append(
+            pool_of([wrong, wrong, f"{wrong} Ja.", reference][: 3 + bool(line % 3)], line)
+        )
+        outvoted[-1][-1].outside = bool(line % 3)
+    judge = Judge(outvoted, Scorer([[x] for x in references], "de"), "bleu")
+    labels = cross_validated_labels(Reranker, outvoted, judge)
+    assert [x == y for x, y in zip(labels, references, strict=True)] == [False, True, True] * 20
+    assert Reranker.fit(outvoted, judge)["by t3"] > 0

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rsl_fairseq.experiment.planning.layout import OUTSIDE_TEACHERS
+
 if TYPE_CHECKING:
     from rsl_fairseq.labels.candidates import NBestFile
 
@@ -24,7 +26,10 @@ def nbest_files(options: list[str]) -> list["NBestFile"]:
     from rsl_fairseq.labels.candidates import NBestFile
 
     parts = (option.split(":", 2) for option in options)
-    return [NBestFile(teacher, int(ranks), Path(path)) for teacher, ranks, path in parts]
+    return [
+        NBestFile(teacher, int(ranks), Path(path), Path(path).is_relative_to(OUTSIDE_TEACHERS))
+        for teacher, ranks, path in parts
+    ]
 
 
 def score_files(options: list[str]) -> dict[str, Path]:

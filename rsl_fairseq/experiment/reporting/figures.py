@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
+from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.reporting.stored_results import Results
 from rsl_fairseq.experiment.reporting.systems import by_identity, mean
 from rsl_fairseq.experiment.reporting.training_log import validation_losses
@@ -34,11 +35,12 @@ def learning_curves(run: RunFolder) -> str:
     statuses, ends = run.survey(plan := run.plan()), dict[str, int]()
     for step in (step for step in plan if step.phases):
         folder = Path(step.name).parent
+        model = folder.name.rpartition("_")[0] if folder.parent == layout.TEACHERS else folder.name
         start = re.search(r"--finetune-from-model (\S+)/model.pt", step.script)
         offset = ends.get(start[1], 0) if start else 0
         for checkpoints, updates in step.checkpoint_folders(statuses[step.name].key or "").items():
             for at, loss in validation_losses(run.path / checkpoints).items():
-                curves[folder.name][folder.parts[0]][offset + at] = loss
+                curves[model][folder.parts[0]][offset + at] = loss
             offset += updates
         ends[str(folder)] = offset
     return _panels(curves, "updates", "dev loss, bits a token", "")

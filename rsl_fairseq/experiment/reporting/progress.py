@@ -41,7 +41,7 @@ def _owner(step: Step) -> str:
     first, *rest = step.name.split("/")
     if first in ("data", "reverse", "results"):
         return first
-    name = rest[0] if first in ("base", "outside_teachers") else rest[1]
+    name = rest[0] if first in ("base", "teachers", "outside", "outside_teachers") else rest[1]
     return f"{first} {'(shared)' if name in ('pseudo', 'scores', 'test') else name}"
 
 

@@ -29,7 +29,8 @@ class Reranker(Selector):
         tables = list(map(features, pools))
         sizes = np.array(list(map(len, pools)))
         starts, owners = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(pools)), sizes)
-        values = np.vstack([np.stack([x - x.mean() for x in t.values()], 1) for t in tables])
+        names = list(dict.fromkeys(name for table in tables for name in table))
+        values = np.vstack([_centred(table, names) for table in tables])
         spread = np.where(values.std(0) > 0, values.std(0), 1)
         values, counts = values / spread, np.vstack(list(map(judge.statistics, pools)))
 
@@ -42,7 +43,7 @@ class Reranker(Selector):
             return _DECAY * weights @ weights - judge.score(expected), 2 * _DECAY * weights - slope
 
         found = minimize(risk, np.zeros(len(spread)), jac=True, method="L-BFGS-B").x
-        return dict(zip(tables[0], (found / spread).tolist(), strict=True))
+        return dict(zip(names, (found / spread).tolist(), strict=True))
 
     def select(self, pool: Pool) -> list[Label]:
         totals = sum(self.weights.get(name, 0) * x for name, x in features(pool).items())
@@ -58,4 +59,15 @@ def features(pool: Pool) -> dict[str, np.ndarray]:
     found["subwords"] = [len(each.ids) for each in pool]
     found["characters"] = [len(each.text) for each in pool]
     found["consensus"] = [chrf[each.text] for each in pool]
+    # The run's models undervalue a teacher that knows more than they do, and outvote it.
+    for other in (each for each in pool if each.outside):
+        near = dict(zip(texts, aggregate_chrf([texts], [[other.text]], beta=BETA)[0], strict=True))
+        found[f"chrF against {other.teacher}"] = [near[each.text] for each in pool]
+        found[f"by {other.teacher}"] = [each.text == other.text for each in pool]
     return {name: np.array(values, float) for name, values in found.items()}
+
+
+def _centred(table: dict[str, np.ndarray], names: Sequence[str]) -> np.ndarray:
+    """[candidates, features]. One that a source lacks is equal for all its candidates."""
+    values = np.stack([table.get(name, np.zeros_like(table["subwords"])) for name in names], 1)
+    return np.asarray(values - values.mean(0))
