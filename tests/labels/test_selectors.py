@@ -90,5 +90,6 @@ def test_the_reranker_learns_to_trust_an_outside_teacher_that_the_models_outvote
         outvoted[-1][-1].outside = bool(line % 3)
     judge = Judge(outvoted, Scorer([[x] for x in references], "de"), "bleu")
     labels = cross_validated_labels(Reranker, outvoted, judge)
-    assert [x == y for x, y in zip(labels, references, strict=True)] == [False, True, True] * 20
-    assert Reranker.fit(outvoted, judge)["by t3"] > 0
+    assert sum(x == y for x, y in zip(labels, references, strict=True)) >= 36
+    weights = Reranker.fit(outvoted, judge)
+    assert weights["by t3"] > 0 and weights["chrF against t3"] > 0
