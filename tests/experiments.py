@@ -127,6 +127,7 @@ def tuning_config(release_1, folder, **changes):
         "models": {name: {"from": str(release_1 / "run/base" / name)} for name in ("one", "two")},
         "training": {"tokens_per_update": 400},
         "rounds": {"closing_share": 0, "training": {"max_updates": 4, "learning_rate": 0.001}},
+        "rounds__auto_settings": False,
         "methods": {"rsl": {"models": ["one"]}},
     }
     return write_config(folder, **settings | changes)

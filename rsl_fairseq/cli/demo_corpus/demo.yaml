@@ -18,7 +18,7 @@ training:
   flags: >-
     --encoder-embed-dim 64 --encoder-ffn-embed-dim 128
     --decoder-embed-dim 64 --decoder-ffn-embed-dim 128
-rounds: {count: 1, training: {max_updates: 280}}
+rounds: {count: 1, auto_settings: false, training: {max_updates: 280}}
 methods:
   rsl:
   continued: {models: [dynamicconv_r2l]}
