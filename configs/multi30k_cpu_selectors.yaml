@@ -1,8 +1,8 @@
-# The selectors' pseudo-labels, scored on dev with the base models of multi30k_cpu.yaml. Given that
-# recipe's run folder, it trains nothing.
+# The selectors' pseudo-labels, scored on dev with the base models of multi30k_cpu.yaml. Given a
+# copy of that recipe's run folder, it trains nothing.
 #
 #   scripts/fetch_multi30k.sh
-#   rsl labels configs/multi30k_cpu_selectors.yaml --out runs/multi30k
+#   rsl labels configs/multi30k_cpu_selectors.yaml --out runs/selectors
 languages: {source: en, target: de}
 data:
   train: [{source: ../data/multi30k/train.en, target: ../data/multi30k/train.de}]
@@ -18,9 +18,13 @@ models:
   hybrid: {arch: rsl_hybrid_rnmt_micro}
   hybrid_r2l: {arch: rsl_hybrid_rnmt_micro, direction: r2l}
 training: {max_updates: 3000}
-rounds: {students: best, training: {max_updates: 2000}}
+rounds: {students: best, auto_settings: false}
 methods:
   random: {kind: rsl, selector: random}
   consensus: {kind: rsl}
-  rerank: {kind: rsl, selector: rerank, top_k: 5, scorers: [dynamicconv, dynamicconv_r2l]}
-  rerank_six: {kind: rsl, selector: rerank, top_k: 5}
+  rerank: {kind: rsl, selector: rerank, top_k: 5}
+  rerank_six:
+    kind: rsl
+    selector: rerank
+    top_k: 5
+    scorers: [transformer, transformer_r2l, dynamicconv, dynamicconv_r2l, hybrid, hybrid_r2l]

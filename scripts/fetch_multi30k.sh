@@ -41,6 +41,8 @@ done <"$here/multi30k.sha256"
   tail -n +10001 task1/train.en >out/mono.en
   # Not task 1's other German lines, which would be the true translations of mono.en.
   head -n 19000 out/task2.de >out/mono.de
+  head -n 58000 out/task2.en >out/more.en
+  head -n 90000 out/task2.de >out/more.de
 )
 mkdir -p "$out"
 mv "$work"/out/* "$out"
