@@ -54,7 +54,7 @@ def test_the_disk_grows_with_the_monolingual_text_and_a_full_one_is_refused(tmp_
 @pytest.mark.slow
 def test_each_stage_has_a_row_and_absent_gpus_give_no_times(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    config = write_config(tmp_path)
+    config = write_config(tmp_path, models__one__arch="rsl_convs2s_micro")
     output = rsl("run", config, "--out", tmp_path / "run", "--dry-run", "--until", "e_step")
     rows = [line.replace(" ", "").split("|")[1:-1] for line in output.splitlines() if "|" in line]
     assert [row[0] for row in rows[2:]] == ["prepare", "base", "labels", "e_step_1", "all"]

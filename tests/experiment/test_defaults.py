@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rsl_fairseq import UserError
-from rsl_fairseq.experiment.config.coherence import problems
+from rsl_fairseq.experiment.config.coherence import idle_settings, problems
 from rsl_fairseq.experiment.config.defaults import completed
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.kinds import KINDS
@@ -79,7 +79,7 @@ def test_they_can_be_turned_off():
 def test_they_keep_a_config_valid_and_a_completed_one_as_it_is(kind, rounds, source, target):
     settings = BOTH_SIDES | {"rounds": rounds, "methods": {"it": {"kind": kind}, "continued": {}}}
     experiment = complete(settings, source, target)
-    assert not list(problems(experiment))
+    assert not [*problems(experiment), *idle_settings(experiment)]
     assert complete(experiment.given(), source, target).methods == experiment.methods
 
 
@@ -103,6 +103,14 @@ def test_models_of_one_direction_teach_together_after_their_back_translation(tmp
         == [tuned["one"]]
     )
     assert starts["continued/round_1/one/train"] == ["base/one/model.pt"]
+
+
+def test_a_key_may_refine_what_is_filled_in(tmp_path):
+    methods = {"rsl": {"scorers": "two", "teacher_updates": 7}}
+    config = write_config(tmp_path, methods=methods, data__mono_target="synthetic.train.de")
+    steps = Controller(config, tmp_path / "run", Machine()).steps
+    assert {sum(x.phases.values()) for x in steps if x.phases and "teachers/" in x.name} == {7}
+    assert "--scorers two" in next(x for x in steps if x.name.endswith("@labels")).settings
 
 
 def test_a_method_can_have_seeds_of_its_own(tmp_path):

@@ -19,7 +19,7 @@ _MOST_CANDIDATES = 255
 
 def problems(experiment: Any) -> Iterator[str]:
     """Yield each conflict between keys. Take only the first: later rules presume earlier ones."""
-    for rules in (_names, _imports, _trainings, _methods, _teacher_updates, _students):
+    for rules in (_names, _imports, _trainings, _methods, _students):
         yield from rules(experiment)
 
 
@@ -107,8 +107,6 @@ def _methods(experiment: Any) -> Iterator[str]:
         beam = tuning.beam or experiment.decoding.beam
         if kind.teachers != "none" and tuning.pseudo_labels == "beam" and tuning.top_k > beam:
             yield f"methods.{name}: top_k ({tuning.top_k}) is above the beam ({beam})"
-        if method.scorers and not SELECTORS[tuning.selector].uses_scores:
-            yield f"methods.{name}.scorers: the selector {tuning.selector} uses no scores"
         eq_4 = kind.teachers == "all" and tuning.own_outputs == "reverse_kl"
         outside = [x for x in experiment.outside_teachers if x in (method.teachers or [x])]
         if outside and (eq_4 or kind.loss == "distillation"):
@@ -124,10 +122,16 @@ def _methods(experiment: Any) -> Iterator[str]:
             yield f"methods.{name}.ensemble_teachers: only the kinds of RSL have this key"
 
 
-def _teacher_updates(experiment: Any) -> Iterator[str]:
+def idle_settings(experiment: Any) -> Iterator[str]:
+    """Yield each key that cannot act. That is known only once the automatic settings are in."""
     methods = experiment.methods if experiment.rounds.count else {}
     needs = "this needs a method with both teachers and back-translation, such as bt_rsl"
     for name, method in methods.items():
+        if (
+            method.scorers
+            and not SELECTORS[selector := experiment.tuning(name).selector].uses_scores
+        ):
+            yield f"methods.{name}.scorers: the selector {selector} uses no scores"
         if method.teacher_updates and not experiment.teacher_updates(name):
             yield f"methods.{name}.teacher_updates: {needs}"
     if experiment.rounds.teacher_updates and not any(map(experiment.teacher_updates, methods)):

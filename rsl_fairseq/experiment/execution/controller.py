@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.coherence import RUN_ENTRIES
+from rsl_fairseq.experiment.config.coherence import RUN_ENTRIES, idle_settings
 from rsl_fairseq.experiment.config.defaults import completed
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.loading import load
@@ -61,6 +61,8 @@ class Controller:
             if not (folder.path / layout.OWN_DEFAULTS).exists():
                 lines = {name: content.rows for name, content in self.inputs.training.items()}
                 self.experiment = completed(self.experiment, lines)
+            if problem := next(idle_settings(self.experiment), None):
+                raise UserError(f"{config} has errors:\n  {problem}")
             self._plan(folder)
 
     def stage(self, until: str) -> str:

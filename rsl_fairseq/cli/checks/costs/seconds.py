@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from rsl_fairseq.cli.checks.costs.lengths import Lengths
 from rsl_fairseq.cli.checks.costs.sizes import shape, vocabulary_size
+from rsl_fairseq.cli.checks.fairseq_flags import check_flags
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.config.models import Model
@@ -29,6 +30,7 @@ def step_seconds(
     import rsl_fairseq.plugin  # noqa: F401
 
     importing = time.thread_time() - start
+    check_flags(experiment, on_gpu=bool(machine.gpus))  # The models are built with some of them.
     if machine.gpus and not torch.cuda.is_available():
         return None
     torch.set_num_threads(machine.threads_per_job)
