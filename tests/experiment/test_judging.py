@@ -106,9 +106,8 @@ def test_exported_labels_are_those_that_the_selector_chose(run, tmp_path):
             len({x.replace(" ", "") for x in stored[source].values()}) == 1
         )
     assert {row[2] for row in rows} == {"one", "two"}
-    assert "\t".join(rows[0][:2]) + "\n" in rsl(
-        "corpus", "--langs", "en-de", tmp_path / "labels.tsv"
-    )
+    pairs = call("rsl", "corpus", "--langs", "en-de", tmp_path / "labels.tsv")
+    assert pairs.splitlines() == ["\t".join(row[:2]) for row in rows]
     for words, message in [((), "exists"), (("--round", 2), "It has rsl/round_1/two")]:
         with pytest.raises(UserError, match=message):
             rsl("export-labels", run, "--out", tmp_path / "labels.tsv", *words)
