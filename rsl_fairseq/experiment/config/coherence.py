@@ -14,7 +14,7 @@ RUN_ENTRIES = (
     *("config.yaml", "environment.json", "results.json", "report.html"),
 )
 _ROUND_ENTRIES = ("pseudo", "scores", "test", "l2r_ensemble", "r2l_ensemble")
-_MOST_CANDIDATES = 255
+MOST_CANDIDATES = 255
 
 
 def problems(experiment: Any) -> Iterator[str]:
@@ -150,5 +150,5 @@ def _students(experiment: Any) -> Iterator[str]:
                 yield f"methods.{name}: ML-NMT has no consistency term; set it to false here"
             if kind.teachers == "all" and own != "imitate" and teachers == [student]:
                 yield f"methods.{name}: with own_outputs {own}, {student} needs another teacher"
-            if len(teachers) * tuning.top_k > _MOST_CANDIDATES:
-                yield f"methods.{name}: teachers times top_k may be at most {_MOST_CANDIDATES}"
+            if len(teachers) * tuning.top_k > MOST_CANDIDATES:
+                yield f"methods.{name}: teachers times top_k may be at most {MOST_CANDIDATES}"

@@ -7,6 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from rsl_fairseq.experiment.config.coherence import MOST_CANDIDATES
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.rounds import Method, Rounds
 from rsl_fairseq.labels.selectors import SELECTORS
@@ -20,7 +21,7 @@ _OURS = (*_TAUGHT, "back_translation", "continued")
 _DROPOUT = {"micro": (0.1, 0.3), "tiny": (0.2, 0.3), "iwslt": (0.2, 0.3), "big": (0.2, 0.3)}
 _MUCH = 2  # synthetic pairs for each real one
 _LEAST_REAL = 0.25  # real pairs for each synthetic one
-_MOST_RANKS, _MOST_CANDIDATES = 5, 255
+_MOST_RANKS = 5
 
 
 def completed(experiment: Experiment, lines: Mapping[str, int]) -> Experiment:
@@ -65,7 +66,7 @@ def _labelling(experiment: Experiment, name: str) -> Settings:
         wanted["selector"] = "rerank"
     if SELECTORS[given.get("selector") or wanted.get("selector", "random")].uses_scores:
         beam = tuning.beam or experiment.decoding.beam
-        wanted["top_k"] = min(beam, _MOST_RANKS, _MOST_CANDIDATES // len(teachers))
+        wanted["top_k"] = min(beam, _MOST_RANKS, MOST_CANDIDATES // len(teachers))
         if kind.teachers == "all" and "own_outputs" not in given:
             wanted |= {"ensemble_teachers": True, "own_outputs": "imitate"}
     return wanted
