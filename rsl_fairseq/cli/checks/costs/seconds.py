@@ -1,4 +1,4 @@
-"""The time of each step, from timed updates and searches. The factors were fitted on a CPU."""
+"""The time of each step, from timed updates and searches. Its factors are rough guesses."""
 
 import time
 from collections.abc import Sequence
