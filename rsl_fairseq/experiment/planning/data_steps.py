@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.inputs import SIDES
+from rsl_fairseq.experiment.planning.inputs import SIDES, Content
 from rsl_fairseq.experiment.planning.layout import DATA, TEXT, UNLABELLED
 from rsl_fairseq.experiment.planning.planner import Planner
 from rsl_fairseq.experiment.planning.work import Work
@@ -43,7 +43,7 @@ def set_files(planner: Planner, name: str) -> list[Path]:
 def copy_output(planner: Planner, system: str, name: str, path: Path) -> Path:
     """Add the step that copies an outside system's translation of a set. Return the copy."""
     output = layout.translation_file(layout.OUTSIDE / system, name)
-    skip = flags(skip=",".join(map(str, planner.inputs.sets[name].skipped)) or None)
+    skip = _skip_flag(planner.inputs.sets[name])
     script = tool("copy-set", Corpus((path,), planner.experiment.pair[1:]).to_json(), output, *skip)
     settings = flags(text=planner.digest(path)) + skip
     planner.add(layout.OUTSIDE / system / name, "prepare", script, [output], settings)
@@ -52,11 +52,15 @@ def copy_output(planner: Planner, system: str, name: str, path: Path) -> Path:
 
 def _copy_set(planner: Planner, name: str) -> None:
     content, output = planner.inputs.sets[name], layout.evaluation_file(name)
-    skip = flags(skip=",".join(map(str, content.skipped)) or None)
+    skip = _skip_flag(content)
     script = tool("copy-set", content.corpora[0].to_json(), output, *skip)
     settings, counts = flags(text=content.digest) + skip, layout.counts_file(output.with_suffix(""))
     outputs = [*set_files(planner, name), *[counts] * bool(skip)]
     planner.add(f"data/sets/{name}", "prepare", script, outputs, settings)
+
+
+def _skip_flag(content: Content) -> list[str]:
+    return flags(skip=",".join(map(str, content.skipped)) or None)
 
 
 def _clean(planner: Planner, name: str) -> None:

@@ -123,7 +123,10 @@ def _best_for_ctranslate2(
 ) -> Entry | None:
     able = {each.identity for each in systems if each.ctranslate2 and each.role == "model"}
     sound = [x for x in scores if identity(x) in able and not x["fault"]]
-    return {x: _best(sound, key)[x] for x in systems[0].entry} if sound else None
+    if not sound:
+        return None
+    best = _best(sound, key)
+    return {name: best[name] for name in systems[0].entry}
 
 
 def _keep(model: Path, best: Path) -> None:
