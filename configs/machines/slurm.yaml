@@ -3,7 +3,7 @@ gpus: 16  # The most that are asked for at once.
 gpus_per_training: 1
 cores: 8  # For a job that prepares text.
 threads_per_job: 4
-precision: fp16  # bf16 needs an A100 or newer.
+precision: auto  # That is fp16. bf16 needs an A100 or newer.
 decode_batch_tokens: 8000
 slurm:
   minutes: 1440  # A job that runs out of time is submitted again, and resumes.

@@ -1,20 +1,26 @@
-"""Give fairseq's generator a length limit for each sentence.
+"""Give fairseq's generator length limits for each sentence.
 
 Upstream fault: it applies `--max-len-a` to the padded length of a batch, so a translation that is
 cut when decoded alone is whole beside a longer source.
 """
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
 
 def generate_by_length(
-    generator: Any, models: Sequence[Any], sample: dict[str, Any], options: dict[str, Any]
+    generator: Any,
+    models: Sequence[Any],
+    sample: dict[str, Any],
+    options: dict[str, Any],
+    min_length_ratio: float,
 ) -> list[list[dict[str, Any]]]:
     """Return `generator`'s hypotheses for `sample`, decoding the sources of each length apart.
 
     Without padding, the length of a batch is that of each of its sentences.
     """
+    generator, shortest = copy.copy(generator), generator.min_len
     source = sample["net_input"]["src_tokens"]
     real = source.ne(generator.pad)
     lengths = real.sum(1)
@@ -30,6 +36,8 @@ def generate_by_length(
             for name in ("prefix_tokens", "constraints")
             if options.get(name) is not None
         }
+        limit = min(int(generator.max_len_a * length + generator.max_len_b), generator.max_len - 1)
+        generator.min_len = max(shortest, min(int(min_length_ratio * (length - 1)), limit))
         found = generator.generate(models, part, **options | by_row)
         results.update(zip(rows.tolist(), found, strict=True))
     return [results[row] for row in range(len(source))]

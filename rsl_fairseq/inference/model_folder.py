@@ -1,6 +1,6 @@
 """A model folder: weights, a text pipeline, and how to decode."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from rsl_fairseq.errors import UserError
@@ -16,8 +16,8 @@ class DecodingSettings:
     """How a model folder decodes: the content of its `decoding.json`.
 
     A translation has at most `max_length_ratio` times its source's subwords, with EOS, plus
-    `extra_length`. `options` are more of fairseq's generation flags, such as `unkpen`; a file that
-    has any is of format 2.
+    `extra_length`. `options` are more generation flags, such as `unkpen` and
+    `min_length_ratio`; a file that has any is of format 2.
     """
 
     beam: int
@@ -35,6 +35,10 @@ class DecodingSettings:
                 f"{folder} lacks {DECODING} or {SETTINGS}. Give a model folder, such as RUN/best."
             )
         return cls(**read_json(folder / DECODING, 2))
+
+    def at_least(self, ratio: float) -> "DecodingSettings":
+        """Return these settings with that `min_length_ratio`, or as they are for 0."""
+        return replace(self, options=self.options | {"min_length_ratio": ratio}) if ratio else self
 
     def save(self, folder: Path) -> None:
         """Write `decoding.json` to `folder`."""

@@ -26,8 +26,12 @@ class RSLTranslationTask(TranslationTask):
     ) -> None:
         super().__init__(cfg, src_dict, tgt_dict)
         LosslessBatches.install(self)
-        if cfg.per_sentence_length_limit:
-            GeneratorFactory.install(self).per_sentence_length_limit = True
+        if cfg.min_length_ratio < 0:
+            raise ValueError("--min-length-ratio cannot be negative.")
+        if cfg.per_sentence_length_limit or cfg.min_length_ratio:
+            generators = GeneratorFactory.install(self)
+            generators.per_sentence_length_limit = True
+            generators.min_length_ratio = cfg.min_length_ratio
         self.teachers = named_teachers(cfg)
         if str(cfg.own_outputs) == "drop" and cfg.student is not None:
             own = re.compile(rf"{re.escape(cfg.student)}(@\d+)?")  # NAME@2 is its second best.

@@ -74,6 +74,11 @@ class RSLTranslationConfig(TranslationConfig):
     per_sentence_length_limit: bool = flag(
         False, "apply --max-len-a to each sentence's own source, not to the batch's longest"
     )
+    min_length_ratio: float = flag(
+        0.0,
+        "a translation has at least this many times its source's subwords; implies"
+        " --per-sentence-length-limit",
+    )
     require_gpu: bool = flag(False, "fail if torch sees no GPU, where fairseq would use the CPU")
 
     seed: int = II("common.seed")

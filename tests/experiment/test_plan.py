@@ -266,4 +266,37 @@ def test_every_stage_can_run_without_those_after_it(tmp_path):
 
 def test_keys_are_those_that_stored_runs_have(tmp_path):
     """The last step's key depends on all others. If it changes, users' runs do steps again."""
-    assert keys(plan(tmp_path, rounds__own_outputs="reverse_kl"))["results"] == "c6d753d6e770b1c4"
+    settings = {"rounds__own_outputs": "reverse_kl", "decoding": {"min_length_ratio": 0}}
+    assert keys(plan(tmp_path, **settings))["results"] == "c6d753d6e770b1c4"
+
+
+@pytest.mark.parametrize(
+    ("changes", "ratio"),
+    [
+        ({}, 1),  # which `fairseq_commands` puts for the file of the calibrated one
+        ({"decoding": {"min_length_ratio": 0.7}}, 0.7),
+        ({"decoding": {"min_length_ratio": 0}}, 0),
+        ({"decoding": {"length_penalty": 0.6}}, 0),
+        ({"rounds__length_penalty": 0.6}, 0),
+        ({"rounds__pseudo_labels": "sampling"}, 0),
+    ],
+)
+def test_teachers_have_a_least_length_unless_their_search_is_fixed(tmp_path, changes, ratio):
+    steps = (step for name, step in plan(tmp_path, **changes).items() if "/e_step/" in name)
+    assert {fairseq_commands(step)[0].min_length_ratio for step in steps} == {ratio}
+
+
+@pytest.mark.parametrize(
+    ("cpu", "settings", "precision"),
+    [
+        ("avx2 avx512f", {}, "fp32"),
+        ("avx2 avx512_bf16", {}, "bf16"),
+        ("amx_bf16 amx_tile", {}, "bf16"),
+        ("avx512_bf16", {"slurm": {}}, "fp32"),
+        ("avx512_bf16", {"gpus": 2}, "fp16"),
+    ],
+)
+def test_precision_auto_follows_the_device(tmp_path, monkeypatch, cpu, settings, precision):
+    (info := tmp_path / "cpuinfo").write_text(f"processor\t: 0\nflags\t\t: fpu {cpu}\n")
+    monkeypatch.setattr("rsl_fairseq.experiment.config.machine.CPU_INFO", info)
+    assert Machine(precision="auto", **settings).precision == precision

@@ -4,10 +4,13 @@ import pytest
 
 from rsl_fairseq.cli.demo_corpus.grammar import Grammar
 from rsl_fairseq.inference.calibration import (
+    Calibrated,
     Hypothesis,
     best_texts,
+    choose_min_length,
     choose_penalty,
     needed_length_ratio,
+    usual_length_ratio,
 )
 from rsl_fairseq.inference.metrics import Scorer
 from rsl_fairseq.inference.significance import p_value
@@ -31,6 +34,29 @@ def test_a_lead_within_noise_does_not_buy_a_harsher_penalty():
         0 < scorer.bleu(best_texts(hypotheses, 1.7)) - scorer.bleu(best_texts(hypotheses, 1)) < 0.3
     )
     assert choose_penalty(hypotheses, scorer) == 1.0
+
+
+@pytest.mark.parametrize(
+    ("words", "searches", "ratio"),
+    [
+        ({0: 9}, 1, 0),  # Long enough, so nothing more is tried.
+        ({0: 5, 1.2: 6, 1.6: 10, 2: 10}, 4, 1.6),
+        ({0: 5, 1.2: 5, 1.6: 5, 2: 5}, 4, 0),
+    ],
+)
+def test_a_least_length_is_chosen_only_where_output_is_short_and_it_helps(words, searches, ratio):
+    reference, tried = "a b c d e f g h i j", []
+
+    def translate(least):
+        tried.append(least)
+        return Calibrated(least, 1.0, [" ".join(reference.split()[: words[least]])])
+
+    found = choose_min_length(translate, [reference], 2.0, Scorer([[reference]], "de"))
+    assert (found.min_length_ratio, len(tried)) == (ratio, searches)
+
+
+def test_the_usual_length_ratio_leaves_out_eos_and_outliers():
+    assert usual_length_ratio(["ab.", "abcd.", "."], ["abc.", "abcdef.", "a" * 99]) == 1.5
 
 
 @pytest.mark.parametrize(("long_lines", "ratio"), [(0, 2.0), (1, 2.0), (20, 3.0)])

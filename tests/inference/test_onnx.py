@@ -23,6 +23,7 @@ CASES = [(family, {"direction": x}, {}) for family in STEPWISE for x in DIRECTIO
     ("rsl_transformer", POST_NORM | {"distinct_layers": 1}, {"min_len": 4, "unkpen": 3.0}),
     ("rsl_dynamicconv", {"encoder_glu": 0, "decoder_kernel_size_list": "[1,4]"}, {}),
     ("rsl_hybrid_rnmt", {"decoder_layers": 3}, {"temperature": 0.5}),
+    ("rsl_dynamicconv", {"direction": "r2l"}, {"min_length_ratio": 1.4}),
     (
         "rsl_transformer",
         {"width": 9, "encoder_attention_heads": 3, "decoder_attention_heads": 1},

@@ -87,10 +87,10 @@ def test_looking_for_finished_sentences_rarely_as_on_a_gpu_changes_nothing(monke
 def test_a_batch_that_exhausts_memory_is_split(monkeypatch):
     task, whole_search = make_task(), beam_search.Search._search
 
-    def search_in_little_memory(self, source, limit):
+    def search_in_little_memory(self, source, *limits):
         if len(source) > 5:
             raise torch.cuda.OutOfMemoryError
-        return whole_search(self, source, limit)
+        return whole_search(self, source, *limits)
 
     monkeypatch.setattr(beam_search.Search, "_search", search_in_little_memory)
     assert_same_search(task, [make_model("rsl_transformer", task=task)])
@@ -212,6 +212,22 @@ def test_the_length_limit_is_the_sentences_own_only_on_request(family, options, 
     lengths = [len(x if per_sentence else max(sources, key=len)) for x in sources]
     found = [[len(each["tokens"]) - 1 for each in row] for row in results]
     assert found == [[int(1.5 * length + 1)] * 2 for length in lengths]
+
+
+@pytest.mark.parametrize("family", ["rsl_transformer", "rsl_convs2s"])
+@pytest.mark.parametrize("ratio", [0.7, 3])
+def test_a_model_that_would_stop_at_once_writes_the_least_length(family, ratio):
+    task, sources = make_task(), SOURCES[:6]
+    model = make_model(family, "r2l", task)
+    model.decoder.output_projection.register_forward_hook(
+        lambda _layer, _features, logits: logits.index_fill(-1, torch.tensor(EOS), 30)
+    )
+    flags = Namespace(beam=2, max_len_a=1, max_len_b=2, min_length_ratio=ratio)
+    batch = make_batch(sources, sources, left_pad=True)
+    results = task.build_generator([model], flags).generate([model], batch)
+    wanted = [max(1, min(int(ratio * (len(x) - 1)), len(x) + 2)) for x in sources]
+    assert [len(row[0]["tokens"]) - 1 for row in results] == wanted
+    assert len(set(wanted)) > 1
 
 
 def test_limits_for_each_sentence_give_what_fairseq_gives_for_each_alone():

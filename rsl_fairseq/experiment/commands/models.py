@@ -86,34 +86,52 @@ def calibrate(
     precision: Text,
     batch_tokens: Number,
     length_penalty: float | None = None,
+    min_length: bool = False,
     bleu_tokenizer: str | None = None,
     reverse: bool = False,
     options: str = "{}",
 ) -> None:
-    """Make FOLDER a model folder and score it on dev, choosing a length penalty unless given."""
-    from rsl_fairseq.inference.calibration import best_texts, choose_penalty
+    """Make FOLDER a model folder and score it on dev.
+
+    It chooses a length penalty unless one is given, and with --min-length a least length.
+    """
+    from rsl_fairseq.inference import calibration
     from rsl_fairseq.inference.health import dev_loss, fault
     from rsl_fairseq.inference.metrics import Scorer
     from rsl_fairseq.inference.text_search import TextSearch
 
     (text := TextPipeline(layout.DATA, reverse)).copy_to(folder)
     rows = [row[1::-1] if reverse else row for row in read_set("dev")]
+    sources, references = [row[0] for row in rows], [row[1] for row in rows]
     penalty = 1.0 if length_penalty is None else length_penalty
     settings = DecodingSettings(
         beam, penalty, max_length_ratio, extra_length, checkpoints, json.loads(options)
     )
     search = TextSearch(folder, settings, Hardware(device, precision, batch_tokens))
-    hypotheses = search.ranked([row[0] for row in rows])
     scorer = Scorer([row[1:] for row in rows], text.settings.target, bleu_tokenizer)
-    if length_penalty is None:
-        penalty = choose_penalty(hypotheses, scorer, metric)
-    translations, symbols = best_texts(hypotheses, penalty), len(text.target.dictionary.symbols)
-    found = fault(dev_loss(search, rows), symbols, translations, [row[1] for row in rows])
-    write_lines(layout.translation_file(folder, "dev"), translations)
-    write_lines(folder / layout.LENGTH_PENALTY, [str(penalty)])
+
+    def translate(ratio: float) -> calibration.Calibrated:
+        search.settings, chosen = settings.at_least(ratio), length_penalty
+        found = search.ranked(sources)
+        if chosen is None:
+            chosen = calibration.choose_penalty(found, scorer, metric)
+        return calibration.Calibrated(ratio, chosen, calibration.best_texts(found, chosen))
+
+    if min_length:
+        sides = map(text.source.encode, sources), map(text.target.encode, references)
+        usual = min(calibration.usual_length_ratio(*sides), max_length_ratio)
+        best = calibration.choose_min_length(translate, references, usual, scorer, metric)
+        write_lines(folder / layout.MIN_LENGTH_RATIO, [str(best.min_length_ratio)])
+    else:
+        best = translate(0.0)
+    symbols = len(text.target.dictionary.symbols)
+    found = fault(dev_loss(search, rows), symbols, best.translations, references)
+    write_lines(layout.translation_file(folder, "dev"), best.translations)
+    write_lines(folder / layout.LENGTH_PENALTY, [str(best.length_penalty)])
     write_lines(folder / layout.FAULT, filter(None, [found]))
-    write_json(folder / layout.DEV_SCORE, scorer.score(translations)._asdict())
-    replace(settings, length_penalty=penalty).save(folder)
+    write_json(folder / layout.DEV_SCORE, scorer.score(best.translations)._asdict())
+    settings = settings.at_least(best.min_length_ratio)
+    replace(settings, length_penalty=best.length_penalty).save(folder)
 
 
 @app.command()

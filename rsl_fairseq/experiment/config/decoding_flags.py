@@ -11,6 +11,7 @@ _KEYS = {
     ("beam",): "decoding.beam",
     ("lenpen", "unnormalized"): "decoding.length_penalty",
     ("max-len", "match-source-len"): "decoding.max_length_ratio",
+    ("min-length",): "decoding.min_length_ratio",
     ("sampling", "divers"): "rounds.pseudo_labels",
     ("nbest",): "rounds.top_k",
     ("max-tokens", "batch-size", "max-sentences"): "decode_batch_tokens in the machine file",

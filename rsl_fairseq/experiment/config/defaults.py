@@ -45,6 +45,14 @@ def completed(experiment: Experiment, lines: Mapping[str, int]) -> Experiment:
     return _filled(experiment, {name: _mixing(experiment, name, lines) for name in ours})
 
 
+def as_in_release_1(experiment: Experiment) -> Experiment:
+    """Return the experiment for a run that release 1 began, which chose no least length."""
+    if not experiment.decoding.chooses_min_length:
+        return experiment
+    decoding = experiment.decoding.model_copy(update={"min_length_ratio": 0.0})
+    return experiment.model_copy(update={"decoding": decoding})
+
+
 def _labelling(experiment: Experiment, name: str) -> Settings:
     """How a method makes its synthetic pairs."""
     given, tuning, wanted = _given(experiment, name), experiment.tuning(name), Settings()

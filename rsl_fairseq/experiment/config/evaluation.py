@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from rsl_fairseq.experiment.config.decoding_flags import search_options
 from rsl_fairseq.inference.bleu_tokenizers import BleuTokenizer
@@ -20,6 +20,9 @@ class Decoding(Section):
     max_length_ratio: float | None = Field(None, gt=0, le=10)
     """A translation has at most this many times its source's subwords, plus 10. By default 2, or
     as much more as 99.9% of the bitext needs."""
+    min_length_ratio: float | None = Field(None, ge=0, le=10)
+    """A translation has at least this many times its source's subwords. By default it is [chosen on
+    dev](method.md#length-penalty) if the length penalty is, and otherwise 0."""
     flags: Flags = ""
     """More flags of `fairseq-generate`, for the E-step, dev, test and the model folders alike:
     `--no-repeat-ngram-size`, `--unkpen`, `--min-len` and `--temperature`."""
@@ -30,10 +33,22 @@ class Decoding(Section):
         search_options(flags)
         return flags
 
+    @model_validator(mode="after")
+    def _within_the_limit(self) -> "Decoding":
+        if (self.min_length_ratio or 0) > (self.max_length_ratio or 2):
+            raise ValueError("this min_length_ratio needs a max_length_ratio at least as large")
+        return self
+
     @property
     def options(self) -> dict[str, float]:
-        """The values of `flags`, by fairseq's names for them."""
-        return search_options(self.flags)
+        """The values of `flags`, and a given `min_length_ratio`, by the names of their flags."""
+        least = {"min_length_ratio": self.min_length_ratio} if self.min_length_ratio else {}
+        return search_options(self.flags) | least
+
+    @property
+    def chooses_min_length(self) -> bool:
+        """Whether each model gets a `min_length_ratio` of its own, from dev."""
+        return self.min_length_ratio is None and self.length_penalty == "calibrate"
 
 
 class Evaluation(Section):

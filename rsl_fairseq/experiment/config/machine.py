@@ -4,12 +4,14 @@ import os
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from rsl_fairseq.schema import Count, Section
 
+CPU_INFO = Path("/proc/cpuinfo")
 # The options of sbatch that a run sets, each with the key that decides it, if any does.
 _MANAGED = {
     option: key
@@ -98,14 +100,26 @@ class Machine(Section):
     """The jobs that share one GPU, without Slurm. One small model leaves a GPU mostly idle."""
     threads_per_job: int = Field(1, gt=0, le=10_000)
     """The cores of a job that runs a model."""
-    precision: Literal["fp32", "fp16", "bf16"] = "fp32"
-    """`fp16` needs a GPU. `bf16` trains by autocast, and needs an A100 or newer to be fast."""
+    slurm: Slurm | None = None
+    """Submit each step as a Slurm job."""
+    precision: Literal["auto", "fp32", "fp16", "bf16"] = "fp32"
+    """`fp16` needs a GPU. `bf16` trains by autocast, and is fast only on an A100 or newer, or on a
+    CPU with instructions for it. `auto` is `fp16` on GPUs, `bf16` on such a CPU without Slurm, and
+    otherwise `fp32`."""
     train_batch_tokens: int = Field(4096, ge=1024, le=10**7)
     """The most tokens that one device trains on at once. Halve it for the consistency term."""
     decode_batch_tokens: int = Field(3000, ge=512, le=10**7)
     """The source tokens in one batch of decoding."""
-    slurm: Slurm | None = None
-    """Submit each step as a Slurm job."""
+
+    @field_validator("precision")
+    @classmethod
+    def _chosen(cls, precision: str, info: ValidationInfo) -> str:
+        if precision != "auto":
+            return precision
+        if info.data.get("gpus"):
+            return "fp16"
+        # A cluster's nodes may have other CPUs than this one.
+        return "bf16" if not info.data.get("slurm") and cpu_has_bf16() else "fp32"
 
     @model_validator(mode="after")
     def _consistent(self) -> "Machine":
@@ -118,6 +132,11 @@ class Machine(Section):
         if self.precision == "fp16" and not self.gpus:
             raise ValueError("precision fp16 needs gpus; on a CPU use fp32 or bf16")
         return self
+
+
+def cpu_has_bf16() -> bool:
+    """Return whether this CPU multiplies bfloat16 numbers itself. Others emulate that, slowly."""
+    return not {"avx512_bf16", "amx_bf16"}.isdisjoint(CPU_INFO.read_text().split())
 
 
 def visible_gpus() -> list[str]:

@@ -10,7 +10,7 @@ import yaml
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.coherence import RUN_ENTRIES, idle_settings
-from rsl_fairseq.experiment.config.defaults import completed
+from rsl_fairseq.experiment.config.defaults import as_in_release_1, completed
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine
@@ -58,7 +58,9 @@ class Controller:
         self._inspection = Inspection(self.folder.path)
         self.inputs = self._inspection.inputs(self.experiment)
         with self._as_migrated() as folder:
-            if not (folder.path / layout.OWN_DEFAULTS).exists():
+            if (folder.path / layout.OWN_DEFAULTS).exists():
+                self.experiment = as_in_release_1(self.experiment)
+            else:
                 lines = {name: content.rows for name, content in self.inputs.training.items()}
                 self.experiment = completed(self.experiment, lines)
             if problem := next(idle_settings(self.experiment), None):

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.config.defaults import as_in_release_1
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.loading import read_yaml, validate
 from rsl_fairseq.experiment.config.machine import Machine
@@ -84,7 +85,7 @@ class _Migration:
     def _plan(self) -> list[Step]:
         """From the stored config, without the user's files, which may have changed or gone."""
         path = self.run / layout.CONFIG
-        experiment = validate(Experiment, read_yaml(path), self.run, str(path))
+        experiment = as_in_release_1(validate(Experiment, read_yaml(path), self.run, str(path)))
         self.pair, self.shard_lines = experiment.pair, experiment.rounds.shard_lines
         corpora, training = [Corpus((), self.pair)], {}
         for name in SIDES:

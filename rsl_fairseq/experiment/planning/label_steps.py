@@ -43,6 +43,7 @@ def model_teacher(
     decoding, reverse = planner.experiment.decoding, model.folder == layout.REVERSE
     own = decoding.length_penalty
     penalty = model.folder / layout.LENGTH_PENALTY if own == "calibrate" else own
+    least = decoding.chooses_min_length and length_penalty is None and search != "sampling"
     teacher = ModelTeacher(
         [each.checkpoint for each in models],
         [each.fault for each in models],
@@ -53,6 +54,7 @@ def model_teacher(
         penalty if length_penalty is None else length_penalty,
         planner.length_ratio(reverse),
         decoding.options,
+        model.folder / layout.MIN_LENGTH_RATIO if least else None,
     )
     ensemble = layout.TEACHERS / f"ensemble_{make_key(folders)[:8]}"
     home, width = ensemble if len(models) > 1 else model.folder, beam or decoding.beam

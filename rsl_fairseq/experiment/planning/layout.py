@@ -25,6 +25,7 @@ UNLABELLED = "unlabelled"
 # Inside a model's folder.
 MODEL = "model.pt"
 LENGTH_PENALTY = "length_penalty.txt"
+MIN_LENGTH_RATIO = "min_length_ratio.txt"
 DEV_SCORE = "dev.json"
 FAULT = "fault.txt"  # empty, or why the model may neither teach nor be kept
 ARCHITECTURE = "architecture.txt"

@@ -173,6 +173,7 @@ def calibrate(
     options, settings, ratio = late_flags(
         beam=decoding.beam,
         length_penalty=None if decoding.length_penalty == "calibrate" else decoding.length_penalty,
+        min_length=decoding.chooses_min_length,
         max_length_ratio=planner.length_ratio(reverse),
         extra_length=EXTRA_LENGTH,
         reverse=reverse,
@@ -181,7 +182,8 @@ def calibrate(
     )
     members = [os.path.relpath(checkpoint, folder) for checkpoint in checkpoints]
     own = [folder / DECODING, *text_files(folder, *planner.experiment.pair)]
-    scores = (folder / name for name in (layout.LENGTH_PENALTY, layout.DEV_SCORE, layout.FAULT))
+    names = [layout.LENGTH_PENALTY, layout.DEV_SCORE, layout.FAULT]
+    scores = (folder / x for x in names + [layout.MIN_LENGTH_RATIO] * decoding.chooses_min_length)
     hardware = commands.decoding_hardware(planner.machine).tool
     planner.add(
         folder / "calibrate",

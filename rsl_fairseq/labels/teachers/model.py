@@ -34,11 +34,12 @@ class ModelTeacher:
     length_penalty: float | Path
     length_ratio: float | Path
     options: Mapping[str, float] = field(default_factory=dict)  # more generation flags
+    min_length_ratio: Path | None = None
 
     def job(self, sources: Path, output: Path, hardware: HardwareFlags) -> Job:
         work, source = output.with_name(f"{output.name}.work"), self.languages[0]
         limit = late_flags(max_len_a=self.length_ratio, max_len_b=EXTRA_LENGTH)
-        penalty = late_flags(lenpen=self.length_penalty)
+        penalty = late_flags(lenpen=self.length_penalty, min_length_ratio=self.min_length_ratio)
         generate = command(
             *fairseq_command("fairseq-generate", work, self.languages),
             *flags(gen_subset=_SPLIT, per_sentence_length_limit=True),

@@ -18,7 +18,10 @@ STEPS_BETWEEN_CHECKS = {"cpu": 1, "cuda": 4}
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """The settings of a search, with the names and defaults of fairseq's generation flags."""
+    """The settings of a search, with the names and defaults of fairseq's generation flags.
+
+    `min_length_ratio` is ours.
+    """
 
     beam: int = 5
     lenpen: float = 1.0
@@ -26,6 +29,7 @@ class SearchOptions:
     unkpen: float = 0.0
     temperature: float = 1.0
     min_len: int = 1
+    min_length_ratio: float = 0.0
     max_len_a: float = 0.0
     max_len_b: int = 200
     sampling: bool = False
@@ -50,7 +54,8 @@ class Search:
     def generate(self, source: Tensor, lengths: Sequence[int]) -> list[list[dict[str, Any]]]:
         """Return up to K hypotheses for each row of `source` [B, S], best first.
 
-        Those of row i have at most `int(max_len_a * lengths[i] + max_len_b)` subwords before EOS.
+        Those of row i have at most `int(max_len_a * lengths[i] + max_len_b)` subwords before EOS,
+        and within that limit at least `int(min_length_ratio * (lengths[i] - 1))`.
         """
         options = self.options
         limits = [
@@ -59,6 +64,10 @@ class Search:
         ]
         if options.min_len > (limit := min(limits)):
             raise ValueError(f"--min-len {options.min_len} is above the length limit of {limit}.")
+        least = [
+            max(options.min_len, min(int(options.min_length_ratio * (length - 1)), limit))
+            for length, limit in zip(lengths, limits, strict=True)
+        ]
         penalty = 0.0 if options.unnormalized else options.lenpen
         results: list[list[dict[str, Any]]] = []
         size = len(source)
@@ -66,7 +75,7 @@ class Search:
             rows = slice(len(results), len(results) + size)
             try:
                 with torch.inference_mode():
-                    trace = self._search(source[rows], limits[rows])
+                    trace = self._search(source[rows], least[rows], limits[rows])
             except torch.cuda.OutOfMemoryError:
                 # The state grows with the translations, whose lengths no batch size can foresee.
                 if size == 1:
@@ -76,8 +85,9 @@ class Search:
                 results += trace.hypotheses(self.eos, penalty)
         return results
 
-    def _search(self, source: Tensor, limits: list[int]) -> Trace:
-        last_steps = torch.tensor(limits, device=source.device)
+    def _search(self, source: Tensor, least: list[int], limits: list[int]) -> Trace:
+        first_steps, last_steps = torch.tensor([least, limits], device=source.device)
+        all_may_end = max(least)
         states = [model.decoder.start(model.encoder(source), self.beams) for model in self.models]
         trace = Trace(len(source), self.beams, source.device)
         sentences = torch.arange(len(source), device=source.device)
@@ -85,7 +95,10 @@ class Search:
         scores = torch.zeros(tokens.shape, device=source.device)
         check_every = STEPS_BETWEEN_CHECKS.get(source.device.type, 1)
         for step in range(max(limits) + 1):
-            log_probs = self._log_probs(tokens, states, step)
+            log_probs = self._log_probs(tokens, states)
+            if step < all_may_end:
+                too_early = (first_steps[sentences] > step)[:, None]
+                log_probs[..., self.eos].masked_fill_(too_early, -math.inf)
             if step in limits:
                 must_end = (last_steps[sentences] == step)[:, None, None]
                 log_probs[..., : self.eos].masked_fill_(must_end, -math.inf)
@@ -109,7 +122,7 @@ class Search:
             tokens, scores = beams.tokens, beams.scores
         return trace
 
-    def _log_probs(self, tokens: Tensor, states: list[DecoderState], step: int) -> Tensor:
+    def _log_probs(self, tokens: Tensor, states: list[DecoderState]) -> Tensor:
         """[B, K, V] in float32 or better, with forbidden tokens masked after the softmax."""
         each = []
         for model, state in zip(self.models, states, strict=True):
@@ -122,8 +135,6 @@ class Search:
         log_probs[..., self.pad] = -math.inf
         if self.options.unkpen:
             log_probs[..., self.unk] -= self.options.unkpen
-        if step < self.options.min_len:
-            log_probs[..., self.eos] = -math.inf
         return log_probs
 
     def _candidates(self, log_probs: Tensor, scores: Tensor) -> Candidates:

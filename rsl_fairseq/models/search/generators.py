@@ -35,7 +35,7 @@ class GeneratorFactory:
     def __init__(self, task: Any) -> None:
         self._build_stock = task.build_generator
         self._dictionary = task.target_dictionary
-        self.per_sentence_length_limit = False
+        self.per_sentence_length_limit, self.min_length_ratio = False, 0.0
 
     @classmethod
     def install(cls, task: Any) -> "GeneratorFactory":
@@ -60,14 +60,15 @@ class GeneratorFactory:
             for name in ("prefix_size", "constraints", "lm_path"):
                 if getattr(args, name, None):
                     raise _left_to_right_only(name)
-        search = None
+        search, ratio = None, getattr(args, "min_length_ratio", self.min_length_ratio)
         if _search_can_serve(models, args) and not more and not _customised(options):
             names = (field.name for field in fields(SearchOptions))
             given = {name: getattr(args, name) for name in names if hasattr(args, name)}
+            given["min_length_ratio"] = ratio
             search = Search(models, self._dictionary, SearchOptions(**given))
         longest = min(model.max_positions()[0] for model in models)
         per_sentence = getattr(args, "per_sentence_length_limit", self.per_sentence_length_limit)
-        return Generator(stock, search, right_to_left, longest, per_sentence)
+        return Generator(stock, search, right_to_left, longest, per_sentence or ratio > 0, ratio)
 
 
 class Generator:
@@ -80,9 +81,11 @@ class Generator:
         right_to_left: bool,
         longest_source: int,
         per_sentence_length_limit: bool,
+        min_length_ratio: float,
     ) -> None:
         self.stock, self.search = stock, search
         self.per_sentence_length_limit = per_sentence_length_limit
+        self.min_length_ratio = min_length_ratio
         self.right_to_left, self.longest_source = right_to_left, longest_source
 
     def __getattr__(self, name: str) -> Any:
@@ -110,7 +113,7 @@ class Generator:
             )
         elif self.per_sentence_length_limit:
             results = generate_by_length(
-                self.stock, models, sample_for(self.stock, sample), options
+                self.stock, models, sample_for(self.stock, sample), options, self.min_length_ratio
             )
         else:
             results = self.stock.generate(models, sample_for(self.stock, sample), **options)

@@ -36,6 +36,9 @@ class OnnxSearch:
         memory, states = self._encoded(sources), self._first_states()
         ended: list[list[tuple[float, list[int]]]] = [[] for _ in sources]
         sentences, last_steps = np.arange(len(sources)), np.array(limits)
+        options = self._settings.options
+        least = [int(options.get("min_length_ratio", 0) * (len(x) - 1)) for x in sources]
+        first_steps = np.maximum(np.minimum(least, limits), options.get("min_len", 1))
         written = np.full((len(sources), 1, 1), EOS)  # [B, K, steps]
         totals, rows = np.zeros((len(sources), 1), np.float32), np.zeros(len(sources), np.int64)
         for step in range(max(limits) + 1):
@@ -44,7 +47,7 @@ class OnnxSearch:
             inputs |= memory | states | {"count": self._count}
             scores, tokens, ending, *new = self._decoder.run(wanted, inputs)
             states, must_end = dict(zip(states, new, strict=True)), last_steps[sentences] == step
-            self._forbid(scores, tokens, step)
+            self._forbid(scores, tokens, first_steps[sentences] > step)
             scores[must_end] = -np.inf
             scores[must_end, :, 0], tokens[must_end, :, 0] = ending[must_end], EOS
             totals, parents, tokens = _best(scores + totals[..., None], tokens, 2 * beams)
@@ -82,10 +85,9 @@ class OnnxSearch:
         states = (x for x in self._decoder.get_inputs() if x.name.startswith("state_"))
         return {x.name: np.zeros([sizes.get(y, y) for y in x.shape], np.float32) for x in states}
 
-    def _forbid(self, scores: np.ndarray, tokens: np.ndarray, step: int) -> None:
-        options = self._settings.options
-        scores[tokens == UNK] -= options.get("unkpen", 0)
-        scores[(tokens == PAD) | ((tokens == EOS) & (step < options.get("min_len", 1)))] = -np.inf
+    def _forbid(self, scores: np.ndarray, tokens: np.ndarray, too_early: np.ndarray) -> None:
+        scores[tokens == UNK] -= self._settings.options.get("unkpen", 0)
+        scores[(tokens == PAD) | ((tokens == EOS) & too_early[:, None, None])] = -np.inf
 
 
 def _best(scores: np.ndarray, tokens: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
