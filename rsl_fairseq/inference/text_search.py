@@ -1,7 +1,7 @@
 """Raw text to hypotheses in raw text, with one model or an ensemble."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from rsl_fairseq.inference.long_lines import rows_by_line, split_line
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.inference.scoring import pad_lines, score_translations
 from rsl_fairseq.inference.verbatim import is_kept, translatable_rest, verbatim_spans, with_spans
+from rsl_fairseq.text.batches import length_batches
 from rsl_fairseq.text.dictionary import PAD
 from rsl_fairseq.text.segmented import Segmented
 from rsl_fairseq.text.text_pipeline import TextPipeline
@@ -98,7 +99,7 @@ class TextSearch:
     ) -> list[Found]:
         generator = self.task.build_generator(models, options)
         results: list[Found] = [[] for _ in sources]
-        for batch in self._batches(sources):
+        for batch in length_batches(sources, range(len(sources)), self.hardware.batch_tokens):
             tokens = pad_lines([sources[index] for index in batch], PAD).to(self.hardware.device)
             sample = {"net_input": {"src_tokens": tokens, "src_lengths": tokens.ne(PAD).sum(1)}}
             for index, row in zip(batch, generator.generate(models, sample), strict=True):
@@ -114,13 +115,3 @@ class TextSearch:
             [(list(ids), score) for ids, score in zip(row, totals, strict=False)]
             for row, totals in zip(distinct, scores.tolist(), strict=True)
         ]
-
-    def _batches(self, sources: Sequence[list[int]]) -> Iterator[list[int]]:
-        batch: list[int] = []
-        for index in sorted(range(len(sources)), key=lambda index: len(sources[index])):
-            if batch and (len(batch) + 1) * len(sources[index]) > self.hardware.batch_tokens:
-                yield batch
-                batch = []
-            batch.append(index)
-        if batch:
-            yield batch

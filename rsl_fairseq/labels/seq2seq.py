@@ -1,6 +1,6 @@
 """Translating with a Hugging Face model, such as Marian, NLLB, M2M or T5."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,6 +8,7 @@ import torch
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.labels.pretrained import loading
+from rsl_fairseq.text.batches import length_batches
 from rsl_fairseq.text.language.forms import tidy
 from rsl_fairseq.text.parallel import chunks
 
@@ -51,7 +52,7 @@ class Seq2Seq:
         texts = [self._prefix + line for line in lines]
         sources = self.tokenizer(texts, verbose=False)["input_ids"] if texts else []
         usable = (at for at, line in enumerate(lines) if line and len(sources[at]) <= _LONGEST)
-        for batch in self._batches(sorted(usable, key=lambda at: -len(sources[at])), sources):
+        for batch in length_batches(sources, usable, self._batch_tokens // 2):
             inputs = self.tokenizer([texts[at] for at in batch], padding=True, return_tensors="pt")
             with torch.inference_mode():
                 output = self.model.generate(
@@ -64,12 +65,6 @@ class Seq2Seq:
             for at, row in zip(batch, chunks(output.tolist(), count), strict=True):
                 rows[at] = list(map(self._whole_text, row))
         return rows
-
-    def _batches(self, order: list[int], sources: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-        start = 0
-        while start < len(order):
-            size = self._batch_tokens // 2 // len(sources[order[start]]) or 1
-            yield order[start : (start := start + size)]
 
     def _whole_text(self, ids: list[int]) -> str:
         if self.tokenizer.eos_token_id not in ids[1:] or self.tokenizer.unk_token_id in ids:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rsl_fairseq.inference.conversion.onnx.search import OnnxSearch
 from rsl_fairseq.inference.model_folder import DecodingSettings
+from rsl_fairseq.text.batches import length_batches
 from rsl_fairseq.text.language.forms import tidy
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
@@ -36,15 +37,12 @@ class Translator:
             )
         ratio, extra = self._settings.max_length_ratio, self._settings.extra_length
         waiting = [at for at, source in enumerate(sources) if len(source) > 1]
-        waiting.sort(key=lambda at: -len(sources[at]))
-        found, start = [""] * len(sources), 0
-        while start < len(waiting):
-            batch = waiting[start : start + (_BATCH_TOKENS // len(sources[waiting[start]]) or 1)]
+        found = [""] * len(sources)
+        for batch in length_batches(sources, waiting, _BATCH_TOKENS):
             limits = [int(ratio * len(sources[at]) + extra) for at in batch]
             results = self._search.search([sources[at] for at in batch], limits)
             for at, ids in zip(batch, results, strict=True):
                 found[at] = self._text.target.decode(ids)
-            start += len(batch)
         return found
 
 
