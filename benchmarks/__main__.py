@@ -1,4 +1,4 @@
-"""Usage: python -m benchmarks RUN, where RUN is a run of configs/multi30k_cpu.yaml."""
+"""Usage: python -m benchmarks [RUN], where RUN is a run of configs/multi30k_cpu.yaml."""
 
 import logging
 import warnings
@@ -9,22 +9,36 @@ import torch
 import typer
 from tabulate import tabulate
 
+from benchmarks.commands import command_rows
 from benchmarks.decoding import decoding_rows, narrow_beam_rows
 from benchmarks.e_step import e_step_rows
 from benchmarks.exported import onnx_rows
 from benchmarks.scale import scale_rows
 from benchmarks.scoring import scoring_rows
+from benchmarks.small_run import small_run
 from benchmarks.training import loss_rows, training_rows
 from benchmarks.whole_e_step import restart_rows, table_join_rows, whole_e_step_rows
+from benchmarks.whole_run import whole_run_rows
 from benchmarks.workloads import Workbench
 from rsl_fairseq.inference.hardware import Hardware
 
+_SMALL = Path("runs/benchmarks")
+
 
 def main(
-    run: Path,
+    run: Annotated[
+        Path | None, typer.Argument(help="By default a small one, made in runs/benchmarks.")
+    ] = None,
     device: Literal["cpu", "cuda"] = "cpu",
     precision: Literal["fp32", "fp16", "bf16"] = "fp32",
-    only: Annotated[list[str] | None, typer.Option(help="Tables to make; default all.")] = None,
+    threads: Annotated[int, typer.Option(min=1, help="With more than one, wall time counts.")] = 1,
+    only: Annotated[
+        list[str] | None, typer.Option(help="Tables to make; default all but whole_run.")
+    ] = None,
+    multi30k: Annotated[Path, typer.Option(help="The text of whole_run.")] = Path("data/multi30k"),
+    share: Annotated[
+        float, typer.Option(min=0.01, max=1, help="Of whole_run's lines and updates.")
+    ] = 1.0,
     lines: Annotated[
         int, typer.Option(min=100, help="The smaller size of `scale`'s preparation and loading.")
     ] = 1_000_000,
@@ -32,13 +46,14 @@ def main(
         int, typer.Option(min=100, help="The smaller size of `scale`'s whole E-step.")
     ] = 25_000,
 ) -> None:
-    """Time ours, stock fairseq and CTranslate2 side by side, on one CPU thread or one GPU."""
-    torch.set_num_threads(1)
+    """Time ours, stock fairseq and CTranslate2 side by side, on a CPU or one GPU."""
+    torch.set_num_threads(threads)
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
-    bench = Workbench(run, Hardware(device, precision))
+    bench = Workbench(run or _SMALL / "run", Hardware(device, precision))
     tables = {size: decoding_rows(bench, size) for size in ("micro", "tiny", "base")}
     tables |= {
+        "commands": command_rows(bench),
         "inexact": narrow_beam_rows(bench),
         "onnx": onnx_rows(bench),
         "e_step": e_step_rows(bench),
@@ -49,12 +64,15 @@ def main(
         "scale_e_step": whole_e_step_rows(bench, e_step_lines),
         "scale_joins": table_join_rows(),
         "scale_restart": restart_rows(bench),
+        "whole_run": whole_run_rows(multi30k, share),
     }
     scale = [name for name in tables if name.startswith("scale_")]
     only = [each for name in only or () for each in (scale if name == "scale" else [name])]
     if unknown := set(only) - set(tables):
         raise typer.BadParameter(f"{unknown.pop()} is none of scale, {', '.join(tables)}.")
-    for name in only or tables:
+    if not run and only != ["whole_run"]:
+        small_run(_SMALL)
+    for name in only or [name for name in tables if name != "whole_run"]:
         print(
             tabulate(list(tables[name]), "keys", "pipe", disable_numparse=True),
             end="\n\n",

@@ -7,6 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from benchmarks.measuring import Measurement, measure
 from benchmarks.stock import stock_twin
 from benchmarks.workloads import MODELS, Workbench
@@ -112,7 +114,8 @@ def _fairseq(model: Any, hardware: Hardware) -> Engine:
 
 def _ctranslate2(model: Any, hardware: Hardware) -> Engine:
     kind = str(hardware.dtype).removeprefix("torch.")
-    options = {"device": hardware.device, "compute_type": kind, "intra_threads": 1}
+    threads = torch.get_num_threads()
+    options = {"device": hardware.device, "compute_type": kind, "intra_threads": threads}
     with tempfile.TemporaryDirectory() as name:
         write_ctranslate2(model, Path(name), "float32")
         return ctranslate2_engine(model, Path(name), BEAM, 1.0, **options)

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from benchmarks.measuring import measure
 from benchmarks.workloads import MODELS, Workbench
 from rsl_fairseq import Translator
@@ -14,7 +16,7 @@ from rsl_fairseq.inference.conversion.exporting import export
 
 
 def onnx_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
-    """Yield the speed and agreement of each base model's export on dev, on one CPU thread."""
+    """Yield the speed and agreement of each base model's export on dev, on the CPU."""
     from rsl_fairseq.inference.conversion.onnx import translator
 
     lines = [row[0] for row in read_set("dev", bench.run)]
@@ -23,7 +25,7 @@ def onnx_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
             export(
                 model := bench.run / "base" / name, out := Path(folder, "out"), "onnx", lines[:8]
             )
-            sides = Translator(model, "cpu"), translator.Translator(out, threads=1)
+            sides = Translator(model, "cpu"), translator.Translator(out, torch.get_num_threads())
         ours, theirs = (measure(partial(side.translate, lines), "cpu") for side in sides)
         same = sum(a == b for a, b in zip(ours.result, theirs.result, strict=True))
         yield {

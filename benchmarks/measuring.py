@@ -11,6 +11,9 @@ from typing import Any
 
 import torch
 
+# A fused LSTM layer is mostly products.
+_PRODUCTS = re.compile(r"::(mm|addmm|bmm|baddbmm|_linear_pointwise|mkldnn_rnn_layer.*)$")
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -24,7 +27,7 @@ class Measurement:
 def measure(work: Callable[[], Any], device: str) -> Measurement:
     """Call `work`, and return its time, its peak memory and its result.
 
-    On a CPU this counts the process's own time, so that other processes matter less.
+    On one CPU thread this counts the process's own time, so that other processes matter less.
     """
     gc.collect()
     if device == "cuda":
@@ -37,9 +40,19 @@ def measure(work: Callable[[], Any], device: str) -> Measurement:
         return Measurement(seconds, (torch.cuda.max_memory_allocated() - before) / 2**20, result)
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before, start = _peak_kilobytes(), time.process_time()
+    clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
+    before, start = _peak_kilobytes(), clock()
     result = work()
-    return Measurement(time.process_time() - start, (_peak_kilobytes() - before) / 1024, result)
+    return Measurement(clock() - start, (_peak_kilobytes() - before) / 1024, result)
+
+
+def matrix_share(work: Callable[[], Any]) -> str:
+    """Call `work`, and return the share of its CPU time in torch that matrix products take."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        work()
+    times = {each.key: each.self_cpu_time_total for each in profile.key_averages()}
+    products = sum(spent for name, spent in times.items() if _PRODUCTS.search(name))
+    return f"{products / sum(times.values()):.0%}"
 
 
 def _peak_kilobytes() -> int:

@@ -1,4 +1,4 @@
-"""Training speed and the loss's memory, beside fairseq's Transformer, criterion and optimizer."""
+"""Training speed and the loss's memory, beside fairseq's models, criterion and optimizer."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -11,44 +11,54 @@ from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_l
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq.trainer import Trainer
 
-from benchmarks.measuring import measure
-from benchmarks.workloads import Workbench
+from benchmarks.measuring import matrix_share, measure
+from benchmarks.workloads import MODELS, Workbench
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss
 
 _SHARED = "--max-tokens 1500 --lr 0.001 --dropout 0.2 --label-smoothing 0.1 --share-all-embeddings"
 _MICRO = "layers 2", "embed-dim 128", "ffn-embed-dim 256", "attention-heads 4", "normalize-before"
-_OURS = "--arch rsl_transformer_micro --task rsl_translation --optimizer rsl_adam --criterion"
-_SIDES = {
-    "fairseq": "--arch transformer --criterion label_smoothed_cross_entropy --optimizer adam "
-    + " ".join(f"--{side}-{flag}" for side in ("encoder", "decoder") for flag in _MICRO),
-    "ours": f"{_OURS} reciprocal",
-    "ours, consistency with word dropout": f"{_OURS} consistency --augmentation word_dropout",
-    "ours, R-Drop": f"{_OURS} consistency --symmetric-kl",
+_SIZES = " ".join(f"--{side}-{flag}" for side in ("encoder", "decoder") for flag in _MICRO)
+_STOCK = "--criterion label_smoothed_cross_entropy --optimizer adam"
+_OURS = "--task rsl_translation --optimizer rsl_adam --criterion"
+_PEERS = {
+    "transformer": f"--arch transformer {_SIZES}",
+    "dynamicconv": f"--arch lightconv {_SIZES} --input-dropout 0 --weight-dropout 0"
+    " --encoder-kernel-size-list [3,7] --decoder-kernel-size-list [3,7]",
+    "hybrid": "--arch rsl_hybrid_rnmt_micro",  # fairseq has none.
 }
-_TURNS, _UPDATES = 6, 10
+_CONSISTENCY = {
+    "consistency with word dropout": "consistency --augmentation word_dropout",
+    "R-Drop": "consistency --symmetric-kl",
+}
+_TURNS, _UPDATES = 6, 8
 
 
 def training_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
-    """Yield the training speed of fairseq's Transformer, and of ours with each criterion.
+    """Yield each family's training speed beside its peer's, and the Transformer's with consistency.
 
-    They take turns, so that a drift in the machine's speed meets all.
+    They take turns, so that a drift in the machine's speed meets all. In bf16 the peer has fp32.
     """
-    updates = {label: _updates(bench, flags) for label, flags in _SIDES.items()}
-    tokens, seconds = dict.fromkeys(updates, 0), dict.fromkeys(updates, 0.0)
-    for turn in range(_TURNS + 1):
-        for label, each in updates.items():
-            run = measure(partial(sum, islice(each, _UPDATES)), bench.hardware.device)
-            if turn:  # The first is a warm-up.
-                tokens[label] += run.result
-                seconds[label] += run.seconds
-    rates = {label: tokens[label] / seconds[label] for label in updates}
-    for label, rate in rates.items():
-        yield {
-            "training, micro": label,
-            "tokens a second": f"{rate / rates['fairseq']:.2f}x",
-            "cost of a step, in plain ones of ours": f"{rates['ours'] / rate:.2f}",
-        }
+    for name, family in MODELS.items():
+        criterions = {"reciprocal": "reciprocal"} | (_CONSISTENCY if name == "transformer" else {})
+        ours = f"--arch {family}_micro {'--bf16-autocast' * (bench.hardware.precision == 'bf16')}"
+        sides = {label: f"{ours} {_OURS} {flags}" for label, flags in criterions.items()}
+        sides["peer"] = f"{_PEERS[name]} {_STOCK}"
+        updates = {label: _updates(bench, flags) for label, flags in sides.items()}
+        tokens, seconds = dict.fromkeys(updates, 0), dict.fromkeys(updates, 0.0)
+        for turn in range(_TURNS + 1):
+            for label, each in updates.items():
+                run = measure(partial(sum, islice(each, _UPDATES)), bench.hardware.device)
+                if turn:  # The first is a warm-up.
+                    tokens[label] += run.result
+                    seconds[label] += run.seconds
+        rates = {label: tokens[label] / seconds[label] for label in updates}
+        for label in criterions:
+            row = {"model": name, "criterion": label}
+            row["tokens a second"] = f"{rates[label] / rates['peer']:.2f}x"
+            if bench.hardware.device == "cpu":
+                row["matrix products"] = matrix_share(partial(sum, islice(updates[label], 3)))
+            yield row
 
 
 def _updates(bench: Workbench, flags: str) -> Iterator[int]:
@@ -62,9 +72,11 @@ def _updates(bench: Workbench, flags: str) -> Iterator[int]:
     cfg = convert_namespace_to_omegaconf(args)
     task = tasks.setup_task(cfg.task)
     trainer = Trainer(cfg, task, task.build_model(cfg.model), task.build_criterion(cfg.criterion))
-    for batch in trainer.get_train_iterator(epoch=1).next_epoch_itr():
-        trainer.train_step([batch])
-        yield batch["ntokens"]
+    epochs = trainer.get_train_iterator(epoch=1)
+    while True:
+        for batch in epochs.next_epoch_itr():
+            trainer.train_step([batch])
+            yield batch["ntokens"]
 
 
 def loss_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
