@@ -37,8 +37,11 @@ def main(
     ] = None,
     multi30k: Annotated[Path, typer.Option(help="The text of whole_run.")] = Path("data/multi30k"),
     share: Annotated[
-        float, typer.Option(min=0.01, max=1, help="Of whole_run's lines and updates.")
+        float, typer.Option(min=0.05, max=1, help="Of whole_run's lines and updates.")
     ] = 1.0,
+    model: Annotated[
+        list[str] | None, typer.Option(help="A model that whole_run keeps; default all six.")
+    ] = None,
     lines: Annotated[
         int, typer.Option(min=100, help="The smaller size of `scale`'s preparation and loading.")
     ] = 1_000_000,
@@ -64,7 +67,7 @@ def main(
         "scale_e_step": whole_e_step_rows(bench, e_step_lines),
         "scale_joins": table_join_rows(),
         "scale_restart": restart_rows(bench),
-        "whole_run": whole_run_rows(multi30k, share),
+        "whole_run": whole_run_rows(multi30k, share, model or []),
     }
     scale = [name for name in tables if name.startswith("scale_")]
     only = [each for name in only or () for each in (scale if name == "scale" else [name])]

@@ -21,10 +21,11 @@ _RECIPE = Path("configs/multi30k_cpu.yaml")
 _FILES = "train.en train.de val.en val.de test2016.en test2016.de mono.en"
 
 
-def whole_run_rows(multi30k: Path, share: float) -> Iterator[dict[str, Any]]:
+def whole_run_rows(multi30k: Path, share: float, models: list[str]) -> Iterator[dict[str, Any]]:
     """Yield each stage's cost, start-up included, for that `share` of the lines and the updates.
 
-    `multi30k` is the folder that scripts/fetch_multi30k.sh fills.
+    `multi30k` is the folder that scripts/fetch_multi30k.sh fills. `models` are those of the recipe
+    to keep; without any, all stay.
     """
     with tempfile.TemporaryDirectory() as name:
         old = Path(name)
@@ -36,6 +37,10 @@ def whole_run_rows(multi30k: Path, share: float) -> Iterator[dict[str, Any]]:
         recipe = yaml.safe_load((old / _RECIPE).read_text())
         for training in (recipe["training"], recipe["rounds"]["training"]):
             training["max_updates"] = round(share * training["max_updates"])
+        if models:
+            recipe["models"] = {name: recipe["models"][name] for name in models}
+            for method in recipe["methods"].values():
+                method["models"] = [x for x in method.get("models", models) if x in models]
         before = _core_seconds(old, old, recipe)
         recipe["rounds"]["auto_settings"] = False  # So both do the same work.
         recipe["decoding"] = {"min_length_ratio": 0}

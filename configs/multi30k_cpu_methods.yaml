@@ -30,6 +30,4 @@ methods:
   back_translation: *student
   bt_self_training: *student
   bt_rsl: *student
-  rsl_paper_drop: {<<: *student, kind: rsl_paper, own_outputs: drop}
-  rsl_reverse_kl: {<<: *student, kind: rsl, own_outputs: reverse_kl}
   rsl_consistency: {<<: *student, kind: rsl, training: {dropout: 0.1, consistency: true}}

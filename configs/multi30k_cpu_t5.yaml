@@ -2,7 +2,7 @@
 # data, WMT's English-German among it. This needs the extra `huggingface`.
 #
 #   scripts/fetch_multi30k.sh
-#   rsl labels configs/multi30k_cpu_t5.yaml --out runs/t5
+#   rsl run configs/multi30k_cpu_t5.yaml --out runs/t5
 languages: {source: en, target: de}
 data:
   train: [{source: ../data/multi30k/train.en, target: ../data/multi30k/train.de}]
@@ -16,7 +16,7 @@ models:
 outside_teachers:
   t5: {huggingface: google-t5/t5-small, prefix: "translate English to German: ", beam: 1}
 training: {max_updates: 3000}
-rounds: {students: best}
+rounds: {students: best, mono_lines: 6000, training: {max_updates: 1000}}
 methods:
   with_t5: {kind: rsl}
   without_t5: {kind: rsl, teachers: [dynamicconv, dynamicconv_r2l]}

@@ -1,7 +1,7 @@
 # The RSL paper's Figure 2: the amount of monolingual text. For more, raise it in the script.
 # Data: scripts/fetch_wmt.sh wmt14_en_de
-# Never run at full size. What is marked "ours" is not in the paper, and so is leaving out Eq. 4
-# (`own_outputs`), which did harm on Multi30k (docs/results.md).
+# Never run at full size. What is marked "ours" is not in the paper, and nor is our estimate of
+# Eq. 4 (docs/method.md).
 languages: {source: en, target: de}
 data:
   train: ../../data/wmt14_en_de/train.tsv
@@ -33,7 +33,7 @@ rounds:  # The paper goes on until convergence. The numbers are ours.
   real_per_pseudo: 1
 methods:
   continued:
-  mono_0: {kind: rsl_paper, own_outputs: drop, mono_lines: 0}
-  mono_1m: {kind: rsl_paper, own_outputs: drop, mono_lines: 1_000_000}
-  mono_2.5m: {kind: rsl_paper, own_outputs: drop, mono_lines: 2_500_000}
-  mono_5m: {kind: rsl_paper, own_outputs: drop, mono_lines: 5_000_000}
+  mono_0: {kind: rsl_paper, mono_lines: 0}
+  mono_1m: {kind: rsl_paper, mono_lines: 1_000_000}
+  mono_2.5m: {kind: rsl_paper, mono_lines: 2_500_000}
+  mono_5m: {kind: rsl_paper, mono_lines: 5_000_000}

@@ -1,8 +1,8 @@
 # The RSL paper's Table 2, IWSLT16 en-de.
 # Data: scripts/fetch_wmt.sh iwslt16_en_de, and in the same folder the de-en training files of
 # WIT3's release 2016-01 (wit3.fbk.eu).
-# Never run at full size. What is marked "ours" is not in the paper, and so is leaving out Eq. 4
-# (`own_outputs`), which did harm on Multi30k (docs/results.md).
+# Never run at full size. What is marked "ours" is not in the paper, and nor is our estimate of
+# Eq. 4 (docs/method.md).
 languages: {source: en, target: de}
 data:
   train:
@@ -42,6 +42,6 @@ methods:
   bt_self_training: &enhanced {<<: *paper, teacher_updates: 50_000}
   bt_ml_nmt: {<<: *enhanced, kind: ml_nmt, training: {back_translation: true}}
   bt_rsl:
-    {kind: rsl_paper, own_outputs: drop, teacher_updates: 50_000, training: {back_translation: true}}
+    {kind: rsl_paper, teacher_updates: 50_000, training: {back_translation: true}}
   rsl: {kind: bt_rsl}  # ours: this project's default method
 evaluation: {uncased_tokenized: true}

@@ -1,7 +1,6 @@
 # The RSL paper's Table 4: which teachers help. Each name has its own seed.
 # Data: scripts/fetch_wmt.sh wmt14_en_de
-# Never run at full size. What is marked "ours" is not in the paper, and so is leaving out Eq. 4
-# (`own_outputs`), which did harm on Multi30k (docs/results.md).
+# Never run at full size. What is marked "ours" is not in the paper.
 languages: {source: en, target: de}
 data:
   train: ../../data/wmt14_en_de/train.tsv

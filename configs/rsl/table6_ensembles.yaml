@@ -1,7 +1,7 @@
 # The RSL paper's Table 6: ensembles before and after RSL, without monolingual text.
 # Data: scripts/fetch_wmt.sh wmt14_en_de
-# Never run at full size. What is marked "ours" is not in the paper, and so is leaving out Eq. 4
-# (`own_outputs`), which did harm on Multi30k (docs/results.md).
+# Never run at full size. What is marked "ours" is not in the paper, and nor is our estimate of
+# Eq. 4 (docs/method.md).
 languages: {source: en, target: de}
 data:
   train: ../../data/wmt14_en_de/train.tsv
@@ -38,7 +38,6 @@ rounds:  # The paper goes on until convergence. The numbers are ours.
 methods:
   continued: {models: [transformer]}
   rsl_paper:
-    own_outputs: drop
     models: &six [transformer, transformer_r2l, dynamicconv, dynamicconv_r2l, hybrid, hybrid_r2l]
     teachers: *six
 evaluation:

@@ -1,7 +1,6 @@
 # The RSL paper's Tables 7 and 8: weak teachers, with single and averaged checkpoints.
 # Data: scripts/fetch_wmt.sh wmt14_en_de
-# Never run at full size. What is marked "ours" is not in the paper, and so is leaving out Eq. 4
-# (`own_outputs`), which did harm on Multi30k (docs/results.md).
+# Never run at full size. What is marked "ours" is not in the paper.
 languages: {source: en, target: de}
 data:
   train: ../../data/wmt14_en_de/train.tsv
@@ -34,9 +33,9 @@ rounds:  # The paper goes on until convergence. The numbers are ours.
 methods:
   continued: {models: [transformer]}
   self_training: {models: [transformer]}
-  by_convs2s: {kind: rsl_paper, own_outputs: drop, models: [transformer], teachers: [convs2s]}
-  by_r2l: {kind: rsl_paper, own_outputs: drop, models: [transformer], teachers: [transformer_r2l]}
-  by_hybrid: {kind: rsl_paper, own_outputs: drop, models: [transformer], teachers: [hybrid]}
+  by_convs2s: {kind: rsl_paper, models: [transformer], teachers: [convs2s]}
+  by_r2l: {kind: rsl_paper, models: [transformer], teachers: [transformer_r2l]}
+  by_hybrid: {kind: rsl_paper, models: [transformer], teachers: [hybrid]}
   two_directions:
     {kind: rsl_paper, own_outputs: imitate, models: [transformer], teachers: [transformer, transformer_r2l]}
   all_four: {kind: rsl_paper, own_outputs: imitate, models: [transformer]}

@@ -1,7 +1,7 @@
 # The RSL paper's Table 9: the amount of monolingual text, on WMT14 en-fr.
 # Data: scripts/fetch_wmt.sh wmt14_en_fr
-# Never run at full size. What is marked "ours" is not in the paper, and so is leaving out Eq. 4
-# (`own_outputs`), which did harm on Multi30k (docs/results.md).
+# Never run at full size. What is marked "ours" is not in the paper, and nor is our estimate of
+# Eq. 4 (docs/method.md).
 languages: {source: en, target: fr}
 data:
   train: ../../data/wmt14_en_fr/train.tsv
@@ -33,5 +33,5 @@ rounds:  # The paper goes on until convergence. The numbers are ours.
   real_per_pseudo: 1
 methods:
   continued: {models: [transformer]}
-  mono_36m: {kind: rsl_paper, own_outputs: drop, models: [transformer], mono_lines: 36_000_000}
-  mono_72m: {kind: rsl_paper, own_outputs: drop, models: [transformer], mono_lines: 72_000_000}
+  mono_36m: {kind: rsl_paper, models: [transformer], mono_lines: 36_000_000}
+  mono_72m: {kind: rsl_paper, models: [transformer], mono_lines: 72_000_000}

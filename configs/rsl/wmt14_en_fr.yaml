@@ -1,7 +1,7 @@
 # The RSL paper's Table 3, WMT14 en-fr.
 # Data: scripts/fetch_wmt.sh wmt14_en_fr
-# Never run at full size. What is marked "ours" is not in the paper, and so is leaving out Eq. 4
-# (`own_outputs`), which did harm on Multi30k (docs/results.md).
+# Never run at full size. What is marked "ours" is not in the paper, and nor is our estimate of
+# Eq. 4 (docs/method.md).
 languages: {source: en, target: fr}
 data:
   train: ../../data/wmt14_en_fr/train.tsv
@@ -39,5 +39,5 @@ methods:
   bt_self_training: &enhanced {<<: *paper, teacher_updates: 200_000}
   bt_ml_nmt: {<<: *enhanced, kind: ml_nmt, training: {back_translation: true}}
   bt_rsl:
-    {kind: rsl_paper, own_outputs: drop, teacher_updates: 200_000, training: {back_translation: true}}
+    {kind: rsl_paper, teacher_updates: 200_000, training: {back_translation: true}}
   rsl: {kind: bt_rsl}  # ours: this project's default method

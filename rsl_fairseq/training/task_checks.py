@@ -12,12 +12,13 @@ def check_training_flags(cfg: RSLTranslationConfig) -> None:
     """Raise a `ValueError` that names the first flag that cannot act, and what it lacks."""
     own, fresh, pseudo = str(cfg.own_outputs), str(cfg.augmentation), bool(cfg.pseudo_data)
     paraphrased = fresh != "none" or bool(cfg.paraphrase_data)
-    back_translated = bool(cfg.back_translations)
+    back_translated, has_peers = bool(cfg.back_translations), bool(cfg.peer_scores or cfg.peers)
     needs = (
         ("student", cfg.student in named_teachers(cfg), "to be one of --teachers"),
         ("own_outputs", cfg.student is not None, "--student, to know whose outputs are its own"),
         ("peer_scores", own == "reverse_kl", "--own-outputs reverse_kl"),
-        ("own_outputs", own != "reverse_kl" or bool(cfg.peer_scores), "--peer-scores"),
+        ("peers", own == "reverse_kl", "--own-outputs reverse_kl"),
+        ("own_outputs", own != "reverse_kl" or has_peers, "--peer-scores or --peers"),
         ("pseudo_subset", pseudo, "--pseudo-data"),
         ("teacher_logits", pseudo, "--pseudo-data"),
         ("mono_lines", pseudo, "--pseudo-data"),
@@ -37,6 +38,8 @@ def check_training_flags(cfg: RSLTranslationConfig) -> None:
     for name in ("real_per_pseudo", "mono_lines"):
         if (getattr(cfg, name) or 0) < 0:
             raise ValueError(f"--{name.replace('_', '-')} cannot be negative.")
+    if cfg.peer_scores and cfg.peers:
+        raise ValueError("Give either --peer-scores or --peers, not both.")
     if fresh != "none" and cfg.paraphrase_data:
         raise ValueError("Give either --augmentation or --paraphrase-data, not both.")
     if cfg.paraphrases_per_pair < 1 or not 0 <= cfg.word_dropout < 1:

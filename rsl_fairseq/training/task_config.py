@@ -33,6 +33,11 @@ class RSLTranslationConfig(TranslationConfig):
         "for reverse_kl: .npy file with the peers' mean log-probability, in nats, of each of the"
         " student's translations; NaN leaves one out",
     )
+    peers: Optional[str] = flag(
+        None,
+        "for reverse_kl token by token, in place of --peer-scores: checkpoints of the peers of the"
+        " student's direction, separated by colons",
+    )
     teacher_logits: Optional[str] = flag(
         None,
         ".npy file [sources, teachers] whose softmax gives the chance of drawing each translation;"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rsl_fairseq import UserError
 from rsl_fairseq.experiment.config.coherence import idle_settings, problems
-from rsl_fairseq.experiment.config.defaults import completed
+from rsl_fairseq.experiment.config.defaults import as_in_release_1, completed
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.kinds import KINDS
 from rsl_fairseq.experiment.config.machine import Machine
@@ -22,6 +22,14 @@ THREE = {"models__three": {"arch": "rsl_dynamicconv_micro"}}
 def complete(settings, source=77_000, target=0):
     lines = {"train": 10_000, "mono_source": source, "mono_target": target}
     return completed(Experiment.model_validate(settings), lines)
+
+
+def test_a_run_of_release_1_keeps_its_search_and_its_eq_4():
+    methods = {"rsl_paper": {"reverse_kl": {"weight": 2}}, "rsl": {}}
+    old = as_in_release_1(Experiment.model_validate(PLAIN | {"methods": methods}))
+    assert not old.decoding.chooses_min_length
+    found = [(x.form, x.weight) for x in (old.tuning(name).reverse_kl for name in methods)]
+    assert found == [("exact", 2), ("robust", None)]
 
 
 def test_with_much_text_of_both_sides_they_are_the_measured_recipe():

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 TRIP = {"augmentation": "round_trip", "paraphrases": 2, "filters": {"similarity": 0}}
 SETTINGS = {
     "rsl": {"models": ["one", "two"], "training": {"consistency": True}, "consensus": True},
-    "rsl_paper": {"teachers": ["one", "two"]},
+    "rsl_paper": {},
     "self_training": {"top_k": 2, "pseudo_labels": "diverse_beam"},
     "consistency": {"from_scratch": True, "training": {"consistency": TRIP}},
     "bt_self_training": {

@@ -132,7 +132,7 @@ def test_controls_get_the_same_updates_and_schedule(tmp_path):
 
 def test_the_papers_settings_reach_fairseq(tmp_path):
     rounds = {"count": 2, "pseudo_labels": "sampling", "shard_lines": 50}
-    methods = {"rsl": {"kind": "rsl_paper"}}
+    methods = {"rsl": {"kind": "rsl_paper", "reverse_kl": {"form": "exact"}}}
     steps = plan(tmp_path, GPUS, rounds=rounds, methods=methods, training__schedule="inverse_sqrt")
     (train,) = fairseq_commands(steps["rsl/round_2/two/train"])
     assert (train.reverse_kl_form, train.lr_scheduler, train.fp16) == (
@@ -217,6 +217,14 @@ def test_a_further_seed_tunes_its_own_student_on_the_same_labels(tmp_path):
     assert first.seed != other.seed and first.teacher_logits == other.teacher_logits
     assert other.finetune_from_model == "rsl/round_1/one.seed_7/model.pt"
     assert not any("seed_7/e_step" in name for name in steps)
+
+
+def test_eq_4_token_by_token_has_the_peers_of_the_students_direction(tmp_path):
+    steps = plan(tmp_path, methods=["rsl_paper"], models__three={"arch": "rsl_dynamicconv_micro"})
+    one, two = (steps[f"rsl_paper/round_1/{name}/train"] for name in ("one", "two"))
+    assert '--peers="$(rsl tool sound-models base/three)"' in one.script
+    assert [fairseq_commands(x)[0].own_outputs for x in (one, two)] == ["reverse_kl", "drop"]
+    assert not [name for name in steps if name.startswith("base/one/scores")]
 
 
 def test_teachers_that_search_alike_translate_once(tmp_path):

@@ -86,12 +86,11 @@ def test_a_recipe_is_valid_and_builds_its_plan_and_its_models(name):
         assert built(first).direction == model.direction
 
 
-def test_only_the_comparison_of_methods_uses_eq_4():
-    def uses_it(name):
-        experiment = load(Experiment, ROOT / "configs" / f"{name}.yaml")
-        return any(each.own_outputs == "reverse_kl" for each in experiment.methods.values())
-
-    assert list(filter(uses_it, recipes.names())) == ["multi30k_cpu_methods"]
+@pytest.mark.parametrize("name", recipes.names())
+def test_no_recipe_has_an_estimate_of_eq_4_that_does_harm(name):
+    experiment = load(Experiment, ROOT / "configs" / f"{name}.yaml")
+    tunings = map(experiment.tuning, experiment.methods)
+    assert {x.reverse_kl.form for x in tunings if x.own_outputs == "reverse_kl"} <= {"tokens"}
 
 
 @pytest.mark.parametrize("name", recipes.names())

@@ -4,6 +4,7 @@ from argparse import Namespace
 
 import pytest
 import torch
+from fairseq import checkpoint_utils
 from fairseq.models import ARCH_CONFIG_REGISTRY, ARCH_MODEL_REGISTRY
 from torch.nn.functional import kl_div
 from torch.testing import assert_close
@@ -118,9 +119,7 @@ def test_rows_of_eq_4_keep_their_loss_and_get_no_divergence(symmetric):
 
 
 def agents_criterion(monkeypatch, agents):
-    monkeypatch.setattr(
-        multi_agent.checkpoint_utils, "load_model_ensemble", lambda *_, **__: (agents, None)
-    )
+    monkeypatch.setattr(checkpoint_utils, "load_model_ensemble", lambda *_, **__: (agents, None))
     settings = multi_agent.MultiAgentConfig(agents="a.pt:b.pt", agent_share=0.7)
     return multi_agent.MultiAgentCriterion(settings, TASK)
 

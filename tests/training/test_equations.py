@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -113,6 +114,45 @@ def test_eq_4_is_the_gradient_of_the_reverse_kl(directions):
     wanted = gradient(kl(log_probs(student), log_probs(peer)), student)
     assert wanted.abs().max() > 0.01
     assert_close(found, wanted, rtol=0, atol=1e-12)
+
+
+def token_criterion(peers):
+    criterion = criterion_for(label_smoothing=0.1)
+    criterion.peers = SimpleNamespace(beside=lambda _: peers)
+    return criterion
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
+def test_token_by_token_its_mean_is_the_reverse_kl_with_prefixes_held_fixed(direction):
+    student, *peers = map(tabular, [direction] * 3)
+    criterion, rows, p = token_criterion(peers), own_rows(peers), log_probs(student)
+    losses = torch.stack([criterion(student, collate([each], PAD))[0] for each in rows])
+    assert_close(p.exp() @ losses, sum(kl(p, log_probs(peer)) for peer in peers) / 2)
+
+    own, *others = (x.decoder.output_projection.weight.T.log_softmax(-1) for x in (student, *peers))
+    by_prefix = (own.exp() * (own - sum(others) / 2)).sum(1)
+    wanted = 0
+    for string, chance in zip(STRINGS, p.detach().exp(), strict=True):
+        written = string[-2::-1] if direction == "r2l" else string[:-1]
+        prefixes = [STRINGS.index((*written[:end], EOS)) for end in range(len(string))]
+        wanted += chance * by_prefix[prefixes].sum()
+    found = expected_gradient(criterion, student, rows, p)
+    assert_close(found, gradient(wanted, student), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_printed_estimate_has_by_far_the_most_variance(seed):
+    torch.manual_seed(seed)
+    student, peer = tabular("l2r"), tabular("l2r")
+    batches, chances = [collate([x], PAD) for x in own_rows([peer])], log_probs(student).exp()
+
+    def variance(criterion):
+        each = torch.stack([gradient(criterion(student, x)[0], student) for x in batches])
+        return (chances @ (each - chances @ each).square()).sum().item()
+
+    exact = variance(criterion_for(2, reverse_kl_form="exact", pseudo_weight=1))
+    robust, tokens = variance(criterion_for()), variance(token_criterion([peer]))
+    assert exact > 10 * tokens and exact > 4 * robust
 
 
 def test_drawing_one_teacher_gives_eq_5():

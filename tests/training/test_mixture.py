@@ -221,6 +221,8 @@ def test_batches_hold_the_whole_epoch_and_no_rank_gets_a_dummy(load):
         ({"student": "d"}, "--student needs to be one of --teachers"),
         ({"own_outputs": "drop", "student": "d"}, "--student needs to be one of --teachers"),
         ({"own_outputs": "reverse_kl", "peer_scores": None}, "--own-outputs needs --peer-scores"),
+        ({"peers": "a.pt"}, "--peers needs --own-outputs reverse_kl"),
+        ({"own_outputs": "reverse_kl", "peers": "a.pt"}, "either --peer-scores or --peers"),
         ({"peer_scores": "m.npy"}, "--peer-scores needs --own-outputs reverse_kl"),
         (BITEXT | {"teacher_logits": "l.npy"}, "--teacher-logits needs --pseudo-data"),
         (BITEXT | {"mono_lines": 0}, "--mono-lines needs --pseudo-data"),

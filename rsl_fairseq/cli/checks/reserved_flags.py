@@ -33,7 +33,7 @@ _KEYS = {
     "`rounds.selector`": "teacher-logits",
     "`rounds.real_per_pseudo`": "real-per-pseudo",
     "`rounds.mono_lines`": "mono-lines",
-    "`rounds.own_outputs`": "student own-outputs peer-scores",
+    "`rounds.own_outputs`": "student own-outputs peer-scores peers",
     "`rounds.reverse_kl`": "reverse-kl-form reverse-kl-weight reverse-kl-clip",
     "`rounds.agent_share`": "agent-share",
     "a corpus's `weight`": "corpus-weights",

@@ -46,11 +46,17 @@ def completed(experiment: Experiment, lines: Mapping[str, int]) -> Experiment:
 
 
 def as_in_release_1(experiment: Experiment) -> Experiment:
-    """Return the experiment for a run that release 1 began, which chose no least length."""
-    if not experiment.decoding.chooses_min_length:
-        return experiment
-    decoding = experiment.decoding.model_copy(update={"min_length_ratio": 0.0})
-    return experiment.model_copy(update={"decoding": decoding})
+    """Return the experiment for a run that release 1 began, so that its finished steps stay so.
+
+    That release chose no least length, and its `rsl_paper` had Eq. 4 as printed.
+    """
+    methods, decoding = dict(experiment.methods), experiment.decoding
+    for name in (x for x in experiment.methods if experiment.kind_name(x) == "rsl_paper"):
+        settings = merged({"reverse_kl": {"form": "exact"}}, methods[name].given())
+        methods[name] = Method.model_validate(settings)
+    if decoding.chooses_min_length:
+        decoding = decoding.model_copy(update={"min_length_ratio": 0.0})
+    return experiment.model_copy(update={"decoding": decoding, "methods": methods})
 
 
 def _labelling(experiment: Experiment, name: str) -> Settings:

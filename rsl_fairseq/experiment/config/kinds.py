@@ -21,7 +21,7 @@ _PAPER = {
     "length_penalty": 0.6,
     "selector": "random",
     "own_outputs": "reverse_kl",
-    "reverse_kl": {"form": "exact"},
+    "reverse_kl": {"form": "tokens"},
 }
 _LONGER, _USUAL = ("continued",), ("continued", "self_training")
 

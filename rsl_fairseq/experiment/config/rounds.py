@@ -11,12 +11,20 @@ from rsl_fairseq.schema import Count, Names, Section, Seeds, Share, merged
 
 
 class ReverseKL(Section):
-    form: Literal["robust", "exact"] = "robust"
-    """`robust` clips each token's weight. `exact` is Eq. 5 as printed."""
+    form: Literal["tokens", "robust", "exact"] = "robust"
+    """[The estimate](method.md#eq-4). `tokens`, which `rsl_paper` has, compares each next-token
+    distribution with the peers'. `robust` weights the sentence, with clipping. `exact` is Eq. 5 as
+    printed, and does harm."""
     weight: float | None = Field(None, ge=0, le=1000)
     """The weight of this term, beta. By default 1, or the number of peers if the form is exact."""
     clip: float = Field(1.0, gt=0, le=1000)
     """In the robust form, the largest weight of one token, in nats."""
+
+    @model_validator(mode="after")
+    def _clip_acts(self) -> "ReverseKL":
+        if self.form == "tokens" and self.clip != 1:
+            raise ValueError("`clip` needs `form: robust`")
+        return self
 
 
 class Tuning(Section):

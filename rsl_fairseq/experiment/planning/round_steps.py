@@ -58,6 +58,13 @@ def _phases(
     return phases
 
 
+def _sound_models(flag: str, models: Sequence[Trained]) -> ExtraData:
+    """A flag with the checkpoints of those models that turn out fit to teach."""
+    sound = tool("sound-models", *(model.folder for model in models))
+    inputs = [file for model in models for file in (model.checkpoint, model.fault)]
+    return ExtraData(inputs=inputs, late=f' {flag}="$({sound})"')
+
+
 @dataclass
 class Round:
     """`models` has the newest version of each model before this round, from the first seed."""
@@ -159,19 +166,22 @@ class Round:
         return sorted({self.experiment.models[x].direction: x for x in worst_first}.values())
 
     def _agents(self, agents: list[Trained]) -> ExtraData:
-        sound = tool("sound-models", *(agent.folder for agent in agents))
-        return ExtraData(
-            flags(criterion="multi_agent", agent_share=self.tuning.agent_share),
-            inputs=[file for agent in agents for file in (agent.checkpoint, agent.fault)],
-            late=f' --agents="$({sound})"',
-            agents=len(agents),
-        )
+        loss = flags(criterion="multi_agent", agent_share=self.tuning.agent_share)
+        return ExtraData(loss, agents=len(agents)) + _sound_models("--agents", agents)
 
     def _own_outputs(self, student: str, committee: Committee) -> ExtraData:
-        extra = ExtraData(flags(student=student, own_outputs=self.tuning.own_outputs))
-        if self.tuning.own_outputs != "reverse_kl":
+        own, settings = self.tuning.own_outputs, self.tuning.reverse_kl
+        extra = ExtraData(flags(student=student, own_outputs=own))
+        if own != "reverse_kl":
             return extra
         peers = [name for name in committee.teachers if name != student]
+        if settings.form == "tokens":
+            models = self.experiment.models
+            alike = [x for x in peers if models[x].direction == models[student].direction]
+            if not alike:
+                return ExtraData(flags(student=student, own_outputs="drop"))
+            extra += ExtraData(flags(reverse_kl_weight=settings.weight))
+            return extra + _sound_models("--peers", [self.models[name] for name in alike])
         by_peer = (committee.score(layout.UNLABELLED, self.models[x], without=x) for x in peers)
         tables = [table for shard in zip(*by_peer, strict=True) for table in shard]
         columns = ([x for x in committee.columns if x != peer].index(student) for peer in peers)
@@ -181,7 +191,6 @@ class Round:
         )
         script = tool("peer-scores", f"{output}.npy", *tables, *options)
         self.planner.add(output, committee.stage, script, [f"{output}.npy"], options, tables)
-        settings = self.tuning.reverse_kl
         loss = flags(
             reverse_kl_form=settings.form,
             reverse_kl_weight=settings.weight,

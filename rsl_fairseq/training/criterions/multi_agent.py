@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from fairseq import checkpoint_utils, utils
 from torch import Tensor
 
 from rsl_fairseq.compat.flags import flag
+from rsl_fairseq.training.criterions.fixed_models import FixedModels
 from rsl_fairseq.training.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
 from rsl_fairseq.training.objectives.distillation import distillation_loss
 from rsl_fairseq.training.objectives.likelihood import Labels
@@ -31,24 +31,13 @@ class MultiAgentCriterion(ReciprocalCriterion):
         if not cfg.agents or not 0 <= cfg.agent_share <= 1:
             raise ValueError("multi_agent needs --agents, and an --agent-share from 0 to 1.")
         self.share = cfg.agent_share
-        # A plain list, so that fairseq neither trains them nor saves them with the student.
-        self.agents = checkpoint_utils.load_model_ensemble(
-            utils.split_paths(cfg.agents), task=task
-        )[0]
+        self.agents = FixedModels("--agents", cfg.agents, task)
 
     def token_loss(
         self, model: Any, sample: dict[str, Any], tokens: Tensor, labels: Labels
     ) -> tuple[Tensor, Tensor]:
         """Run the agents and the student, and return the summed loss and figures."""
-        if len({getattr(each, "direction", "l2r") for each in (model, *self.agents)}) > 1:
-            raise ValueError(
-                "--agents must have the student's direction, since models of the other direction"
-                " predict each token from other words."
-            )
-        like = next(model.parameters())
-        if next(self.agents[0].parameters()).type() != like.type():
-            self.agents = [agent.to(like) for agent in self.agents]
         with torch.no_grad():
-            agents = [self.run(each.eval(), sample["net_input"], tokens) for each in self.agents]
+            agents = [self.run(x, sample["net_input"], tokens) for x in self.agents.beside(model)]
         student = self.run(model, sample["net_input"], tokens)
         return distillation_loss(*student, labels, agents, self.share)

@@ -13,9 +13,14 @@ from omegaconf import II
 from torch import Tensor
 
 from rsl_fairseq.compat.flags import flag
+from rsl_fairseq.training.criterions.fixed_models import FixedModels
 from rsl_fairseq.training.objectives.chunking import chunk_rows, log_probabilities
 from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss, target_log_probs
-from rsl_fairseq.training.objectives.reverse_kl import exact_reverse_kl, robust_reverse_kl
+from rsl_fairseq.training.objectives.reverse_kl import (
+    exact_reverse_kl,
+    robust_reverse_kl,
+    token_reverse_kl,
+)
 
 Form = ChoiceEnum(["robust", "exact"])
 
@@ -27,7 +32,8 @@ class ReciprocalConfig(FairseqDataclass):
     label_smoothing: float = flag(0.0, "label smoothing; own outputs under reverse_kl get none")
     reverse_kl_form: Form = flag(  # type: ignore[valid-type]
         "robust",
-        "the reverse-KL loss: for each token and clipped (robust), or the paper's Eq. 5 (exact)",
+        "the reverse-KL loss with --peer-scores: for each token and clipped (robust), or the"
+        " paper's Eq. 5 (exact)",
     )
     reverse_kl_weight: Optional[float] = flag(
         None, "weight of the reverse-KL loss; by default 1, or teachers - 1 if exact"
@@ -63,6 +69,10 @@ class ReciprocalCriterion(FairseqCriterion):
         self.smoothing, self.clip = cfg.label_smoothing, cfg.reverse_kl_clip
         self.bf16_autocast, self.report_accuracy = cfg.bf16_autocast, cfg.report_accuracy
         self.sentence_avg = cfg.sentence_avg is True  # Outside fairseq's config it is a string.
+        paths = getattr(getattr(task, "cfg", None), "peers", None)
+        if paths and (self.exact or self.clip != ReciprocalConfig.reverse_kl_clip):
+            raise ValueError("--reverse-kl-form and --reverse-kl-clip need --peer-scores.")
+        self.peers = FixedModels("--peers", paths, task) if paths else None
 
     def forward(
         self, model: Any, sample: dict[str, Any], reduce: bool = True
@@ -74,7 +84,9 @@ class ReciprocalCriterion(FairseqCriterion):
         if "pseudo" in sample:
             weights.masked_fill_(sample["pseudo"], self.pseudo_weight)
         own = sample.get("own_rows", ())
-        if len(own):
+        if len(own) and self.peers:
+            weights.index_fill_(0, own, 0)
+        elif len(own):
             reverse_kl, slope = self._reverse_kl(model, sample)
             # Cross-entropy is -log p, so this weight gives the gradient slope * grad log p.
             weights[own] = -self.pseudo_weight * self.beta * slope
@@ -87,14 +99,18 @@ class ReciprocalCriterion(FairseqCriterion):
         nll = figures[0]
 
         own_loss = loss.new_zeros(())
-        if len(own):
+        if len(own) and self.peers:
+            divergence = self._token_reverse_kl(model, self.peers.beside(model), sample)
+            own_loss = self.pseudo_weight * self.beta * divergence
+            loss = loss + self.ce_weight * own_loss
+        elif len(own):
             # Give own rows the value of their true loss. The gradient is already right.
             stand_in = torch.zeros_like(weights).index_add_(0, rows, nll * weights[rows])[own].sum()
             own_loss = (self.pseudo_weight * self.beta * reverse_kl.sum()).to(loss.dtype)
             loss = loss + self.ce_weight * (own_loss - stand_in.to(loss.dtype))
         # Signed weights can sum to zero, so the gradient is divided by the plain token count.
         size = len(target) if self.sentence_avg else len(tokens)
-        log = {"loss": loss.detach(), "nll_loss": nll.sum(), "reverse_kl": own_loss}
+        log = {"loss": loss.detach(), "nll_loss": nll.sum(), "reverse_kl": own_loss.detach()}
         counts = {"ntokens": len(tokens), "nsentences": len(target), "sample_size": size}
         if self.report_accuracy:
             log["n_correct"] = self._count_correct(model, sample, tokens, labels.targets)
@@ -155,13 +171,23 @@ class ReciprocalCriterion(FairseqCriterion):
         chunks = outputs.split(chunk_rows(outputs))
         return torch.cat([log_probabilities(x, weight).argmax(1) for x in chunks]).eq(targets).sum()
 
+    def _own_part(self, sample: dict[str, Any]) -> tuple[dict[str, Tensor], Tensor, Tensor]:
+        """The own rows' input, their targets, and where those are not padding."""
+        own = sample["own_rows"]
+        net_input = {name: value[own] for name, value in sample["net_input"].items()}
+        target = sample["target"][own]
+        return net_input, target, self._real_tokens(target, sample["own_ntokens"])
+
+    def _token_reverse_kl(self, model: Any, peers: list[Any], sample: dict[str, Any]) -> Tensor:
+        net_input, _, tokens = self._own_part(sample)
+        with torch.no_grad():
+            theirs = [self.run(peer, net_input, tokens) for peer in peers]
+        return token_reverse_kl(*self.run(model, net_input, tokens), theirs)
+
     @torch.no_grad()
     def _reverse_kl(self, model: Any, sample: dict[str, Any]) -> tuple[Tensor, Tensor]:
         """The loss and its slope on own rows. Dropout is off, as it was for the peers."""
-        own, peers = sample["own_rows"], sample["peer_scores"]
-        net_input = {name: value[own] for name, value in sample["net_input"].items()}
-        target = sample["target"][own]
-        tokens = self._real_tokens(target, sample["own_ntokens"])
+        (net_input, target, tokens), peers = self._own_part(sample), sample["peer_scores"]
         outputs, output_weight = self._run_without_dropout(model, net_input, tokens)
         scores = target_log_probs(outputs, output_weight, target.flatten()[tokens])
         log_prob = torch.zeros_like(peers)

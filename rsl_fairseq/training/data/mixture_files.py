@@ -55,8 +55,9 @@ class MixtureFiles:
             if logits.shape[1:] != (len(columns := named_teachers(cfg)),):
                 raise ValueError(f"{path} needs a column for each of the {len(columns)} teachers.")
             pairs.logits, pairs.columns = logits, [columns.index(teacher) for teacher in teachers]
-        if (path := cfg.peer_scores) is not None:
+        if str(cfg.own_outputs) == "reverse_kl":
             pairs.own = teachers.index(str(cfg.student))
+        if (path := cfg.peer_scores) is not None:
             pairs.peer_scores = _aligned(path, _log_probabilities(path), name, sources)
         return pairs
 

@@ -75,6 +75,6 @@ class PseudoPairs(Pairs):
 
     def target(self, line: int) -> tuple[Tensor, float | None]:
         teacher, score = self.teachers[line], None
-        if teacher == self.own and self.peer_scores is not None:
-            score = float(self.peer_scores[line])
+        if teacher == self.own:  # With `--peers`, no score is stored.
+            score = np.nan if self.peer_scores is None else float(self.peer_scores[line])
         return self.targets[teacher][line], score
