@@ -138,3 +138,17 @@ def test_a_file_teaches_the_sources_that_it_has_in_any_order(tmp_path):
     teacher = outside_teacher({"file": tmp_path / "pairs.tsv"})
     found = teacher.translate(["A dog", "A cow", "A cat", "A dog"], ("en", "de"), Hardware())
     assert found == ["Hund", "", "Katze", "Hund"]
+
+
+def test_a_file_teacher_finds_a_retyped_source_and_prefers_an_exact_one(tmp_path):
+    (tmp_path / "pairs.tsv").write_text("it’s a dog\tEin Hund\nYes?\tJa?\nYes.\tJa.\n")
+    teacher = outside_teacher({"file": tmp_path / "pairs.tsv"})
+    found = teacher.translate(["It's a dog.", "Yes.", "Yes?"], ("en", "de"), Hardware())
+    assert found == ["Ein Hund", "Ja.", "Ja?"]
+
+
+def test_a_file_teacher_with_swapped_columns_is_refused(tmp_path):
+    (tmp_path / "pairs.tsv").write_text("".join(f"{x} Hunde\t{x} dogs\n" for x in range(20)))
+    teacher = outside_teacher({"file": tmp_path / "pairs.tsv"})
+    with pytest.raises(UserError, match="Swap its columns"):
+        teacher.translate([f"{x} dogs" for x in range(20)], ("en", "de"), Hardware())

@@ -6,7 +6,10 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.labels.teachers.outside import OutsideTeacher
 from rsl_fairseq.schema import File
+from rsl_fairseq.text.language.comparison import comparable
 from rsl_fairseq.text.readers.corpus import Corpus
+
+_BY_CHANCE = 10  # sources that are also some line's translation, such as names
 
 
 class FileTeacher(OutsideTeacher):
@@ -16,11 +19,21 @@ class FileTeacher(OutsideTeacher):
     def translate(
         self, sources: Sequence[str], languages: tuple[str, str], hardware: Hardware
     ) -> list[str]:
-        found = dict.fromkeys(sources, "")
+        exact, alike = dict.fromkeys(sources, ""), dict.fromkeys(map(comparable, sources), "")
+        swapped = 0
         for source, translation in self._pairs(languages):
-            if found.get(source) == "":
-                found[source] = translation
-        return [found[source] for source in sources]
+            if (key := comparable(source)) not in alike:
+                swapped += comparable(translation) in alike
+                continue
+            alike[key] = alike[key] or translation
+            if exact.get(source) == "":
+                exact[source] = translation
+        if swapped > max(sum(map(bool, alike.values())), _BY_CHANCE):
+            raise UserError(
+                f"{self.file} has the run's sources in its column of translations. Swap its columns,"
+                f" or give it a header that names their languages, {' and '.join(languages)}."
+            )
+        return [exact[source] or alike[comparable(source)] for source in sources]
 
     def check(self, languages: tuple[str, str]) -> None:
         if not sum(1 for _ in self._pairs(languages)):
