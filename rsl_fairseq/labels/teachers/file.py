@@ -30,8 +30,8 @@ class FileTeacher(OutsideTeacher):
                 exact[source] = translation
         if swapped > max(sum(map(bool, alike.values())), _BY_CHANCE):
             raise UserError(
-                f"{self.file} has the run's sources in its column of translations. Swap its columns,"
-                f" or give it a header that names their languages, {' and '.join(languages)}."
+                f"{self.file} has the run's sources in its column of translations. Swap its"
+                f" columns, or give it a header that names them, {' and '.join(languages)}."
             )
         return [exact[source] or alike[comparable(source)] for source in sources]
 
