@@ -20,7 +20,7 @@ from rsl_fairseq.cli.demo_corpus.files import write_corpus
 from rsl_fairseq.cli.main import app
 
 ROOT = Path(__file__).parent.parent
-CPU = ROOT / "configs/machines/cpu.yaml"
+CPU = ROOT / "tests/cpu.yaml"
 PUBLIC = ROOT.parent / "shared/data"
 needs_public_data = pytest.mark.skipif(
     not PUBLIC.exists(), reason="the public test files are not beside the checkout"

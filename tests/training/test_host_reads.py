@@ -5,6 +5,7 @@ from argparse import Namespace
 
 import pytest
 import torch
+from fairseq import checkpoint_utils
 from fairseq.utils import apply_to_sample
 from torch.overrides import TorchFunctionMode
 from toys import STEPWISE, make_batch, make_ending_likely, make_model, make_task, random_lines
@@ -61,10 +62,10 @@ def training_step(family, criterion, device, monkeypatch):
     # The CPU's own dropout reads its seed, which is on the host anyway.
     model = make_model(family, "r2l", dropout=0.1 * (device == "cuda")).to(device).train()
     agents = [make_model(family, "r2l").to(device)]
-    monkeypatch.setattr(
-        multi_agent.checkpoint_utils, "load_model_ensemble", lambda *_, **__: (agents, None)
-    )
+    monkeypatch.setattr(checkpoint_utils, "load_model_ensemble", lambda *_, **__: (agents, None))
+    task.cfg = Namespace(peers="a" * (criterion == "peers"))
     kind, settings = {
+        "peers": (ReciprocalCriterion, ReciprocalConfig()),
         "reciprocal": (ReciprocalCriterion, ReciprocalConfig(label_smoothing=0.1)),
         "consistency": (ConsistencyCriterion, ConsistencyConfig(symmetric_kl=True)),
         "multi_agent": (multi_agent.MultiAgentCriterion, multi_agent.MultiAgentConfig(agents="a")),
@@ -74,7 +75,9 @@ def training_step(family, criterion, device, monkeypatch):
 
 
 each_family = pytest.mark.parametrize("family", STEPWISE)
-each_criterion = pytest.mark.parametrize("criterion", ["reciprocal", "consistency", "multi_agent"])
+each_criterion = pytest.mark.parametrize(
+    "criterion", ["reciprocal", "peers", "consistency", "multi_agent"]
+)
 
 
 def test_the_counter_sees_each_kind_of_wait():
@@ -119,7 +122,7 @@ def test_a_search_reads_one_count_in_four_steps(family, sampling, monkeypatch):
     search = task.build_generator([model], Namespace(sampling=sampling)).search
     source = make_batch(sources, sources)["net_input"]["src_tokens"]
     with torch.inference_mode(), HostReads() as reads:
-        search._search(source, [2 * len(line) for line in sources])
+        search._search(source, [len(x) // 2 for x in sources], [2 * len(line) for line in sources])
     assert steps[-1] < steps[0]  # Finished sentences were dropped on the way.
     assert reads.calls == ["__int__"] * (len(steps) // 4)
 
