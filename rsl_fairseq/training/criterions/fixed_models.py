@@ -13,7 +13,8 @@ class FixedModels:
 
     def __init__(self, flag: str, paths: str, task: Any) -> None:
         self._flag = flag
-        self._models = checkpoint_utils.load_model_ensemble(utils.split_paths(paths), task=task)[0]
+        models, _ = checkpoint_utils.load_model_ensemble(utils.split_paths(paths), task=task)
+        self._models = [model.eval() for model in models]
 
     def beside(self, student: Any) -> list[Any]:
         """Return the models, without dropout, on the student's device and in its precision."""
@@ -25,4 +26,4 @@ class FixedModels:
         like = next(student.parameters())
         if next(self._models[0].parameters()).type() != like.type():
             self._models = [model.to(like) for model in self._models]
-        return [model.eval() for model in self._models]
+        return self._models
