@@ -13,6 +13,7 @@ from fairseq import checkpoint_utils
 from rsl_fairseq.compat import ema, resuming
 from rsl_fairseq.compat.batching import LosslessBatches
 from rsl_fairseq.compat.idle_flags import TRAINING, refuse_flags
+from rsl_fairseq.compat.log_file import open_log_once
 from rsl_fairseq.compat.out_of_memory import OutOfMemoryGuard
 
 
@@ -32,6 +33,7 @@ def install_startup() -> None:
 def _start(trainer: Any, load: Callable[[], Any]) -> Any:
     cfg, read = trainer.cfg, checkpoint_utils.load_checkpoint_to_cpu
     refuse_flags(cfg, TRAINING)
+    open_log_once(cfg.common)
     trainer.task.train_step = OutOfMemoryGuard(trainer.task)
     # Sending it from the first rank fails under torch 2.6 and later.
     cfg.checkpoint.load_checkpoint_on_all_dp_ranks = True

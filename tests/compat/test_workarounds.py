@@ -1,15 +1,20 @@
 """Workarounds for torch, and for fairseq's trainer."""
 
+import contextlib
+import logging
 import re
 from argparse import Namespace
 from queue import Queue
 from threading import Event
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 from fairseq.data.iterators import BackgroundConsumer
+from fairseq.logging import progress_bar
 from fairseq.tasks.translation import TranslationTask
+from fairseq_cli import train
 from torch.testing import assert_close
 from toys import make_task, run_fairseq, training_arguments, weights_of
 
@@ -92,6 +97,18 @@ def test_a_rare_batch_that_does_not_fit_is_left_for_fairseq_to_skip():
         assert all(step(True) for _ in range(150))
         with pytest.raises(RuntimeError, match="out of memory"):
             step(False)
+
+
+def test_a_log_file_is_opened_once_however_many_epochs_there_are(copy_data, tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    log, loggers = tmp_path / "train.log", (progress_bar.logger, train.logger)
+    flags = *training_arguments(tmp_path, ARCH, 3), "--max-tokens", 10**5, "--cpu", "--no-save"
+    with contextlib.ExitStack() as stack:
+        for logger in loggers:
+            stack.enter_context(mock.patch.object(logger, "handlers", []))
+        run_fairseq("train", copy_data, *flags, "--log-format", "simple", "--log-file", log)
+        assert [len(logger.handlers) for logger in loggers] == [1, 1]
+    assert re.findall(r"epoch 00(\d) \| loss", log.read_text()) == ["1", "2", "3"]
 
 
 @pytest.mark.slow
