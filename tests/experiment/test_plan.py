@@ -56,7 +56,8 @@ def retrained(before, after):
 def fairseq_commands(step):
     """The step's fairseq commands, parsed by fairseq."""
     parsers = {"train": options.get_training_parser, "generate": options.get_generation_parser}
-    script = re.sub(r'"\$\(.*?\)"|\$\(\(.*?\)\)', "1", step.script)
+    script = re.sub(r'"\$\(rsl tool peers-flag .*?\)"', "--peers=1", step.script)
+    script = re.sub(r'"\$\(.*?\)"|\$\(\(.*?\)\)', "1", script)
     found = re.findall(r"fairseq-(train|generate) (.*)", script)
     return [options.parse_args_and_arch(parsers[name](), shlex.split(rest)) for name, rest in found]
 
@@ -222,7 +223,7 @@ def test_a_further_seed_tunes_its_own_student_on_the_same_labels(tmp_path):
 def test_eq_4_token_by_token_has_the_peers_of_the_students_direction(tmp_path):
     steps = plan(tmp_path, methods=["rsl_paper"], models__three={"arch": "rsl_dynamicconv_micro"})
     one, two = (steps[f"rsl_paper/round_1/{name}/train"] for name in ("one", "two"))
-    assert '--peers="$(rsl tool sound-models base/three)"' in one.script
+    assert '"$(rsl tool peers-flag base/three)"' in one.script
     assert [fairseq_commands(x)[0].own_outputs for x in (one, two)] == ["reverse_kl", "drop"]
     assert not [name for name in steps if name.startswith("base/one/scores")]
 
@@ -240,7 +241,14 @@ def test_every_tool_that_writes_a_result_has_a_revision_in_its_steps_key(tmp_pat
         for each in group.typer_instance.registered_commands
     )
     names = {each.name or each.callback.__name__.replace("_", "-") for each in commands}
-    helpers = {"run-step", "resume", "untranslated", "sound-models", "last-checkpoint"}
+    helpers = {
+        "run-step",
+        "resume",
+        "untranslated",
+        "sound-models",
+        "peers-flag",
+        "last-checkpoint",
+    }
     helpers |= {name for name in names if name.startswith("trial-")}  # of `rsl doctor --full`
     assert names - helpers == set(REVISIONS) - {"fairseq-train", "fairseq-generate"}
     before = plan(tmp_path)

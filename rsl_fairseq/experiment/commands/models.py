@@ -137,9 +137,20 @@ def calibrate(
 @app.command()
 def sound_models(folders: list[Path]) -> None:
     """Print the checkpoints of those models that are fit to teach, with colons between them."""
-    if not (sound := [x for x in folders if not (x / layout.FAULT).stat().st_size]):
+    if not (sound := _sound_checkpoints(folders)):
         raise UserError(f"Each of {', '.join(map(str, folders))} has diverged or collapsed.")
-    print(":".join(str(folder / layout.MODEL) for folder in sound))
+    print(sound)
+
+
+@app.command()
+def peers_flag(folders: list[Path]) -> None:
+    """Print the flag that gives Eq. 4 the peers that are fit to teach, or else leaves it out."""
+    sound = _sound_checkpoints(folders)
+    print(f"--peers={sound}" if sound else "--own-outputs=drop")
+
+
+def _sound_checkpoints(folders: list[Path]) -> str:
+    return ":".join(str(x / layout.MODEL) for x in folders if not (x / layout.FAULT).stat().st_size)
 
 
 @app.command()

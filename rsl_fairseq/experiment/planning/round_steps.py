@@ -58,11 +58,11 @@ def _phases(
     return phases
 
 
-def _sound_models(flag: str, models: Sequence[Trained]) -> ExtraData:
-    """A flag with the checkpoints of those models that turn out fit to teach."""
-    sound = tool("sound-models", *(model.folder for model in models))
+def _sound_models(helper: str, models: Sequence[Trained], prefix: str = "") -> ExtraData:
+    """A flag that the tool `helper` completes, once it is known which models are fit to teach."""
+    sound = tool(helper, *(model.folder for model in models))
     inputs = [file for model in models for file in (model.checkpoint, model.fault)]
-    return ExtraData(inputs=inputs, late=f' {flag}="$({sound})"')
+    return ExtraData(inputs=inputs, late=f' {prefix}"$({sound})"')
 
 
 @dataclass
@@ -167,7 +167,9 @@ class Round:
 
     def _agents(self, agents: list[Trained]) -> ExtraData:
         loss = flags(criterion="multi_agent", agent_share=self.tuning.agent_share)
-        return ExtraData(loss, agents=len(agents)) + _sound_models("--agents", agents)
+        return ExtraData(loss, agents=len(agents)) + _sound_models(
+            "sound-models", agents, "--agents="
+        )
 
     def _own_outputs(self, student: str, committee: Committee) -> ExtraData:
         own, settings = self.tuning.own_outputs, self.tuning.reverse_kl
@@ -181,7 +183,7 @@ class Round:
             if not alike:
                 return ExtraData(flags(student=student, own_outputs="drop"))
             extra += ExtraData(flags(reverse_kl_weight=settings.weight))
-            return extra + _sound_models("--peers", [self.models[name] for name in alike])
+            return extra + _sound_models("peers-flag", [self.models[name] for name in alike])
         by_peer = (committee.score(layout.UNLABELLED, self.models[x], without=x) for x in peers)
         tables = [table for shard in zip(*by_peer, strict=True) for table in shard]
         columns = ([x for x in committee.columns if x != peer].index(student) for peer in peers)
