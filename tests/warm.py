@@ -31,10 +31,17 @@ def serve():
         "fairseq",
         "torch._dynamo",
         "rsl_fairseq.cli.main",
+        "rsl_fairseq.experiment.commands.teaching",
+        "rsl_fairseq.experiment.config.experiment",
         "matplotlib.figure",
         "scipy.optimize",
     ):
         importlib.import_module(name)
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+
+    # It is slow until it has seen each kind of value.
+    values = "null", "True", "10", "-1", "0.25", "1e-08", "'a/b c'", "[1]", "[0.5, 1]", "['a']"
+    OverridesParser.create().parse_overrides([f"common.log_file={value}" for value in values])
     programs = entry_points(group="console_scripts")
     gc.freeze()
     listener = socket.create_server(SOCKET, family=socket.AF_UNIX)
