@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from experiments import rsl, write_config
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -147,8 +148,10 @@ def test_a_file_teacher_finds_a_retyped_source_and_prefers_an_exact_one(tmp_path
     assert found == ["Ein Hund", "Ja.", "Ja?"]
 
 
-def test_a_file_teacher_with_swapped_columns_is_refused(tmp_path):
-    (tmp_path / "pairs.tsv").write_text("".join(f"{x} Hunde\t{x} dogs\n" for x in range(20)))
-    teacher = outside_teacher({"file": tmp_path / "pairs.tsv"})
+@pytest.mark.parametrize("split", ["train", "mono"])
+def test_a_file_teacher_with_swapped_columns_is_refused_before_any_work(tmp_path, split):
+    config = write_config(tmp_path, outside_teachers={"vendor": {"file": "pairs.tsv"}})
+    sources = (tmp_path / f"synthetic.{split}.en").read_text().splitlines()
+    (tmp_path / "pairs.tsv").write_text("".join(f"Ein Hund.\t{line}\n" for line in sources))
     with pytest.raises(UserError, match="Swap its columns"):
-        teacher.translate([f"{x} dogs" for x in range(20)], ("en", "de"), Hardware())
+        rsl("run", config, "--out", tmp_path / "run", "--dry-run")

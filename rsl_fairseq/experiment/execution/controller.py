@@ -26,7 +26,11 @@ from rsl_fairseq.experiment.execution.retraining import refuse_costly_retraining
 from rsl_fairseq.experiment.execution.run_folder import RunFolder, Status
 from rsl_fairseq.experiment.execution.scheduling import check_machine, schedule
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.outside_files import check_outside_files, outside_files
+from rsl_fairseq.experiment.planning.outside_files import (
+    check_model_folders,
+    check_outside_teachers,
+    outside_files,
+)
 from rsl_fairseq.experiment.planning.plan import (
     Choices,
     make_plan,
@@ -54,9 +58,10 @@ class Controller:
         self.config, self.machine, self.folder = config, machine, RunFolder(out)
         self.experiment = load(Experiment, config)
         self._check_folder()
-        check_outside_files(self.experiment, self.folder.path)
+        check_model_folders(self.experiment, self.folder.path)
         self._inspection = Inspection(self.folder.path)
         self.inputs = self._inspection.inputs(self.experiment)
+        check_outside_teachers(self.experiment, self.inputs)
         with self._as_migrated() as folder:
             if (folder.path / layout.OWN_DEFAULTS).exists():
                 self.experiment = as_in_release_1(self.experiment)

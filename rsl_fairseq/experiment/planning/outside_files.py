@@ -1,10 +1,14 @@
 """The user's files that an experiment reads: its corpora, models and teachers."""
 
+from itertools import islice
 from pathlib import Path
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.planning.inputs import Inputs
+from rsl_fairseq.experiment.planning.layout import UNLABELLED
+
+_SAMPLE = 2000  # lines of each corpus
 
 
 def outside_files(experiment: Experiment, inputs: Inputs) -> list[Path]:
@@ -20,10 +24,16 @@ def outside_files(experiment: Experiment, inputs: Inputs) -> list[Path]:
     return files + [value for each in teachers for _, value in each if isinstance(value, Path)]
 
 
-def check_outside_files(experiment: Experiment, run: Path) -> None:
-    """Raise `UserError` if an outside teacher cannot work, or a `from` folder is the run's own."""
+def check_outside_teachers(experiment: Experiment, inputs: Inputs) -> None:
+    """Raise `UserError` if an outside teacher cannot work on the start of the unlabelled text."""
+    corpora = [corpus for content in inputs.contents(UNLABELLED) for corpus in content.corpora]
     for teacher in experiment.outside_teachers.values():
-        teacher.check(experiment.pair)
+        sample = (row[0] for corpus in corpora for row in islice(corpus.rows(), _SAMPLE))
+        teacher.check(sample, experiment.pair)
+
+
+def check_model_folders(experiment: Experiment, run: Path) -> None:
+    """Raise `UserError` if a `from` folder is the run's own."""
     written = [run / name for name in ("base", "best", "reverse", "teachers", *experiment.methods)]
     for model in filter(None, [*experiment.models.values(), experiment.reverse_model]):
         if model.folder and any(map(model.folder.is_relative_to, written)):

@@ -1,6 +1,6 @@
 """A file of finished translations as a teacher, such as a vendor's or a language model's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
@@ -35,9 +35,10 @@ class FileTeacher(OutsideTeacher):
             )
         return [exact[source] or alike[comparable(source)] for source in sources]
 
-    def check(self, languages: tuple[str, str]) -> None:
-        if not sum(1 for _ in self._pairs(languages)):
+    def check(self, sample: Iterable[str], languages: tuple[str, str]) -> None:
+        if not any(self._pairs(languages)):
             raise UserError(f"{self.file} has no pair with two sides.")
+        self.translate(list(sample), languages, Hardware())
 
     def _pairs(self, languages: tuple[str, str]) -> Iterator[tuple[str, ...]]:
         return (row[:2] for row in Corpus((self.file,), languages).rows() if all(row[:2]))

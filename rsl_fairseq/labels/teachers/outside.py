@@ -1,6 +1,6 @@
 """The base of teachers that are no model of the run, and so work on plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -25,8 +25,8 @@ class OutsideTeacher(Section):
         """Return a translation of each source, or an empty string where it has none."""
         raise NotImplementedError
 
-    def check(self, languages: tuple[str, str]) -> None:
-        """Raise `UserError` if it cannot work. A run calls this before its first step."""
+    def check(self, sample: Iterable[str], languages: tuple[str, str]) -> None:
+        """Raise `UserError` if it cannot work. A run first calls this, with some of its sources."""
 
     def fetch(self) -> None:
         """Get and try any model that it needs. A run calls this only if it is yet to translate."""
