@@ -30,4 +30,5 @@ methods:
   back_translation: *student
   bt_self_training: *student
   bt_rsl: *student
-  rsl_consistency: {<<: *student, kind: rsl, training: {dropout: 0.1, consistency: true}}
+  rsl_consistency:
+    {<<: *student, kind: rsl, training: {dropout: 0.1, consistency: {augmentation: swap}}}

@@ -32,6 +32,23 @@ def test_a_run_of_release_1_keeps_its_search_and_its_eq_4():
     assert found == [("exact", 2), ("robust", None)]
 
 
+@pytest.mark.parametrize(
+    ("term", "wanted"),
+    [
+        (True, ("swap", False, [])),
+        ({"supervised": True}, ("swap", False, [])),
+        ({"augmentation": "none"}, ("none", False, [])),
+        ({"augmentation": "none", "symmetric": True}, ("none", True, [])),
+    ],
+)
+def test_a_run_of_release_1_keeps_its_consistency_term(term, wanted):
+    settings = PLAIN | {"rounds": {"training": {"consistency": term}}}
+    old = as_in_release_1(Experiment.model_validate(settings))
+    found = old.tuning_schedule("rsl", "one").consistency
+    assert found.enabled and not old.schedule("one").consistency.enabled
+    assert (found.augmentation, found.is_symmetric, found.idle_keys) == wanted
+
+
 def test_with_much_text_of_both_sides_they_are_the_measured_recipe():
     experiment = complete(BOTH_SIDES, target=90_000)
     training = {"max_updates": 8600, "dropout": 0.1}

@@ -16,8 +16,9 @@ from rsl_fairseq.text.readers.lines import read_lines
 
 pytestmark = pytest.mark.slow
 TRIP = {"augmentation": "round_trip", "paraphrases": 2, "filters": {"similarity": 0}}
+SWAP = {"augmentation": "swap"}
 SETTINGS = {
-    "rsl": {"models": ["one", "two"], "training": {"consistency": True}, "consensus": True},
+    "rsl": {"models": ["one", "two"], "training": {"consistency": SWAP}, "consensus": True},
     "rsl_paper": {},
     "self_training": {"top_k": 2, "pseudo_labels": "diverse_beam"},
     "consistency": {"from_scratch": True, "training": {"consistency": TRIP}},

@@ -228,6 +228,31 @@ def test_eq_4_token_by_token_has_the_peers_of_the_students_direction(tmp_path):
     assert not [name for name in steps if name.startswith("base/one/scores")]
 
 
+@pytest.mark.parametrize(
+    ("term", "wanted"),
+    [
+        (True, ("none", True)),
+        ({"symmetric": False}, ("none", False)),
+        ({"augmentation": "swap"}, ("swap", False)),
+        ({"augmentation": "swap", "symmetric": True}, ("swap", True)),
+    ],
+)
+def test_consistency_is_r_drop_unless_an_augmentation_is_named(tmp_path, term, wanted):
+    steps = plan(tmp_path, training__consistency=term)
+    for name in ("base/one/train", "rsl/round_1/one/train"):
+        flags = fairseq_commands(steps[name])[0]
+        assert (flags.augmentation, flags.symmetric_kl) == wanted
+
+
+@pytest.mark.parametrize("term", [{"supervised": True}, {"paraphrases": 2}, {"rate": 0.1}])
+def test_a_setting_of_paraphrases_needs_an_augmentation_at_some_level(tmp_path, term):
+    with pytest.raises(UserError, match=f"`{next(iter(term))}` needs an `augmentation`"):
+        plan(tmp_path, rounds__training__consistency=term)
+    above = {"augmentation": "word_dropout"}
+    steps = plan(tmp_path, training__consistency=above, rounds__training__consistency=term)
+    assert fairseq_commands(steps["rsl/round_1/one/train"])[0].augmentation == "word_dropout"
+
+
 def test_teachers_that_search_alike_translate_once(tmp_path):
     """One method names the length penalty that the other takes from `decoding`."""
     steps = plan(tmp_path, methods=["rsl_paper", "ml_nmt"], decoding__length_penalty=0.6)

@@ -10,6 +10,7 @@ from typing import Any
 from rsl_fairseq.experiment.config.coherence import MOST_CANDIDATES
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.config.rounds import Method, Rounds
+from rsl_fairseq.experiment.config.training import Training
 from rsl_fairseq.labels.selectors import SELECTORS
 from rsl_fairseq.schema import merged
 
@@ -48,7 +49,8 @@ def completed(experiment: Experiment, lines: Mapping[str, int]) -> Experiment:
 def as_in_release_1(experiment: Experiment) -> Experiment:
     """Return the experiment for a run that release 1 began, so that its finished steps stay so.
 
-    That release chose no least length, and its `rsl_paper` had Eq. 4 as printed.
+    That release chose no least length, its `rsl_paper` had Eq. 4 as printed, and its consistency
+    term swapped words and held the source's branch fixed.
     """
     methods, decoding = dict(experiment.methods), experiment.decoding
     for name in (x for x in experiment.methods if experiment.kind_name(x) == "rsl_paper"):
@@ -56,7 +58,10 @@ def as_in_release_1(experiment: Experiment) -> Experiment:
         methods[name] = Method.model_validate(settings)
     if decoding.chooses_min_length:
         decoding = decoding.model_copy(update={"min_length_ratio": 0.0})
-    return experiment.model_copy(update={"decoding": decoding, "methods": methods})
+    term = {"consistency": {"enabled": False, "augmentation": "swap", "symmetric": False}}
+    training = Training.model_validate(merged(term, experiment.training.given()))
+    changes = {"decoding": decoding, "methods": methods, "training": training}
+    return experiment.model_copy(update=changes)
 
 
 def _labelling(experiment: Experiment, name: str) -> Settings:

@@ -87,7 +87,7 @@ def base_schedule(size: str, *levels: Training) -> Schedule:
 
 def tuning_schedule(base: Schedule, *levels: Training) -> Schedule:
     """Return a round's settings: by default the base training's, at two thirds of its rate."""
-    inherited = base.model_dump(exclude={"warmup_updates", "checkpoint_every"})
+    inherited = base.model_dump(exclude_unset=True, exclude={"warmup_updates", "checkpoint_every"})
     return _decide(
         inherited | {"learning_rate": float(f"{base.learning_rate * 2 / 3:.3g}")}, levels
     )

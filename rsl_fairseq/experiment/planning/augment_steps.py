@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.training import BackTranslation, Schedule
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
@@ -39,10 +40,15 @@ def augmentation(planner: Planner, schedule: Schedule, splits: list[str]) -> Ext
 
     `splits` are those whose sources the training sees.
     """
-    extra = ExtraData()
+    extra, term = ExtraData(), schedule.consistency
+    if term.idle_keys:
+        raise UserError(
+            f"training.consistency: `{term.idle_keys[0]}` needs an `augmentation`, such as"
+            " round_trip or swap. Without one there are no paraphrases."
+        )
     if schedule.back_translation.enabled:
         extra += _back_translations(planner, schedule.back_translation)
-    if (term := schedule.consistency).enabled and term.augmentation != "none":
+    if term.enabled and term.augmentation != "none":
         extra += ExtraData(
             flags(paraphrases_per_pair=term.paraphrases, paraphrases_as_pairs=term.supervised)
         )

@@ -51,7 +51,7 @@ def training_flags(
             criterion="consistency",
             ce_weight=term.ce_weight,
             kl_weight=rest if term.kl_weight is None else term.kl_weight,
-            symmetric_kl=term.symmetric,
+            symmetric_kl=term.is_symmetric,
         )
     elif "--criterion" not in data:
         ours += flags(criterion="reciprocal")

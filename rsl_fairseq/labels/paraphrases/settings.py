@@ -25,8 +25,9 @@ class Filters(Section):
 
 
 class Consistency(Switch):
-    augmentation: Augmentation = "swap"
-    """Where paraphrases come from. With `none` a source is its own, which is R-Drop."""
+    augmentation: Augmentation = "none"
+    """Where paraphrases come from. With `none` a source is its own, which is R-Drop, and
+    [gains most](results.md#consistency-regularization)."""
     file: File | None = None
     """[Your own paraphrases](data.md#a-file-of-paraphrases): on each line a source and its
     paraphrases, with tabs between them. It implies `augmentation: file`."""
@@ -34,8 +35,9 @@ class Consistency(Switch):
     """l1, the weight of the cross-entropy."""
     kl_weight: float | None = Field(None, ge=0)
     """l2, the weight of the divergence. By default 1 - l1."""
-    symmetric: bool = False
-    """Both branches get the divergence's gradient and share the cross-entropy, as in R-Drop."""
+    symmetric: bool | None = None
+    """Both branches get the divergence's gradient and share the cross-entropy, as in R-Drop. By
+    default only with `augmentation: none`."""
     paraphrases: Count = 1
     """mu, the number for each pair."""
     supervised: bool = False
@@ -71,9 +73,22 @@ class Consistency(Switch):
 
     @model_validator(mode="after")
     def _something_to_learn(self) -> "Consistency":
-        if self.supervised and self.augmentation == "none":
+        named = "augmentation" in self.model_fields_set  # Or else another level may name one.
+        if self.supervised and named and self.augmentation == "none":
             raise ValueError("`supervised` needs an augmentation")
         return self
+
+    @property
+    def idle_keys(self) -> list[str]:
+        """The given keys that are about paraphrases, if no augmentation is named to make any."""
+        if not self.enabled or "augmentation" in self.model_fields_set:
+            return []
+        changed = self.model_dump(exclude_defaults=True)
+        return sorted(changed.keys() - {"ce_weight", "kl_weight", "symmetric"})
+
+    @property
+    def is_symmetric(self) -> bool:
+        return self.augmentation == "none" if self.symmetric is None else self.symmetric
 
     @property
     def stored(self) -> bool:
