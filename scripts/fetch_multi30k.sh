@@ -39,7 +39,8 @@ done <"$here/multi30k.sha256"
         "task1/train.$side" - >"out/task2.$side"
   done
   tail -n +10001 task1/train.en >out/mono.en
-  # Not task 1's other German lines, which would be the true translations of mono.en.
+  # The true translations of mono.en, so no recipe has both.
+  tail -n +10001 task1/train.de >out/rest.de
   head -n 19000 out/task2.de >out/mono.de
   head -n 58000 out/task2.en >out/more.en
   head -n 90000 out/task2.de >out/more.de
