@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from experiments import call, results_of, rsl, write_config
+from experiments import ROOT, call, results_of, rsl, write_config
 
 from rsl_fairseq import UserError
 from rsl_fairseq.cli.checks.installation import gpu_findings
@@ -42,13 +42,18 @@ def test_init_chooses_a_size_for_the_amount_of_text(tmp_path, pairs, size):
     }
 
 
-def test_init_puts_a_users_files_into_a_recipe(tmp_path):
+@pytest.mark.parametrize("recipe", ["multi30k_cpu", "consistency/multi30k_cpu", "rsl/wmt14_en_de"])
+def test_init_puts_a_users_files_and_budget_into_a_recipe(tmp_path, recipe):
     (tmp_path / "all.tsv").write_text("".join(f"a {n}\tb {n}\n" for n in range(300)))
-    more = "--recipe", "multi30k_cpu", "--updates", 50, "--out", tmp_path / "my.yaml"
+    (tmp_path / "mono.it").write_text("".join(f"c {n}\n" for n in range(30)))
+    more = "--recipe", recipe, "--updates", 50, "--out", tmp_path / "my.yaml"
+    more += "--mono-target", tmp_path / "mono.it"
     rsl("init", tmp_path / "all.tsv", "--langs", "fr-it", *more)
     experiment = load(Experiment, tmp_path / "my.yaml")
-    assert (experiment.pair, len(experiment.models)) == (("fr", "it"), 6)
-    assert experiment.tuning_schedule("rsl", "hybrid").max_updates == 50
+    assert experiment.pair == ("fr", "it")
+    assert list(experiment.models) == list(load(Experiment, ROOT / f"configs/{recipe}.yaml").models)
+    assert set(map(experiment.teacher_updates, experiment.methods)) <= {0, 50}
+    assert {schedule.max_updates for _, _, schedule in experiment.trainings()} == {50}
 
 
 @pytest.mark.slow

@@ -82,14 +82,20 @@ def write_config(settings: Settings, updates: int | None, out: Path) -> None:
     """Write the settings as a config with a comment on each key, and `updates` as its budget."""
     if updates:
         budget = {"training": {"max_updates": updates}}
-        settings = merged(settings, budget, {"rounds": budget})
-        for level in (settings, settings["rounds"]):
-            level["training"].pop("warmup_updates", None)
+        settings = merged(_with_budget(settings, updates), budget, {"rounds": budget})
     ordered = {key: settings[key] for key in Experiment.model_fields if key in settings}
     plain = _plain(ordered, out.absolute().parent.resolve())
     validate(Experiment, plain, out.parent, "The new config")
     top = "# docs/configuration.md describes every key. Paths are relative to this file."
     write_lines(out, [top, *_commented(plain, Experiment, "")])
+
+
+def _with_budget(settings: Settings, updates: int) -> Settings:
+    """The settings with `updates` in place of each number of updates, at any level."""
+    kept = {key: value for key, value in settings.items() if key != "warmup_updates"}
+    budgets = {key: updates for key in ("max_updates", "teacher_updates") if kept.get(key)}
+    inner = {x: _with_budget(y, updates) for x, y in kept.items() if isinstance(y, dict)}
+    return kept | budgets | inner
 
 
 def _size(corpus: Corpus) -> tuple[int, float]:
