@@ -1,5 +1,5 @@
 # Consistency regularization from new weights, on the bitext of ../multi30k_cpu.yaml. Its base model
-# and its reverse model only make the round trip, which needs the extra `augment`.
+# and its reverse model only make the round trip. That and `masked_lm` need the extra `augment`.
 #
 #   scripts/fetch_multi30k.sh
 #   rsl run configs/consistency/multi30k_cpu.yaml --out runs/consistency
@@ -25,6 +25,9 @@ methods:
   word_dropout: {kind: consistency, training: {consistency: {augmentation: word_dropout}}}
   swap: {kind: consistency, training: {consistency: {augmentation: swap}}}
   round_trip: {kind: consistency, training: {consistency: {augmentation: round_trip}}}
+  masked_lm:
+    kind: consistency
+    training: {consistency: {augmentation: masked_lm, masked_lm: distilbert/distilroberta-base}}
   supervised:
     kind: consistency
     training: {dropout: 0.2, consistency: {augmentation: round_trip, supervised: true}}
