@@ -37,9 +37,11 @@ def test_init_splits_one_file_so_that_no_sentence_leaks(tmp_path, monkeypatch):
 def test_init_chooses_a_size_for_the_amount_of_text(tmp_path, pairs, size):
     (tmp_path / "all.tsv").write_text("".join(f"a {n}\tb {n}\n" for n in range(pairs)))
     rsl("init", tmp_path / "all.tsv", "--langs", "en-de", "--out", tmp_path / "my.yaml")
-    assert {model.size for model in load(Experiment, tmp_path / "my.yaml").models.values()} == {
-        size
-    }
+    experiment = load(Experiment, tmp_path / "my.yaml")
+    assert {model.size for model in experiment.models.values()} == {size}
+    schedules = {name: experiment.schedule(name) for name in experiment.models}
+    r_drop = {x: (y.max_updates, y.dropout) for x, y in schedules.items() if y.consistency.enabled}
+    assert r_drop == ({"dynamicconv": (2700, 0.15)} if size == "micro" else {})
 
 
 @pytest.mark.parametrize("recipe", ["multi30k_cpu", "consistency/multi30k_cpu", "rsl/wmt14_en_de"])

@@ -62,6 +62,39 @@ def test_with_much_text_of_both_sides_they_are_the_measured_recipe():
     }
 
 
+R_DROP = {"consistency": True, "max_updates": 8000, "dropout": 0.15}
+
+
+def with_r_drop(term=True, **more):
+    three = {"arch": "rsl_dynamicconv_micro", "training": R_DROP | {"consistency": term}}
+    return merged(BOTH_SIDES, {"models": {"three": three}}, more)
+
+
+def test_one_long_training_with_r_drop_leaves_the_taught_rounds_as_they_are():
+    experiment, plain = (complete(x, target=90_000) for x in (with_r_drop(), BOTH_SIDES))
+    for method in ("rsl", "self_training"):
+        assert experiment.teacher_updates(method) == 2000
+        assert experiment.tuning_schedule(method, "three") == plain.tuning_schedule(method, "one")
+    control = experiment.tuning_schedule("continued", "three")
+    assert (control.consistency.enabled, control.dropout) == (True, 0.15)
+    assert complete(experiment.given(), target=90_000).methods == experiment.methods
+
+
+@pytest.mark.parametrize(
+    ("settings", "text"),
+    [
+        (with_r_drop(), 0),
+        (with_r_drop({"augmentation": "swap"}), 90_000),
+        (with_r_drop(rounds={"training": {"consistency": True}}), 90_000),
+        (with_r_drop(rounds={"training": {"consistency": {"ce_weight": 0.4}}}), 90_000),
+    ],
+    ids=["little text", "paraphrases", "asked for", "refined"],
+)
+def test_a_round_otherwise_keeps_the_consistency_term_and_its_dropout(settings, text):
+    schedule = complete(settings, text, text).tuning_schedule("rsl", "three")
+    assert (schedule.consistency.enabled, schedule.dropout) == (True, 0.15)
+
+
 def test_without_monolingual_text_a_round_is_like_the_base_training():
     experiment = complete(PLAIN, source=0)
     for method in experiment.methods:

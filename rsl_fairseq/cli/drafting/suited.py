@@ -14,6 +14,7 @@ _SIZES = {"micro": (0, 22), "tiny": (50_000, 50), "iwslt": (120_000, 40), "base"
 _SIZES |= {"big": (10_000_000, 10)}
 _FAMILIES = {"transformer": "transformer", "dynamicconv": "dynamicconv", "hybrid": "hybrid_rnmt"}
 _TUNING_EPOCHS, _FEWEST_UPDATES, _TUNING_RATE = 8, 50, 1 / 3  # of the rate of a base training
+_R_DROP_LENGTH, _R_DROP_DROPOUT = 8 / 3, 0.15  # Its length is over a plain training's.
 
 
 def for_new_models(
@@ -23,11 +24,15 @@ def for_new_models(
     size = [name for name, (least, _) in _SIZES.items() if pairs >= least][-1]
     batch, rate, usual = BY_SIZE[size]
     updates = int(round(min(max(_SIZES[size][1] * tokens / batch, usual / 3), 3 * usual), -2))
-    models = {
+    models: Settings = {
         name + "_r2l" * (side == "r2l"): {"arch": f"rsl_{family}_{size}", "direction": side}
         for name, family in _FAMILIES.items()
         for side in ("l2r", "r2l")
     }
+    if size == "micro":  # The likeliest student. R-Drop is not measured at any other size.
+        longer = int(round(updates * _R_DROP_LENGTH, -2))
+        training = {"consistency": True, "max_updates": longer, "dropout": _R_DROP_DROPOUT}
+        models["dynamicconv"]["training"] = training
     scripts = set(map(has_many_characters, languages))
     return {
         "models": models,

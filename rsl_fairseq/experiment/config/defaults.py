@@ -4,6 +4,7 @@ A key that the config gives, at any level, is left as it is. docs/method.md has 
 """
 
 import math
+import statistics
 from collections.abc import Mapping
 from typing import Any
 
@@ -100,17 +101,25 @@ def _mixing(experiment: Experiment, name: str, lines: Mapping[str, int]) -> Sett
         wanted["real_per_pseudo"] = _LEAST_REAL
     if share and updates > base:
         wanted["closing_share"] = float(f"{Rounds().closing_share * base / updates:.2g}")
+    bases = [experiment.schedule(x) for x in students]
+    if _ends_r_drop(experiment, name, share):
+        wanted |= _training(consistency={"enabled": False})
+        bases = [x for x in bases if not x.consistency.enabled]  # Their dropout was for R-Drop.
     size, *others = {experiment.models[x].size for x in students}
-    if (
-        size in _DROPOUT
-        and not others
-        and all(experiment.schedule(x).dropout is None for x in students)
-    ):
+    if size in _DROPOUT and not others and all(x.dropout is None for x in bases):
         if share >= _MUCH:
-            wanted |= _training(dropout=_DROPOUT[size][0])
+            wanted = merged(wanted, _training(dropout=_DROPOUT[size][0]))
         elif not share and updates > base:
             wanted |= _training(dropout=_DROPOUT[size][1])
     return wanted
+
+
+def _ends_r_drop(experiment: Experiment, name: str, share: float) -> bool:
+    """R-Drop is against overfitting, which much synthetic text prevents at half the cost."""
+    terms = (experiment.schedule(x).consistency for x in experiment.students(name))
+    used = {term.augmentation for term in terms if term.enabled}
+    asked = _given(experiment, name).get("training", {}).get("consistency", {}).get("enabled")
+    return share >= _MUCH and used == {"none"} and not asked
 
 
 def _synthetic_share(experiment: Experiment, name: str, lines: Mapping[str, int]) -> float:
@@ -130,7 +139,8 @@ def _back_translates(experiment: Experiment) -> bool:
 
 
 def _base_updates(experiment: Experiment) -> int:
-    return max(experiment.schedule(name).max_updates for name in experiment.models)
+    """The usual budget, which one model with a long training of its own does not change."""
+    return statistics.median_high(experiment.schedule(x).max_updates for x in experiment.models)
 
 
 def _given(experiment: Experiment, name: str) -> Settings:
