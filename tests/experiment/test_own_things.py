@@ -119,6 +119,8 @@ def test_checkpoints_translate_raw_text_as_fairseq_does_their_data_bin(
     flags = "--beam", 2, "--lenpen", settings.length_penalty, "--batch-size", 1
     flags += "--max-len-a", settings.max_length_ratio, "--max-len-b", 10, "--results-path", folder
     flags += "--no-repeat-ngram-size", 2, "--min-len", SHORTEST, "-s", "en", "-t", "de"
+    flags += "--task", "rsl_translation"
+    flags += "--min-length-ratio", settings.options.get("min_length_ratio", 0)
     # With a stock model, fairseq would block no n-grams.
     flags += "--path", model / "model.pt" if name == "old" else folder / "new/checkpoint_last.pt"
     run_fairseq("generate", folder / "bin", *flags)

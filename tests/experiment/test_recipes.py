@@ -71,7 +71,8 @@ def test_a_recipe_is_valid_and_builds_its_plan_and_its_models(name):
         else:
             name = folder.name.partition(".seed_")[0]
             model, schedule = experiment.models[name], experiment.tuning_schedule(method, name)
-        script = re.sub(r'"\$\(.*?\)"|\$\{RSL_KEY}', "any", step.script)
+        script = re.sub(r'"\$\(rsl tool peers-flag .*?\)"', "--peers=any", step.script)
+        script = re.sub(r'"\$\(.*?\)"|\$\{RSL_KEY}', "any", script)
         phases = [parsed(*shlex.split(x)) for x in re.findall(r"fairseq-train (.*)", script)]
         assert sum(args.max_update for args in phases) == schedule.max_updates
         first, consistency = phases[0], schedule.consistency
