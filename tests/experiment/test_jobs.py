@@ -108,6 +108,18 @@ def test_a_signal_stops_a_run_and_its_steps_at_once_and_is_no_failure(
     assert not any(RunFolder(out).is_running(each) for each in RunFolder(out).plan())
 
 
+def test_a_process_that_starts_during_a_stop_is_stopped_too():
+    """Each `sleep` holds the pipe open, so one that escaped would get to print."""
+    program = """
+import subprocess, time
+from rsl_fairseq.experiment.execution.interruption import stop_children
+subprocess.Popen(["bash", "-c", "for _ in {1..300}; do (sleep 20 && echo escaped) & done"])
+time.sleep(0.02)
+stop_children()
+"""
+    assert call(sys.executable, "-c", program) == ""
+
+
 @pytest.mark.slow
 def test_a_write_that_fails_names_its_step_and_the_same_command_resumes(tmp_path):
     """A limit on the size of files stands in for a full disk."""

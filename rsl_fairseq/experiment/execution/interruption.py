@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -58,7 +58,19 @@ def interruptible(stop: Callable[[], None]) -> Iterator[None]:
 
 
 def stop_children() -> None:
-    """Terminate every process that this one has started, and theirs."""
-    for child in psutil.Process().children(recursive=True):
+    """Terminate every process that this one has started, and theirs.
+
+    They are frozen first, since one that is started meanwhile would outlive its parent.
+    """
+    frozen: set[psutil.Process] = set()
+    while found := set(psutil.Process().children(recursive=True)) - frozen:
+        _send(signal.SIGSTOP, found)
+        frozen |= found
+    _send(signal.SIGTERM, frozen)
+    _send(signal.SIGCONT, frozen)
+
+
+def _send(number: int, processes: Iterable[psutil.Process]) -> None:
+    for process in processes:
         with suppress(psutil.Error):
-            child.terminate()
+            process.send_signal(number)
