@@ -14,6 +14,7 @@ import torch
 from benchmarks.workloads import MODELS, Workbench
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.inference.conversion.exporting import write_stock
+from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.labels.shards import Source
 from rsl_fairseq.labels.teachers.model import generated_file, read_generated, write_data_bin
 from rsl_fairseq.shell import USER_DIR
@@ -25,7 +26,7 @@ def command_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
     """Yield each family's speed beside the peer's.
 
     The Transformer's peer is its stock export without the plugin. The others' is fairseq's
-    generator on our model.
+    generator on our model. In bf16 the peers have fp32.
     """
     text, lines = bench.text, bench.sources() * _COPIES
     for name in MODELS:
@@ -34,10 +35,12 @@ def command_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
             write_data_bin(data, [Source("", ids) for ids in lines], text)
             ours = ["--user-dir", USER_DIR, "--path", bench.run / "base" / name / layout.MODEL]
             peer = [*ours, "--model-overrides", "{'search': 'fairseq'}"]
+            if bench.hardware.precision == "bf16":
+                ours += ["--model-overrides", "{'search_bf16': True}"]
             if name == "transformer":
                 peer = ["--path", stock := data / layout.MODEL]
                 pair = text.settings.source, text.settings.target
-                write_stock(bench.trained(name)[0], stock, *pair)
+                write_stock(Workbench(bench.run, Hardware()).trained(name)[0], stock, *pair)
             (slow, wanted), (fast, found) = (
                 _generate(bench, data, flags, len(lines)) for flags in (peer, ours)
             )

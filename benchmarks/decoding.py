@@ -46,20 +46,25 @@ def translate_all(engine: Engine, sources: Lines, batch_size: int, trained: bool
 
 
 def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
-    """Yield the speed, memory and agreement of each search, for each family at that size."""
+    """Yield the speed, memory and agreement of each search, for each family at that size.
+
+    On a CPU the peers have fp32, whatever ours has.
+    """
     hardware = bench.hardware
+    peers = Workbench(bench.run, Hardware()) if hardware.device == "cpu" else bench
     stride, batch_sizes = _ON_A_CPU[size] if hardware.device == "cpu" else _ON_A_GPU
     sources, trained = bench.sources()[::stride], size == "micro"
     for name in MODELS:
-        model, task = (
-            bench.trained(name) if trained else bench.untrained(name, size, _VOCABULARY[size])
+        (model, task), (peer, _) = (
+            side.trained(name) if trained else side.untrained(name, size, _VOCABULARY[size])
+            for side in (bench, peers)
         )
         engines = {
-            "fairseq": _fairseq(model, hardware),
+            "fairseq": _fairseq(peer, peers.hardware),
             "ours": generator_engine(model, task, BEAM, 1.0),
         }
         if name == "transformer" and find_spec("ctranslate2"):
-            engines["CTranslate2"] = _ctranslate2(model, hardware)
+            engines["CTranslate2"] = _ctranslate2(peer, peers.hardware)
         runs: dict[str, dict[int, Measurement]] = {label: {} for label in engines}
         for engine in engines.values():
             engine(sources[:2], 2, 2)  # warm-up

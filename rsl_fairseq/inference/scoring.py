@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rsl_fairseq.compat.amd_matmul import project
+from rsl_fairseq.compat.cpu_matmul import project
 from rsl_fairseq.models.prefixes import Prefixes, number_prefixes
 from rsl_fairseq.models.stepwise import StepwiseDecoder
 from rsl_fairseq.training.objectives.chunking import chunk_rows

@@ -8,8 +8,8 @@ from fairseq.data import Dictionary
 from fairseq.models import FairseqEncoderDecoderModel
 from torch import Tensor, nn
 
-from rsl_fairseq.compat.amd_matmul import Linear
 from rsl_fairseq.compat.batching import LosslessBatches
+from rsl_fairseq.compat.cpu_matmul import Linear
 from rsl_fairseq.compat.idle_flags import refuse_decoding_flags
 from rsl_fairseq.compat.quick_strings import quicken_strings
 from rsl_fairseq.compat.sharding import chosen_shard

@@ -18,7 +18,7 @@ from fairseq_cli import train
 from torch.testing import assert_close
 from toys import make_task, run_fairseq, training_arguments, weights_of
 
-from rsl_fairseq.compat import amd_matmul, prefetching
+from rsl_fairseq.compat import cpu_matmul, prefetching
 from rsl_fairseq.compat.out_of_memory import OutOfMemoryGuard
 from rsl_fairseq.compat.quick_strings import quicken_strings
 from rsl_fairseq.inference.checkpoints import LAST
@@ -62,15 +62,15 @@ def ignoring_strides(x, weight, bias=None):
     "operator", [missing, with_other_arguments, ignoring_strides, lambda x, w, bias=None: x @ w.T]
 )
 def test_a_torch_whose_private_operator_has_changed_gets_the_plain_products(monkeypatch, operator):
-    monkeypatch.setattr(amd_matmul, "_onednn", torch.nn.functional.linear)
-    assert amd_matmul.onednn_works()
-    monkeypatch.setattr(amd_matmul, "_onednn", operator)
-    assert not amd_matmul.onednn_works()
+    monkeypatch.setattr(cpu_matmul, "_onednn", torch.nn.functional.linear)
+    assert cpu_matmul.onednn_works()
+    monkeypatch.setattr(cpu_matmul, "_onednn", operator)
+    assert not cpu_matmul.onednn_works()
 
 
 def test_trying_the_operator_leaves_the_seed_alone():
     before = torch.get_rng_state()
-    amd_matmul.onednn_works()
+    cpu_matmul.onednn_works()
     assert torch.get_rng_state().equal(before)
 
 

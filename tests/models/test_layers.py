@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from rsl_fairseq.compat import amd_matmul
+from rsl_fairseq.compat import cpu_matmul
 from rsl_fairseq.models.layers import attention
 from rsl_fairseq.models.layers.dropout import Dropout
 from rsl_fairseq.models.layers.dynamic_conv import DynamicConv
@@ -71,15 +71,33 @@ def test_source_positions_from_either_end():
 @pytest.mark.parametrize("shape", [(1, 5), (37, 5), (3, 43, 70), (256, 9)])
 @pytest.mark.parametrize("biased", [False, True])
 def test_onednn_products_equal_torchs(monkeypatch, shape, biased):
-    monkeypatch.setattr(amd_matmul, "USE_ONEDNN", True)
-    monkeypatch.setattr(amd_matmul, "_LEAST_WORK", 0)
+    monkeypatch.setattr(cpu_matmul, "USE_ONEDNN", True)
+    monkeypatch.setattr(cpu_matmul, "_LEAST_WORK", 0)
     inputs = [torch.randn(shape), torch.randn(11, shape[-1]), *[torch.randn(11)] * biased]
     inputs = [x.requires_grad_() for x in inputs]
-    ours, plain = amd_matmul.project(*inputs), torch.nn.functional.linear(*inputs)
+    ours, plain = cpu_matmul.project(*inputs), torch.nn.functional.linear(*inputs)
     slope = torch.randn_like(plain)
     gradients = (torch.autograd.grad(each, inputs, slope) for each in (ours, plain))
     assert_close(*gradients, rtol=1e-4, atol=1e-4)
     with torch.no_grad():
-        assert_close([ours, amd_matmul.project(*inputs)], [plain, plain], rtol=1e-4, atol=1e-4)
+        assert_close([ours, cpu_matmul.project(*inputs)], [plain, plain], rtol=1e-4, atol=1e-4)
         a, b = inputs[0].flatten(0, -2), slope.flatten(0, -2)
-        assert_close(amd_matmul.summed_outer(a, b), a.T @ b, rtol=1e-4, atol=1e-4)
+        assert_close(cpu_matmul.summed_outer(a, b), a.T @ b, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(1, 5), (37, 5), (3, 43, 7), (256, 9)])
+@pytest.mark.parametrize("biased", [False, True])
+def test_bfloat16_products_equal_torchs(shape, biased):
+    # Small integers, whose sums of products bfloat16 holds exactly.
+    sizes = [shape, (11, shape[-1]), *[(11,)] * biased]
+    inputs = [torch.randint(-1, 2, size).float().requires_grad_() for size in sizes]
+    with torch.autocast("cpu", torch.bfloat16):
+        ours, plain = cpu_matmul.project(*inputs), torch.nn.functional.linear(*inputs)
+    slope = torch.randint_like(plain, -1, 2)
+    gradients = (torch.autograd.grad(each, inputs, slope) for each in (ours, plain))
+    assert_close(*gradients, rtol=0, atol=0)
+    with torch.no_grad():
+        decoding = cpu_matmul.project(*(x.bfloat16() for x in inputs))
+        assert_close([ours, decoding], [plain, plain], rtol=0, atol=0)
+        a, b = inputs[0].flatten(0, -2).bfloat16(), slope.flatten(0, -2)
+        assert_close(cpu_matmul.summed_outer(a, b), a.T @ b, rtol=0, atol=0)

@@ -7,6 +7,7 @@ import pytest
 import torch
 from fairseq.utils import apply_to_sample
 from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
 from toys import (
     STEPWISE,
     m_step,
@@ -25,6 +26,7 @@ from rsl_fairseq.inference.checkpoints import LAST
 from rsl_fairseq.inference.scoring import score_translations
 from rsl_fairseq.models.layers.lstm import LSTMLayer
 from rsl_fairseq.plugin import FAMILIES
+from rsl_fairseq.training.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
 from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss
 
 each_device = pytest.mark.parametrize(
@@ -162,6 +164,38 @@ def test_the_lstm_keeps_small_gradients_under_autocast(device, dtype):
         return torch.autograd.grad(1e-9 * output.float().sum(), list(layer.parameters()))
 
     assert_close(gradients(True), gradients(False), rtol=1e-3, atol=1e-12)
+
+
+class Bfloat16Products(TorchDispatchMode):
+    """Collects the sizes that products in bfloat16 have, for each of which oneDNN compiles."""
+
+    def __init__(self):
+        super().__init__()
+        self.sizes = set()
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        product = function.overloadpacket.__name__.endswith(("mm", "linear", "matmul"))
+        if product and args[0].dtype == torch.bfloat16:
+            self.sizes.update(*(x.shape for x in args if x is not None))
+        return function(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("family", STEPWISE)
+@pytest.mark.parametrize("work", ["train", "search", "score"])
+def test_a_cpu_gets_bfloat16_products_of_few_shapes(family, work):
+    task = make_task(64)
+    model, sources = make_model(family, task=task), random_lines(7)
+    batch = make_batch(sources, sources)
+    with Bfloat16Products() as products:
+        if work == "train":
+            criterion = ReciprocalCriterion(ReciprocalConfig(bf16_autocast=True), task)
+            criterion(model.train(), batch)[0].backward()
+        elif work == "search":
+            generator = task.build_generator([model.bfloat16()], Namespace(max_len_b=5))
+            generator.generate([model], batch)
+        else:
+            score_translations(model.bfloat16(), sources, [sources[:3]] * 7, 60)
+    assert {size % 32 for size in products.sizes} == {0}
 
 
 @pytest.mark.gpu

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from rsl_fairseq.compat.cpu_matmul import multiply
 from rsl_fairseq.compat.cudnn_attention import fused_attention
 from rsl_fairseq.models.layers.dropout import Dropout
 from rsl_fairseq.models.layers.linear import linear
@@ -47,7 +48,7 @@ def merge_heads(x: Tensor) -> Tensor:
 
 def attention_weights(queries: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
     """Return the softmax [B, H, T, S] of the scaled dot products of queries and keys."""
-    scores = queries @ keys.transpose(2, 3)
+    scores = multiply(queries, keys.transpose(2, 3))
     return torch.add(mask, scores, alpha=queries.size(-1) ** -0.5).softmax(-1)
 
 
@@ -60,7 +61,7 @@ class _Attention(nn.Module):
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
         if queries.device.type == "cpu" and keys.size(2) < _FUSED_FROM_KEYS:
-            mixed = self.dropout(attention_weights(queries, keys, mask)) @ values
+            mixed = multiply(self.dropout(attention_weights(queries, keys, mask)), values)
         else:
             rate = self.dropout.rate if self.training or self.dropout.retained else 0.0
             mixed = fused_attention(queries, keys, values, mask.to(queries.dtype), rate)

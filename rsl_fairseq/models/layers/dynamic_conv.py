@@ -2,6 +2,7 @@
 
 from torch import Tensor, nn
 
+from rsl_fairseq.compat.cpu_matmul import multiply
 from rsl_fairseq.models.layers.attention import Remember, merge_heads, split_heads
 from rsl_fairseq.models.layers.dropout import Dropout
 from rsl_fairseq.models.layers.linear import linear
@@ -41,7 +42,7 @@ class DynamicConv(nn.Module):
         values, kernels = self._values_and_kernels(x)
         if padding is not None:
             values = values.masked_fill(padding[:, None, :, None], 0)
-        return self.output(merge_heads(band_matrix(kernels, self.left) @ values))
+        return self.output(merge_heads(multiply(band_matrix(kernels, self.left), values)))
 
     def step(self, x: Tensor, lineage: Tensor, first_slot: int, remember: Remember) -> Tensor:
         """Convolve the newest position [B, K, D] of K beams with their earlier ones.
@@ -54,7 +55,7 @@ class DynamicConv(nn.Module):
         kernels = kernels[..., -lineage.size(-1) :]
         slots = (lineage - first_slot)[:, None].expand_as(kernels)
         spread = kernels.new_zeros(*kernels.shape[:3], window.size(2)).scatter_(3, slots, kernels)
-        return self.output(merge_heads(spread @ window))
+        return self.output(merge_heads(multiply(spread, window)))
 
     def _values_and_kernels(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """[B, H, T, d] and [B, H, T, W]"""
@@ -62,6 +63,6 @@ class DynamicConv(nn.Module):
         if self.glu:
             x = nn.functional.glu(x)
         # Taps go before positions for the softmax, which is slow along a short last axis.
-        logits = self.kernel.weight @ x.flatten(0, 1).T
+        logits = multiply(self.kernel.weight, x.flatten(0, 1).T)
         kernels = self.dropout(logits.view(self.heads, self.taps, -1).softmax(1))
         return split_heads(x, self.heads), kernels.unflatten(2, x.shape[:2]).permute(2, 0, 3, 1)

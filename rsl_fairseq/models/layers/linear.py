@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from rsl_fairseq.compat.amd_matmul import Linear
+from rsl_fairseq.compat.cpu_matmul import Linear
 from rsl_fairseq.models.layers.dropout import Dropout
 
 

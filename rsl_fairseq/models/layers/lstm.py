@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from rsl_fairseq.compat.amd_matmul import project
+from rsl_fairseq.compat.cpu_matmul import project
 
 
 class LSTMLayer(nn.Module):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from rsl_fairseq.compat.amd_matmul import project, summed_outer
+from rsl_fairseq.compat.cpu_matmul import project, summed_outer
 from rsl_fairseq.training.objectives.half_precision import scaled_gradients
 
 
