@@ -63,6 +63,8 @@ def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
             "fairseq": _fairseq(peer, peers.hardware),
             "ours": generator_engine(model, task, BEAM, 1.0),
         }
+        if peers != bench:
+            engines["ours in fp32"] = generator_engine(peer, task, BEAM, 1.0)
         if name == "transformer" and find_spec("ctranslate2"):
             engines["CTranslate2"] = _ctranslate2(peer, peers.hardware)
         runs: dict[str, dict[int, Measurement]] = {label: {} for label in engines}

@@ -41,8 +41,11 @@ def training_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
     """
     for name, family in MODELS.items():
         criterions = {"reciprocal": "reciprocal"} | (_CONSISTENCY if name == "transformer" else {})
-        ours = f"--arch {family}_micro {'--bf16-autocast' * (bench.hardware.precision == 'bf16')}"
-        sides = {label: f"{ours} {_OURS} {flags}" for label, flags in criterions.items()}
+        if bench.hardware.precision == "bf16":
+            criterions = {label: f"{flags} --bf16-autocast" for label, flags in criterions.items()}
+            criterions["reciprocal in fp32"] = "reciprocal"
+        ours = f"--arch {family}_micro {_OURS}"
+        sides = {label: f"{ours} {flags}" for label, flags in criterions.items()}
         sides["peer"] = f"{_PEERS[name]} {_STOCK}"
         updates = {label: _updates(bench, flags) for label, flags in sides.items()}
         tokens, seconds = dict.fromkeys(updates, 0), dict.fromkeys(updates, 0.0)
