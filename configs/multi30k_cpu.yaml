@@ -2,7 +2,7 @@
 # method and its two controls.
 #
 #   scripts/fetch_multi30k.sh
-#   rsl run configs/multi30k_cpu.yaml --out runs/multi30k --machine configs/machines/cpu.yaml
+#   rsl run configs/multi30k_cpu.yaml --out runs/multi30k
 languages: {source: en, target: de}
 data:
   train: [{source: ../data/multi30k/train.en, target: ../data/multi30k/train.de}]
