@@ -23,11 +23,11 @@ def export_labels(
     student: Annotated[str | None, typer.Option(help="By default the method's first.")] = None,
 ) -> None:
     """Write each source with its selected pseudo-label, that label's teacher, and its score."""
-    from rsl_fairseq.experiment.execution.privacy import as_private_as
     from rsl_fairseq.experiment.execution.release_1 import is_release_1
     from rsl_fairseq.experiment.execution.run_folder import RunFolder
     from rsl_fairseq.experiment.planning import layout
     from rsl_fairseq.experiment.reporting.pseudo_pairs import pseudo_pairs, student_step
+    from rsl_fairseq.privacy import as_private_as
     from rsl_fairseq.text.text_pipeline import TextSettings
 
     if is_release_1(run):
@@ -40,7 +40,7 @@ def export_labels(
     for path in filter(Path.exists, paths):
         raise UserError(f"{path} exists. Give --out another name.")
     written = unlabelled = 0
-    with as_private_as(run), ExitStack() as stack:
+    with as_private_as([run], out), ExitStack() as stack:
         drafts = [stack.enter_context(published(path)) for path in paths]
         files = [stack.enter_context(x.open("w", encoding="utf-8", newline="\n")) for x in drafts]
         files[0].write(("\t".join(columns) + "\n") * table)

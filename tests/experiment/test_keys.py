@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from rsl_fairseq.experiment.execution import records
 from rsl_fairseq.experiment.execution.job import run_step
-from rsl_fairseq.experiment.execution.privacy import restrict
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
 from rsl_fairseq.experiment.planning.step import Step
 
@@ -104,15 +103,7 @@ def test_damage_that_the_file_system_hides_is_found_before_the_file_is_used(tmp_
     assert (tmp_path / "twice").read_text() == "aa"
 
 
-@pytest.mark.parametrize(("mode", "wanted"), [(0o600, 0o700), (0o640, 0o750), (0o644, 0o755)])
-def test_a_run_is_no_more_open_than_its_most_private_input(tmp_path, mode, wanted):
-    files = [tmp_path / "public", tmp_path / "other"]
-    for path, each in zip(files, (0o644, mode), strict=True):
-        path.touch()
-        path.chmod(each)
-    (tmp_path / "run").mkdir()
-    (tmp_path / "run").chmod(0o755)
-    restrict(tmp_path / "run", files)
+def test_the_steps_of_a_private_run_write_private_files(tmp_path):
+    (tmp_path / "run").mkdir(0o700)
     run(tmp_path / "run", chain("ab"))
-    assert (tmp_path / "run").stat().st_mode & 0o777 == wanted
-    assert not any(x.stat().st_mode & 0o777 & ~wanted for x in (tmp_path / "run").rglob("[!r]*"))
+    assert not any(x.stat().st_mode & 0o077 for x in (tmp_path / "run").rglob("[!r]*"))

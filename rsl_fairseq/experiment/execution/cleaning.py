@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.execution.privacy import as_private_as
 from rsl_fairseq.experiment.execution.records import read_records, write_records
 from rsl_fairseq.experiment.execution.release_1 import is_release_1
 from rsl_fairseq.experiment.execution.run_folder import KEPT, RunFolder
+from rsl_fairseq.privacy import as_private_as
 
 _SHARD_KINDS = {  # by the tool that writes them
     "split": "shards of sources",
@@ -43,7 +43,7 @@ def clean_run(run: RunFolder, dry_run: bool = False) -> list[Freed]:
             " first, with `rsl run CONFIG --out RUN --until start`."
         )
     run.plan()  # Refuses what is no run folder, before a lock is made in it.
-    with as_private_as(run.path), run.controlled():
+    with as_private_as([run.path], run.path), run.controlled():
         if running := run.running():
             raise UserError(f"{running[0]} is still running in {run.path}. Let it end first.")
         sweep = _Sweep(run)

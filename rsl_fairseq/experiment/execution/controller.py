@@ -20,7 +20,6 @@ from rsl_fairseq.experiment.execution.inspection import Inspection
 from rsl_fairseq.experiment.execution.job import log_ending
 from rsl_fairseq.experiment.execution.migration import migrate
 from rsl_fairseq.experiment.execution.mirror import mirrored
-from rsl_fairseq.experiment.execution.privacy import as_private_as, restrict
 from rsl_fairseq.experiment.execution.release_1 import is_release_1
 from rsl_fairseq.experiment.execution.retraining import refuse_costly_retraining
 from rsl_fairseq.experiment.execution.run_folder import RunFolder, Status
@@ -40,6 +39,7 @@ from rsl_fairseq.experiment.planning.plan import (
 )
 from rsl_fairseq.experiment.planning.planner import Planner
 from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.privacy import as_private_as, restrict
 from rsl_fairseq.storage import write_json, write_lines
 
 Watcher = Callable[[RunFolder], AbstractContextManager[object]]
@@ -95,7 +95,7 @@ class Controller:
         check_machine(self.machine, self.pending())
         folder, stage = self.folder, self.stage(until)
         restrict(folder.path, outside_files(self.experiment, self.inputs))
-        with as_private_as(folder.path), folder.controlled():
+        with as_private_as([folder.path], folder.path), folder.controlled():
             if is_release_1(folder.path):
                 migrate(folder)
             if not retrain and (folder.path / layout.PLAN).exists():

@@ -12,11 +12,11 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.machine import visible_gpus
 from rsl_fairseq.experiment.execution.events import note_event
 from rsl_fairseq.experiment.execution.locks import lock_some
-from rsl_fairseq.experiment.execution.privacy import as_private_as
 from rsl_fairseq.experiment.execution.run_folder import RunFolder, Status
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.plan import with_ancestors
 from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.privacy import as_private_as
 
 # By default glibc returns each large tensor to the kernel, and faults it in again a step later.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
@@ -72,7 +72,10 @@ def run_step(
     step = steps[-1]
     if run.is_running(step):
         say(run, f"waiting  {step.name} is still running from an earlier start")
-    with as_private_as(run.path), lock_some([run.lock_file(f"steps/{step.name}")], 1) as own:
+    with (
+        as_private_as([run.path], run.path),
+        lock_some([run.lock_file(f"steps/{step.name}")], 1) as own,
+    ):
         try:
             statuses = step_statuses(run, steps, check=True)
             if (status := statuses[step.name]).done:
