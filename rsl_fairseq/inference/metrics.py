@@ -1,4 +1,4 @@
-"""Corpus BLEU, chrF and chrF++, and the significance of a difference, by sacreBLEU."""
+"""Corpus BLEU, chrF and chrF++, by sacreBLEU."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
-from sacrebleu.significance import PairedTest
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.bleu_tokenizers import bleu_tokenizer, check_bleu_tokenizer
@@ -81,19 +80,8 @@ class Scorer:
         signature = f"{metric.get_signature()}|pretokenized:{self._words}"
         return {"uncased_tokenized_bleu": score.score, "uncased_tokenized_signature": signature}
 
-    def p_value(self, system: Sequence[str], control: Sequence[str], metric: Metric) -> float:
-        """Return the p-value of a system's difference from `control`.
-
-        The test is sacreBLEU's paired bootstrap, with 1,000 samples.
-        """
-        named = [("control", self._checked(control)), ("system", self._checked(system))]
-        results: Any = PairedTest(named, {metric: self._metric(metric)}, None, test_type="bs")()[1]
-        theirs, ours = list(results.values())[-1]
-        # sacreBLEU would call the difference between equal outputs significant.
-        return 1.0 if ours.score == theirs.score else float(ours.p_value)
-
     def _metric(self, name: Metric) -> Any:
-        """Each counts the references' n-grams once, when it is first used."""
+        """Return sacreBLEU's metric, which counts the references' n-grams on its first use."""
         if name in self._metrics:
             return self._metrics[name]
         references = _streams(self._rows)

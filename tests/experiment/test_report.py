@@ -6,10 +6,15 @@ import re
 import pytest
 
 from rsl_fairseq.experiment.reporting.figures import bleu_by_round
-from rsl_fairseq.experiment.reporting.tables import scores_table
+from rsl_fairseq.experiment.reporting.tables import controls_table, scores_table
 from rsl_fairseq.experiment.reporting.verdict import verdict
 
 CONTROLS = {"base": "bitext", "continued": "bitext", "self_training": "one_model"}
+ONE_EACH = (
+    "which covers the sentences only: with one seed each, it compares two models, not methods"
+)
+SEVERAL = "which covers the sentences and the students' seeds"
+ONE_ON_A_SIDE = f"{SEVERAL}, assuming that the side with one seed varies as much as the other"
 
 
 def results(best, p=0.01, updates=None, **bleu):
@@ -31,8 +36,11 @@ def results(best, p=0.01, updates=None, **bleu):
     return {
         "best": system(best) | {"seed": 0},
         "metric": "bleu",
+        "significance_test": "randomization_with_seeds",
         "scores": [x for name in ("dev", "news") for method in bleu for x in scores(method, name)],
-        "comparisons": [system(best) | each | {"set": "news", "p_value": p} for each in rivals],
+        "comparisons": [
+            system(best) | x | {"set": "news", "gain": 1, "p_value": p} for x in rivals
+        ],
         "costs": [],
         "copying": [],
         "unscored": {},
@@ -46,7 +54,7 @@ def results(best, p=0.01, updates=None, **bleu):
             results("rsl", base=29.71, continued=28.25, rsl=30.33, p=0.2),
             [
                 "That is 0.62 BLEU above the strongest control, m of base:"
-                " not significant (p = 0.200).",
+                f" not significant (p = 0.200, {ONE_EACH}).",
                 "So news shows no clear gain from rsl.",
             ],
         ),
@@ -54,18 +62,25 @@ def results(best, p=0.01, updates=None, **bleu):
             results("rsl", base=20, continued=21, self_training=22, rsl=[23, 24, 25]),
             [
                 "The mean of its 3 seeds is 24.00 BLEU, with a standard deviation of 1.00.",
-                "That is 2.00 BLEU above the strongest control, m of self_training, with 1 seed:"
-                " significant (p = 0.010).",
-                "That is 3.00 BLEU above the strongest control on the bitext alone, m of continued,"
-                " with 1 seed: significant (p = 0.010).",
+                "That is 2.00 BLEU above the strongest control, m of self_training:"
+                f" significant (p = 0.010, {ONE_ON_A_SIDE}).",
+                "That is 3.00 BLEU above the strongest control on the bitext alone, m of continued:"
+                f" significant (p = 0.010, {ONE_ON_A_SIDE}).",
             ],
         ),
         (
             results("rsl", base=19, continued=21, rsl=20),
             [
                 "That is 1.00 BLEU below the strongest control, m of continued:"
-                " significant (p = 0.010).",
+                f" significant (p = 0.010, {ONE_EACH}).",
                 "So news shows no clear gain from rsl.",
+            ],
+        ),
+        (
+            results("rsl", base=19, continued=[20, 21], rsl=[23, 24]),
+            [
+                "That is 3.00 BLEU above the strongest control, m of continued:"
+                f" significant (p = 0.010, {SEVERAL})."
             ],
         ),
         (
@@ -94,6 +109,15 @@ def test_the_verdict_says_when_copying_the_source_is_as_good(copied, said):
     text = " ".join(verdict(results("rsl", base=18, rsl=20) | {"copying": copying}))
     assert ("It does not beat copying the source, which gets 20.00 BLEU." in text) == said
     assert text.count("copying") == said
+
+
+def test_a_p_that_an_earlier_release_stored_is_marked_and_makes_no_verdict():
+    stored = results("rsl", base=18, continued=19, rsl=20)
+    assert "earlier release" not in controls_table(stored).render("markdown")
+    del stored["significance_test"]
+    text, table = " ".join(verdict(stored)), controls_table(stored).render("markdown")
+    assert "m of continued: significance unknown." in text and "p = " not in text
+    assert "0.010" in table and "earlier release" in table and "randomization" not in table
 
 
 def test_seeds_are_one_row_with_their_mean_and_spread():

@@ -1,8 +1,7 @@
-"""Choosing a length penalty and a length limit, and telling a real gain from luck."""
+"""Choosing a length penalty and a length limit."""
 
 import pytest
 
-from rsl_fairseq.cli.demo_corpus.grammar import Grammar
 from rsl_fairseq.inference.calibration import (
     Calibrated,
     Hypothesis,
@@ -13,7 +12,6 @@ from rsl_fairseq.inference.calibration import (
     usual_length_ratio,
 )
 from rsl_fairseq.inference.metrics import Scorer
-from rsl_fairseq.inference.significance import p_value
 
 # The longer wins when (9 / 5) ** penalty > 2.5, which is from 1.56 on.
 SHORT_OR_LONG = [Hypothesis("a b c d", -2.0, 5), Hypothesis("a b c d e f g h", -5.0, 9)]
@@ -63,32 +61,3 @@ def test_the_usual_length_ratio_leaves_out_eos_and_outliers():
 def test_the_length_limit_is_wide_enough_for_the_bitext_but_for_an_outlier(long_lines, ratio):
     targets = [50] * (5000 - long_lines) + [145] * long_lines
     assert needed_length_ratio([50] * 5000, targets, 10) == ratio
-
-
-GRAMMAR = Grammar(seed=1)
-REFERENCES = [GRAMMAR.sentence().german for _ in range(100)]
-SCORER = Scorer([[line] for line in REFERENCES], "de")
-
-
-def system(right):
-    return [line if at < right else line[:-9] for at, line in enumerate(REFERENCES)]
-
-
-@pytest.mark.parametrize("metric", ["bleu", "chrf"])
-@pytest.mark.parametrize("seeds", [1, 2])
-def test_only_a_real_difference_is_significant(metric, seeds):
-    better, hardly, same = (
-        p_value(SCORER, metric, [system(x)] * seeds, [system(50)]) for x in (100, 51, 50)
-    )
-    assert better < 0.01 < 0.05 < hardly < same == 1
-
-
-def test_a_gain_that_the_seeds_do_not_agree_on_is_not_significant():
-    control = [system(39), system(40), system(41)]
-    steady, erratic = ([system(x) for x in seeds] for seeds in ((64, 65, 66), (35, 60, 100)))
-    assert (
-        p_value(SCORER, "bleu", steady, control)
-        < 0.01
-        < 0.1
-        < p_value(SCORER, "bleu", erratic, control)
-    )

@@ -9,8 +9,8 @@ from rsl_fairseq.experiment.config.loading import read_yaml
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.sets import read_set
 from rsl_fairseq.experiment.reporting.stored_results import Results
-from rsl_fairseq.experiment.reporting.systems import identity, mean
-from rsl_fairseq.experiment.reporting.tables import Table, signatures, spread
+from rsl_fairseq.experiment.reporting.systems import by_identity, identity, mean
+from rsl_fairseq.experiment.reporting.tables import P_VALUE_NOTE, Table, signatures, spread
 from rsl_fairseq.inference.metrics import Scorer
 from rsl_fairseq.inference.significance import p_value
 from rsl_fairseq.text.readers.lines import read_lines
@@ -28,26 +28,29 @@ def runs_table(runs: Sequence[tuple[Path, Results]]) -> Table:
     language, metric = TextSettings.load(first / layout.DATA).target, results["metric"]
     tokenizer = (read_yaml(first / layout.CONFIG).get("evaluation") or {}).get("bleu_tokenizer")
     key, title = METRIC_KEYS[metric], METRIC_TITLES[metric]
-    rows = [[str(run), "{} {} {}".format(*identity(its["best"]))] for run, its in runs]
-    headers, notes = ["run", "kept model"], []
+    rows = [[str(run), " ".join(map(str, identity(its["best"])))] for run, its in runs]
+    headers = ["run", "kept model"]
+    notes = [
+        "Gains are over the first run. An empty score is of a set that the run does not have.",
+        P_VALUE_NOTE,
+    ]
     for name, lines in _sets(first, results).items():
         scorer = Scorer([row[1:] for row in lines], language, tokenizer)
         outputs = [_translations(run, its, lines) for run, its in runs]
         scores = [[scorer.score(seed)._asdict() for seed in seeds] for seeds in outputs]
         for row, seeds, own in zip(rows, outputs, scores, strict=True):
-            row += [spread(own, key), "", ""]
             if seeds and row is not rows[0]:
-                gain, p = (
-                    mean(own, key) - mean(scores[0], key),
-                    p_value(scorer, metric, seeds, outputs[0]),
-                )
-                row[-2:] = f"{gain:+.2f}", f"{p:.3f}"
+                gain = mean(own, key) - mean(scores[0], key)
+                p = p_value(scorer, metric, seeds, outputs[0])
+                row += [spread(own, key), f"{gain:+.2f}", f"{p:.3f}"]
+            else:
+                row += [spread(own, key), "", ""]
         headers += [f"{name} {title}", "gain", "p"]
         notes.append(f"{name}: {signatures(scores[0][0])}")
-    for row in (row for row in rows if not any(row[2:])):
-        raise UserError(f"{row[0]} has no dev or test set with the same text as one of {first}'s.")
-    note = "Gains are over the first run. An empty score is of a set that the run does not have."
-    return Table("Runs", headers, rows, 2, [note, *notes])
+    for run, _, *cells in rows:
+        if not any(cells):
+            raise UserError(f"{run} has no dev or test set with the same text as one of {first}'s.")
+    return Table("Runs", headers, rows, 2, notes)
 
 
 def _sets(run: Path, results: Results) -> dict[str, Rows]:
@@ -57,11 +60,8 @@ def _sets(run: Path, results: Results) -> dict[str, Rows]:
 
 
 def _translations(run: Path, results: Results, lines: Rows) -> Rows:
-    """Those of each seed of the kept model, if the run has a set with these lines."""
-    name = next((name for name, own in _sets(run, results).items() if own == lines), None)
-    seeds = (
-        x for x in results["scores"] if (x["set"], identity(x)) == (name, identity(results["best"]))
-    )
-    return [
-        list(read_lines(run / layout.translation_file(Path(x["folder"]), x["set"]))) for x in seeds
-    ]
+    """Return each seed's translations by the kept model, if the run has a set with these lines."""
+    name = next((name for name, own in _sets(run, results).items() if own == lines), "")
+    seeds = by_identity(results["scores"], name).get(identity(results["best"]), [])
+    files = (layout.translation_file(Path(seed["folder"]), name) for seed in seeds)
+    return [list(read_lines(run / file)) for file in files]

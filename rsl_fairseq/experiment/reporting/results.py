@@ -11,6 +11,7 @@ from rsl_fairseq.experiment.execution.run_folder import RunFolder
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.plan import with_ancestors
 from rsl_fairseq.experiment.planning.sets import read_set
+from rsl_fairseq.experiment.reporting.stored_results import write_results
 from rsl_fairseq.experiment.reporting.systems import (
     OUTSIDE,
     Entry,
@@ -25,7 +26,7 @@ from rsl_fairseq.inference.health import DIVERGED
 from rsl_fairseq.inference.metrics import Scorer
 from rsl_fairseq.inference.model_folder import DECODING, DecodingSettings, is_model_folder
 from rsl_fairseq.inference.significance import p_value
-from rsl_fairseq.storage import copy_file, read_json, write_json
+from rsl_fairseq.storage import copy_file, read_json
 from rsl_fairseq.text.readers.lines import read_lines
 from rsl_fairseq.text.text_pipeline import TextSettings, text_files
 
@@ -33,7 +34,7 @@ Outputs = dict[Identity, list[list[str]]]  # each system's translations of one s
 
 
 class Scoring(NamedTuple):
-    metric: str
+    metric: Any
     bleu_tokenizer: Any
     uncased_tokenized: bool
 
@@ -85,7 +86,7 @@ def publish_results(
     files = (layout.translation_file(Path(kept.folder), name) for name in unscored)
     results["unscored"] = dict(zip(unscored, map(str, files), strict=True))
     results["ctranslate2"] = _best_for_ctranslate2(scores, systems, key)
-    write_json(run.path / layout.RESULTS, results)
+    write_results(run.path, results)
 
 
 def label_scores(run: Path, files: Sequence[Path]) -> list[Entry]:

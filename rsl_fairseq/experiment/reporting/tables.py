@@ -10,7 +10,7 @@ from tabulate import tabulate
 from rsl_fairseq.experiment.config.evaluation import METRIC_TITLES
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.reporting.stored_results import Results
+from rsl_fairseq.experiment.reporting.stored_results import Results, has_outdated_p_values
 from rsl_fairseq.experiment.reporting.systems import Entry, by_identity, identity, mean
 from rsl_fairseq.storage import read_json
 
@@ -27,13 +27,23 @@ FATES = {
     "length_ratio": "unequal lengths",
     "similarity": "not similar",
 }
+P_VALUE_NOTE = (
+    "p is two-sided, by paired approximate randomization of the sentences. With one seed on each"
+    " side, it compares two models, and cannot tell a better method from a lucky seed. A score with"
+    " ± has several seeds, and its p also covers their spread; a side with one seed is then assumed"
+    " to vary as much. p never covers the luck of base models and pseudo-labels that seeds share."
+)
+_OUTDATED_P_VALUES = (
+    "These p-values are from an earlier release's bootstrap, which finds too many gains"
+    " significant. For valid ones, delete results.json and repeat `rsl run`. Nothing retrains."
+)
 
 
 class Table(NamedTuple):
     title: str
     headers: list[str]
     rows: list[list[str]]
-    words: int  # So many columns are words, and the rest numbers.
+    words: int  # The number of text columns. They come first, and the others hold numbers.
     notes: list[str]
 
     def render(self, style: str) -> str:
@@ -49,7 +59,7 @@ _COLUMNS = {"bleu": "BLEU", "chrf": "chrF", "chrf_pp": "chrF++"}
 
 
 def all_tables(run: RunFolder, results: Results) -> list[Table]:
-    """Return the tables of `rsl report`, less any that has no row."""
+    """Return the tables of `rsl report`, except those that have no rows."""
     tables = scores_table(results), controls_table(results), labels_table(results["labels"])
     return [table for table in (*tables, removals_table(run)) if table.rows]
 
@@ -76,7 +86,8 @@ def scores_table(results: Results) -> Table:
         )
     rows = []
     for system in dict.fromkeys(map(identity, scores)):
-        row = [system[0], str(system[1]), system[2] + " *" * (system == identity(results["best"]))]
+        method, number, model = system
+        row = [method, str(number), f"{model} *" if system == identity(results["best"]) else model]
         row += [spread(each.get(system, []), key) for each in sets.values() for key in columns]
         rows.append(
             row + [f"{costs[system][f'{x}_hours']:.2f}" if system in costs else "" for x in units]
@@ -94,26 +105,19 @@ def controls_table(results: Results) -> Table:
     found: dict[tuple[Any, str], dict[str, list[str]]] = {}
     for each in results["comparisons"]:
         rival = each["control"]
-        rival += f" round {each['control_round']}" * (
-            each["control_round"] not in (0, each["round"])
-        )
-        rival += f" {each['control_model']}" * (each["control_model"] != each["model"])
+        if each["control_round"] not in (0, each["round"]):
+            rival += f" round {each['control_round']}"
+        if each["control_model"] != each["model"]:
+            rival += f" {each['control_model']}"
         cells = [f"{each['gain']:+.2f}", f"{each['p_value']:.3f}"]
         found.setdefault((identity(each), rival), {})[each["set"]] = cells
-    rows = [
-        [
-            *map(str, system),
-            rival,
-            *(x for name in sets for x in found[system, rival].get(name, ["", ""])),
-        ]
-        for system, rival in sorted(found, key=lambda pair: order.index(pair[0]))
-    ]
+    rows = []
+    for system, rival in sorted(found, key=lambda pair: order.index(pair[0])):
+        cells = [x for name in sets for x in found[system, rival].get(name, ["", ""])]
+        rows.append([*map(str, system), rival, *cells])
     headers = ["method", "round", "model", "over"]
     headers += [x for name in sets for x in (f"{name} {METRIC_TITLES[results['metric']]}", "p")]
-    several = len({score["seed"] for score in results["scores"]} - {None}) > 1
-    note = "p is by paired bootstrap, with 1,000 samples. It " + (
-        "covers the students' seeds too." if several else "does not cover the choice of seed."
-    )
+    note = _OUTDATED_P_VALUES if has_outdated_p_values(results) else P_VALUE_NOTE
     return Table("Gains", headers, rows, 4, [note])
 
 
@@ -132,11 +136,13 @@ def labels_table(entries: Sequence[Entry]) -> Table:
 
 
 def spread(seeds: Sequence[Entry], key: str) -> str:
+    """Return the mean of a score over seeds, with its standard deviation if there are several."""
     deviation = f" ± {stdev(x[key] for x in seeds):.2f}" if len(seeds) > 1 else ""
     return f"{mean(seeds, key):.2f}{deviation}" if seeds else ""
 
 
 def signatures(score: Entry) -> str:
+    """Return sacreBLEU's signature of each metric in a stored score."""
     names = {"BLEU": "signature", "chrF": "chrf_signature", "chrF++": "chrf_pp_signature"}
     return ", ".join(f"{title} `{score[key]}`" for title, key in names.items() if key in score)
 
@@ -155,5 +161,5 @@ def removals_table(run: RunFolder) -> Table:
         if removed := [f"{counts[x]:,} {words}" for x, words in FATES.items() if counts.get(x)]:
             rows.append([name, ", ".join(removed), f"{counts['kept']:,}"])
     note = "`data/valid` only gives the logged loss. Dev is scored with every line."
-    notes = [note] * any(row[0] == "data/valid" for row in rows)
+    notes = [note] if any(row[0] == "data/valid" for row in rows) else []
     return Table("Lines left out", ["step", "left out", "kept"], rows, 2, notes)

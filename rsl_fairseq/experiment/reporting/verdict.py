@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import stdev
 
 from rsl_fairseq.experiment.config.evaluation import METRIC_KEYS, METRIC_TITLES
-from rsl_fairseq.experiment.reporting.stored_results import Results
+from rsl_fairseq.experiment.reporting.stored_results import Results, has_outdated_p_values
 from rsl_fairseq.experiment.reporting.systems import (
     OUTSIDE,
     Entry,
@@ -29,37 +29,45 @@ def verdict(results: Results) -> list[str]:
         lines += _on_set(results, name)
     if len(sets) == 1:
         lacking = "No test set has references" if results["unscored"] else "There is no test set"
-        lines.append(f"{lacking}. Dev chose this model, so its score is optimistic.")
-    lines += (f"Its translation of {x} is the run's {y}." for x, y in results["unscored"].items())
-    lines += (line for name in sets for line in _against_outside(results, name))
-    models = [x for x in scores if x["set"] == "dev" and x["role"] == "model"]
+        lines.append(f"{lacking}. Dev chose this model, so its score and p are optimistic.")
+    for name, file in results["unscored"].items():
+        lines.append(f"Its translation of {name} is the run's {file}.")
+    for name in sets:
+        lines += _against_outside(results, name)
+    return [*lines, *_warnings(results), *_for_ctranslate2(results)]
+
+
+def _warnings(results: Results) -> Iterator[str]:
+    best = results["best"]
+    _, number, model = identity(best)
+    models = [x for x in results["scores"] if x["set"] == "dev" and x["role"] == "model"]
     kept = next(x for x in models if (identity(x), x["seed"]) == (identity(best), best["seed"]))
-    tried = dict.fromkeys(
-        x["method"] for x in models if x["round"] and not (number and x["control"])
-    )
-    longer = [x for x in models if x["control"] == "bitext" and x["model"] == model and x["round"]]
-    if kept["control"] and tried:
-        lines.append(f"It is a control, and {' and '.join(tried)} did not beat it on dev: no gain.")
-    elif number and all(each["updates"] < kept["updates"] for each in longer):
-        lines.append(
+    tuned = [x for x in models if x["round"]]
+    beaten = dict.fromkeys(x["method"] for x in tuned if not (number and x["control"]))
+    on_bitext = [x for x in tuned if x["control"] == "bitext" and x["model"] == model]
+    if kept["control"] and beaten:
+        yield f"It is a control, and {' and '.join(beaten)} did not beat it on dev: no gain."
+    elif number and all(each["updates"] < kept["updates"] for each in on_bitext):
+        yield (
             f"No control on the bitext tuned {model} for as long, so any gain may be from more"
             " updates alone."
         )
     for each in (each for each in models if each["fault"]):
-        fate = "All others have too" if each is kept else "It did not teach, and could not be kept"
-        lines.append(f"{each['folder']} has {each['fault']}. {fate}.")
-    return [*lines, *_for_ctranslate2(results)]
+        outcome = (
+            "All others have too" if each is kept else "It did not teach, and could not be kept"
+        )
+        yield f"{each['folder']} has {each['fault']}. {outcome}."
 
 
 def _against_outside(results: Results, name: str) -> Iterator[str]:
     groups = by_identity(results["scores"], name)
     key, title = METRIC_KEYS[results["metric"]], METRIC_TITLES[results["metric"]]
+    seeds = groups[identity(results["best"])]
     for other, *_ in groups.values():
         if other["role"] == OUTSIDE:
-            gain = mean(groups[identity(results["best"])], key) - other[key]
             yield (
-                f"On {name} it is {_distance(gain, title)} the outside system {other['model']}:"
-                f" {_certainty(_p(results, other))}."
+                f"On {name} it is {_distance(mean(seeds, key) - other[key], title)} the outside"
+                f" system {other['model']}: {_significance(_p(results, other), len(seeds), 1)}."
             )
 
 
@@ -86,8 +94,18 @@ def _distance(gain: float, title: str) -> str:
     return f"{abs(gain):.2f} {title} {'above' if gain >= 0 else 'below'}"
 
 
-def _certainty(p: float | None) -> str:
-    return "not tested" if p is None else f"{'not ' * (p >= _SIGNIFICANT)}significant (p = {p:.3f})"
+def _significance(p: float | None, seeds: int, other_seeds: int) -> str:
+    """Return whether a difference is significant, and which kinds of chance its p covers."""
+    if p is None:
+        return "significance unknown"
+    if seeds == other_seeds == 1:
+        covers = "the sentences only: with one seed each, it compares two models, not methods"
+    else:
+        covers = "the sentences and the students' seeds"
+        if 1 in (seeds, other_seeds):
+            covers += ", assuming that the side with one seed varies as much as the other"
+    outcome = "significant" if p < _SIGNIFICANT else "not significant"
+    return f"{outcome} (p = {p:.3f}, which covers {covers})"
 
 
 def _on_set(results: Results, name: str) -> Iterator[str]:
@@ -105,22 +123,25 @@ def _on_set(results: Results, name: str) -> Iterator[str]:
             f"The mean of its {len(seeds)} seeds is {mean(seeds, key):.2f} {title}, with a standard"
             f" deviation of {stdev(score[key] for score in seeds):.2f}."
         )
-    for at, control in enumerate(strongest_controls(results["scores"], best, name, key)):
-        gain, p = mean(seeds, key) - mean(groups[identity(control)], key), _p(results, control)
-        rival = "the strongest control" + f" {_KINDS[control['control']]}" * bool(at)
-        count = len(groups[identity(control)])
-        fewer = f", with {count} seed{'s' * (count > 1)}" * (
-            control["round"] and count < len(seeds)
-        )
+    controls = strongest_controls(results["scores"], best, name, key)
+    for control in controls:
+        control_seeds, p = groups[identity(control)], _p(results, control)
+        gain = mean(seeds, key) - mean(control_seeds, key)
+        rival = "the strongest control"
+        if control is not controls[0]:
+            rival += f" {_KINDS[control['control']]}"
         yield (
-            f"That is {_distance(gain, title)} {rival}, {control['model']} of"
-            f" {control['method']}{fewer}: {_certainty(p)}."
+            f"That is {_distance(gain, title)} {rival}, {control['model']} of {control['method']}:"
+            f" {_significance(p, len(seeds), len(control_seeds))}."
         )
-        if not at and (gain <= 0 or (p or 0) >= _SIGNIFICANT):
+        if control is controls[0] and (gain <= 0 or (p or 0) >= _SIGNIFICANT):
             yield f"So {name} shows no clear gain from {best['method']}."
 
 
 def _p(results: Results, control: Entry) -> float | None:
+    """Return the p of the kept model against a control, or None if no valid one is stored."""
+    if has_outdated_p_values(results):
+        return None
     wanted = identity(results["best"]), control["set"], identity(control)
     for each in results["comparisons"]:
         theirs = each["control"], each["control_round"], each["control_model"]
