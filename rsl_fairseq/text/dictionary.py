@@ -5,8 +5,10 @@ from pathlib import Path
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.storage import write_lines
+from rsl_fairseq.text.placeholders import PLACEHOLDERS
 
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
+_NOT_TEXT = frozenset(SPECIALS + PLACEHOLDERS)
 PAD, EOS, UNK = 1, 2, 3
 _OVERWRITE = " #fairseq:overwrite"  # The symbol is there already, and now gets this line's id.
 _LOST_FLAG = f" fairseq-preprocess drops the{_OVERWRITE} of a --srcdict, so use that file itself."
@@ -41,5 +43,5 @@ class Dictionary:
         return [*(self._ids.get(piece, UNK) for piece in pieces), EOS]
 
     def pieces(self, ids: Iterable[int]) -> list[str]:
-        """Return the subword of each id, leaving out special symbols such as EOS."""
-        return [symbol for index in ids if (symbol := self.symbols[index]) not in SPECIALS]
+        """Return the subword of each id, leaving out placeholders and symbols such as EOS."""
+        return [symbol for index in ids if (symbol := self.symbols[index]) not in _NOT_TEXT]

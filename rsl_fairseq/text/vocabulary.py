@@ -11,6 +11,7 @@ from rsl_fairseq.storage import copy_file, published, write_lines
 from rsl_fairseq.text.dictionary import Dictionary, write_dictionary
 from rsl_fairseq.text.language.codes import has_many_characters
 from rsl_fairseq.text.parallel import parallel_map
+from rsl_fairseq.text.placeholders import PLACEHOLDERS
 from rsl_fairseq.text.readers.lines import read_aligned
 from rsl_fairseq.text.subwords import SUBWORDS, foreign_escapes, marked_as
 from rsl_fairseq.text.text_pipeline import SETTINGS, TextSettings, language_files
@@ -35,10 +36,12 @@ def learn_vocabulary(
     size: int | None,
     joint: bool,
     workers: int = 1,
+    placeholders: bool = False,
 ) -> None:
     """Learn subwords from the two files of a bitext, and write a text pipeline into `folder`.
 
-    Monolingual text is not used, so that more of it leaves the base models valid.
+    Monolingual text is not used, so that more of it leaves the base models valid. With
+    `placeholders`, each dictionary ends in the symbols that `fairseq-train --span-share` needs.
     """
     languages = settings.source, settings.target
     tokenizers = list(map(settings.tokenizer, languages))
@@ -52,6 +55,8 @@ def learn_vocabulary(
         _, model = language_files(folder, languages[sides[0]])
         with published(model) as draft:
             symbols = SUBWORDS[settings.subwords].learn(words, size, draft)
+        if placeholders:
+            symbols += PLACEHOLDERS
         for side in sides:
             dictionary, copy = language_files(folder, languages[side])
             write_dictionary(dictionary, symbols)

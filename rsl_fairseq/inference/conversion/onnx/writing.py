@@ -16,7 +16,7 @@ _MODULES = (
     *("errors", "storage", "inference/model_folder"),
     *(f"inference/conversion/onnx/{name}" for name in ("search", "translator")),
     *(f"text/{name}" for name in ("batches", "dictionary", "segmented")),
-    *(f"text/{name}" for name in ("subwords", "text_pipeline")),
+    *(f"text/{name}" for name in ("placeholders", "subwords", "text_pipeline")),
     *(f"text/language/{name}" for name in ("codes", "forms", "lossless", "tokenizers")),
 )
 _TRANSLATOR = f"{_PACKAGE}.inference.conversion.onnx.translator"
