@@ -52,7 +52,7 @@ def corpus(
     pairs = (row[:2] for row in text.rows() if all(row[:2]))
     sys.stdout.buffer.writelines(("\t".join(pair) + "\n").encode() for pair in pairs)
     sys.stdout.buffer.flush()
-    for message in filter(
-        None, [text.warning(), f"{empty:,} pairs with an empty side were left out."]
-    ):
-        print(message, file=sys.stderr)
+    if warning := text.warning():
+        print(warning, file=sys.stderr)
+    if empty:
+        print(f"{empty:,} pairs with an empty or untranslated side were left out.", file=sys.stderr)

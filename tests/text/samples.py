@@ -22,8 +22,12 @@ def segments(*lines, doc="d"):
 
 
 def xliff_1(units, languages='source-language="en-US" target-language="de"'):
+    """A unit without attributes is approved."""
+    units = units.replace("<trans-unit>", '<trans-unit approved="yes">')
     return (
-        '<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">'
+        '<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2"'
+        ' xmlns:sdl="http://sdl.com/FileTypes/SdlXliff/1.0" xmlns:mq="MQXliff"'
+        ' xmlns:m="http://www.memsource.com/mxlf/2.0">'
         f"<file {languages}><body><group>{units}</group></body></file></xliff>"
     )
 

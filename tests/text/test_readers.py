@@ -161,6 +161,35 @@ def test_bad_files_of_pairs_are_refused(read, files, message):
         read(files)
 
 
+CUE = "00:00:01,000 --> 00:00:02,000\nHello.\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("{}.srt", f"1\n{CUE}"),
+        ("{}.VTT.gz", gzip.compress(b"WEBVTT\n")),
+        ("film.srt.{}", f"\ufeff\r\n1\r\n{CUE}"),
+        ("{}.txt", f"WEBVTT\n\n{CUE}"),
+        ("{}.txt", "[Script Info]\nTitle: A film\n"),
+        ("{}.txt", '# A comment\nmsgid ""\nmsgstr ""\n'),
+        ("{}.properties", "menu.open=Open\n"),
+    ],
+    ids=range(7),
+)
+def test_subtitles_and_resource_files_are_not_lines_of_text(read, name, content):
+    files = {name.format(language): content for language in ("en", "de")}
+    with pytest.raises(UserError, match="which is not read"):
+        read(files)
+    with pytest.raises(UserError, match="which is not read"):
+        read({name.format("en"): content}, ("en",))
+    assert read(files, format="text")
+
+
+def test_a_stray_time_code_is_text(read):
+    assert len(read({"s": f"Good day.\n{CUE}"}, ("en",))) == 3
+
+
 def test_tokenized_text_is_noticed_and_can_be_undone(read, tmp_path):
     files = {"s": "It &apos;s a dog , I think .\n", "t": "Ein Hund , &quot; Rex &quot; .\n"}
     assert read(files, tokenized=True) == [("It's a dog, I think.", 'Ein Hund, "Rex".')]

@@ -1,13 +1,15 @@
 """TSV, CSV, workbooks and records: the right columns on the right sides, or a refusal."""
 
 import json
+import random
 
 import pytest
-from samples import INPUTS, archive, workbook
+from samples import INPUTS, archive, table, workbook
 
 from rsl_fairseq.cli.corpus import corpus
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.language.codes import matching
+from rsl_fairseq.text.readers.lines import LONGEST_LINE
 
 PAIRS = [("The dog.", "Der Hund."), ("A cat, too.", "Eine Katze, auch.")]
 
@@ -70,6 +72,9 @@ def test_a_header_puts_each_side_in_its_place(read, header):
         lines("{n}\t{en}\t{de}"),
         lines("doc-{n}\t{en}\t0,9{n}\t{de}"),
         lines("{en}\t{de}\tCC-BY 2.0 (France)"),
+        lines("Help page\t{en}\t{de}\tIt was checked.", "Context\tSource\tTarget\tComment"),
+        lines("{en}\tDas Hund.\t{de}", "English\tMT\tGerman"),
+        lines("{en}\t{de}\tyes\tAnna Meier", "en\tde\tReviewed\tReviewed by"),
         lines("deu\teng\t{de}\t{en}"),
         lines("{n}\teng_Latn\t{en}\tdeu_Latn\t{de}"),
         lines("de\ten\t{de}\t{en}", "src_lang\ttgt_lang\tsource\ttarget"),
@@ -115,6 +120,21 @@ def test_a_first_pair_of_single_words_is_no_header(read, row):
         lines("news\t{en}\t{de}"),
         lines("{n}\t{en}\t{de}\tby Anna"),
         lines("{n}\t{en}"),
+        lines("{en}\t{de}\tIt was checked."),
+        lines("Help page\t{en}\t{de}"),
+        lines("{en}\t{de}\t") * 150 + "A cow.\tEin Kuh.\tEine Kuh.\n",
+        lines("{de}\t{en}", "Final\tSource"),
+        lines("Help page\t{en}", "Context\tSource"),
+        lines("{en}\t{de}", "Source\tVendor A"),
+        lines("The web\t{en}\t{de}", "source\ttext\ttranslation"),
+        *(
+            lines("{en}\tDas Hund.\t{de}", header)
+            for header in (
+                *("Source\tTarget\tPost-edited", "Source\tTranslation\tRevised translation"),
+                *("en\tde\tde_pe", "English\tGerman (MT)\tFinal", "src\ttgt\tref"),
+                "Source\tTarget\tTranslation",
+            )
+        ),
     ],
 )
 def test_an_ambiguous_table_asks_for_columns(read, content):
@@ -151,7 +171,7 @@ def test_csv_that_splits_two_ways_asks_for_the_delimiter(read):
 
 def test_a_workbooks_sheet_of_pairs(read):
     rows = [["Title"], [], ["de", "en"], ["Der_x000D_\nHund.", "The dog."], [2020, 2020], ["#N/A"]]
-    book = workbook(notes=[["by", "Anna"]], pairs=rows)
+    book = workbook(notes=[["By Anna"], ["Words", 1200]], pairs=rows)
     assert read({"p.xlsx": book}) == [PAIRS[0], ("2020", "2020")]
     two = {"p.xlsx": workbook(one=PAIRS[:1], two=PAIRS[1:])}
     refused(read, "one, two. Set `sheet`", two)
@@ -189,3 +209,102 @@ def test_zip_archives_as_opus_ships_them(read):
     refused(read, r"dev\.en, dev\.de\. Set `members`", several)
     assert read(several, members=("dev.en", "dev.de")) == [("a b", "x y")]
     refused(read, "cannot be read as a zip archive", {"p.zip": archive(files)[:-30]})
+
+
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [
+        *(("context_column.csv", "Source,Final"), ("context_column.csv", "2,3")),
+        *(("post_edits.csv", "source,post-edit"), ("post_edits.csv", "1,3")),
+    ],
+)
+def test_three_columns_of_text_need_columns(capsysbinary, name, columns):
+    with pytest.raises(UserError, match="text in 3 of its columns"):
+        corpus("en-de", [INPUTS / name])
+    corpus("en-de", [INPUTS / name], columns=columns)
+    assert capsysbinary.readouterr().out == (INPUTS / "expected.en-de.tsv").read_bytes()
+
+
+def test_a_skipped_header_must_not_contradict_the_order(read):
+    assert read({"p.tsv": lines("{en}\t{de}", "Source\tFinal")}, header=True) == PAIRS
+    refused(read, "is ambiguous", {"p.tsv": lines("{de}\t{en}", "Final\tSource")}, header=True)
+
+
+def test_a_header_does_not_choose_the_sheet(read):
+    book = {"p.xlsx": workbook(terms=[("en", "de"), ("dog", "Hund")], pairs=PAIRS)}
+    refused(read, "terms, pairs. Set `sheet`", book)
+    assert read(book, sheet="pairs") == PAIRS
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_cell_may_be_as_long_as_a_line(read, delimiter):
+    def file(text):
+        return {"p.csv": table([(text, "x y"), *PAIRS], delimiter=delimiter, quoting=1)}
+
+    assert read(file("a" * 140_000)) == [("a" * 140_000, "x y"), *PAIRS]
+    too_long = file(("a" * 999 + "\n") * (LONGEST_LINE // 1000 + 1))
+    refused(read, "line 1: a cell that begins here has over 1,048,576 characters", too_long)
+
+
+@pytest.mark.parametrize("sides", [("en", "de"), ("source", "label")])
+def test_exported_labels_read_back_exactly(read, sides):
+    draw, pieces = random.Random(0), ['"', '"', "a", "a b", ",", ";", "=1", "\\", "'"]
+
+    def text():
+        return "".join(draw.choices(pieces, k=draw.randint(1, 3)))
+
+    for _ in range(100):
+        pairs = [(text(), text()) for _ in range(draw.randint(1, 3))]
+        rows = [(*pair, draw.choice(["big", "rnn_2"]), draw.choice(["", "-0.5"])) for pair in pairs]
+        content = table([(*sides, "teacher", "score"), *rows], dialect="excel-tab")
+        assert read({"p.tsv": content}) == pairs, content
+
+
+@pytest.mark.parametrize("at", range(3))
+@pytest.mark.parametrize(
+    "null", [{"id": "7", "translation": None}, {"translation": {"en": None, "de": None}}, {}]
+)
+def test_a_null_record_is_an_empty_pair(read, tmp_path, null, at):
+    records, wanted = list(RECORDS["nested"]), list(PAIRS)
+    records.insert(at, null)
+    wanted.insert(at, ("", ""))
+    assert read({"p.jsonl": "\n".join(map(json.dumps, records))}) == wanted
+    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    parquet.write_table(arrow.Table.from_struct_array(arrow.array(records)), tmp_path / "p")
+    stored = {"p.parquet": (tmp_path / "p").read_bytes()}
+    assert read(stored) == read(stored, columns=("en", "de")) == wanted
+
+
+def test_a_missing_side_is_empty_but_other_keys_are_refused(read):
+    content = 'null\n{"en": "a"}\n{"en": "b", "de": NaN}\n{"en": "c", "de": "z"}\n'
+    assert read({"p.jsonl": content}) == [("", ""), ("a", ""), ("b", ""), ("c", "z")]
+    refused(read, "line 5 .* keys are: en, ger", {"p.jsonl": content + '{"en": "d", "ger": "w"}'})
+    refused(read, "under en and dee", {"p.jsonl": content}, columns=("en", "dee"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [(("src", "tgt", "pe"), "`pe` may be"), (("source", "text", "translation"), "Name the two")],
+)
+def test_records_with_two_readings_need_columns(read, keys, message):
+    refused(read, message, {"p.jsonl": json.dumps(dict.fromkeys(keys, "a b"))})
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "belong_together"),
+    [
+        ("en.txt", "de.txt", True),
+        ("news-src.eng.txt", "news-ref.deu.txt", True),
+        ("en/train.en", "de/train.de", True),
+        ("train.en", "test.de", False),
+        ("train/en.txt", "test/de.txt", False),
+        ("part1.en", "part2.de", False),
+    ],
+)
+def test_zipped_files_are_paired_only_if_their_names_agree(read, source, target, belong_together):
+    files = {"p.zip": archive({source: lines("{en}"), target: lines("{de}")})}
+    assert read(files, members=(source, target)) == PAIRS
+    if belong_together:
+        assert read(files) == PAIRS
+    else:
+        refused(read, "Set `members`", files)

@@ -11,6 +11,7 @@ from rsl_fairseq.text.readers.lines import Member, Source
 
 # Notes, OPUS's sentence ids, and what macOS adds.
 _NO_TEXT = re.compile(r"(^|/)(readme|licen[cs]e|_about|\.|__macosx/)|(\.ids|/)$", re.IGNORECASE)
+_ROLES = {"src", "source", "ref", "reference", "tgt", "trg", "target"}
 
 
 def unzipped(path: Path, languages: Sequence[str], members: Sequence[str]) -> list[Source]:
@@ -29,7 +30,7 @@ def unzipped(path: Path, languages: Sequence[str], members: Sequence[str]) -> li
     sides = [named_for(language, texts) for language in languages]
     if members:
         chosen = list(members) if set(members) <= set(names) else []
-    elif all(len(each) == 1 for each in sides) and len({each[0] for each in sides}) == len(sides):
+    elif _belong_together(sides, languages):
         chosen = [each[0] for each in sides]
     else:
         chosen = texts if len(texts) == 1 else []
@@ -44,7 +45,30 @@ def unzipped(path: Path, languages: Sequence[str], members: Sequence[str]) -> li
 
 def named_for(language: str, names: Sequence[str]) -> list[str]:
     """Return the file names that end in the language, as `train.de`, `de.txt` and `a.deu.gz` do."""
-    bare = (re.sub(r"(\.(txt|sgm|xml))?(\.(gz|bz2|xz|zst))?$", "", name.lower()) for name in names)
-    endings = [re.split(r"[./]", name)[-1] for name in bare]
+    endings = [_parts(name)[-1] for name in names]
     found = matching(language, endings)
     return [name for name, ending in zip(names, endings, strict=True) if ending in found]
+
+
+def _belong_together(sides: Sequence[Sequence[str]], languages: Sequence[str]) -> bool:
+    """Whether each language has one file, and the names differ only in the language or the side.
+
+    `a-src.en` and `a-ref.de` belong together, but `train.en` and `test.de` do not.
+    """
+    if any(len(each) != 1 for each in sides) or len({each[0] for each in sides}) < len(sides):
+        return False
+
+    def names_a_side(word: str) -> bool:
+        return word in _ROLES or any(matching(language, [word]) for language in languages)
+
+    def stem(name: str) -> tuple[str, ...]:
+        parts = (part for part in _parts(name)[:-1] if not names_a_side(part))
+        return tuple(x for part in parts for x in re.split("[-_ ]", part) if not names_a_side(x))
+
+    return len({stem(each[0]) for each in sides}) == 1
+
+
+def _parts(name: str) -> list[str]:
+    """Return a name's folders and dotted parts, without those for its format and compression."""
+    bare = re.sub(r"(\.(txt|sgm|xml))?(\.(gz|bz2|xz|zst))?$", "", name.lower())
+    return re.split("[./]", bare)

@@ -14,6 +14,7 @@ from rsl_fairseq.text.readers import archives, delimited, preprocessed, records,
 from rsl_fairseq.text.readers.binarized import companions, is_binarized, read_subwords
 from rsl_fairseq.text.readers.lines import LONGEST_LINE, Row, Source, aligned, raw_lines, read_lines
 from rsl_fairseq.text.readers.tables import read_table
+from rsl_fairseq.text.readers.unsupported import check_suffix, only_plain_text
 
 Format = Literal[
     "text",
@@ -34,12 +35,6 @@ _BY_SUFFIX: dict[str, Format] = {
     **{"jsonl": "jsonl", "ndjson": "jsonl", "json": "jsonl"},
     **{"xlf": "xliff", "xliff": "xliff", "sdlxliff": "xliff", "mqxliff": "xliff"},
     **{"mxliff": "xliff", "tmx": "tmx", "xml": "xml", "sgm": "sgm", "sgml": "sgm"},
-}
-_NOT_READ = {
-    **dict.fromkeys(("xls", "xlsb", "ods", "numbers"), "Save it as XLSX or CSV."),
-    **dict.fromkeys(("tar", "tgz", "7z", "rar", "zip"), "Unpack it first."),
-    **dict.fromkeys(("docx", "pdf"), "Give plain text, with one sentence a line."),
-    **dict.fromkeys(("arrow", "feather"), "Save it as Parquet or JSON Lines."),
 }
 
 
@@ -146,8 +141,8 @@ class Corpus:
     def _format(self, path: Source) -> Format:
         name = re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name.lower())
         suffix = name.rpartition(".")[2]
-        if not self.format and suffix in _NOT_READ.keys() - self.languages:
-            raise UserError(f"{path} is a .{suffix} file, which is not read. {_NOT_READ[suffix]}")
+        if not self.format and suffix not in self.languages:
+            check_suffix(path, suffix)
         return self.format or ("tags" if ".tags." in name else _BY_SUFFIX.get(suffix, "text"))
 
     def _combined(self, path: Source) -> Iterator[Row]:
@@ -163,7 +158,7 @@ class Corpus:
             found = lines if kind == "jsonl" else records.parquet_records(path)
             return _bounded(path, records.read_records(path, found, languages, self.columns))
         if kind == "xlsx":
-            cells = workbooks.xlsx_cells(path, self.sheet, languages)
+            cells = workbooks.xlsx_cells(path, self.sheet)
             return _bounded(path, read_table(path, cells, languages, self.columns, self.header))
         if kind == "csv" or self.delimiter not in (None, "\t"):
             cells = delimited.csv_cells(path, self.encoding, self.delimiter, languages)
@@ -198,7 +193,9 @@ class Corpus:
                 " alone, as `file`; or if it is plain text, set `format: text`."
             )
         lines = read_lines(path, self.encoding)
-        return segments.without_talk_tags(lines) if kind == "tags" else lines
+        if kind == "tags":
+            return segments.without_talk_tags(lines)
+        return lines if self.format else only_plain_text(path, lines)
 
     def _segments(self, path: Source) -> Iterator[segments.Segment]:
         lines = raw_lines(path, self.encoding, None)

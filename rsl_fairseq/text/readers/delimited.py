@@ -52,6 +52,7 @@ def csv_cells(
 
 
 def _unquoted(path: Source, lines: Iterable[str], delimiter: str) -> Iterator[Numbered]:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     ended = (line.rstrip(" ") + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = 1
@@ -60,7 +61,13 @@ def _unquoted(path: Source, lines: Iterable[str], delimiter: str) -> Iterator[Nu
             yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
-        advice = " If its quotation marks are text, set `format: tsv`." * (delimiter == "\t")
+        if "field limit" in str(error):
+            raise UserError(
+                f"{path}, line {number:,}: a cell that begins here has over {LONGEST_LINE:,}"
+                " characters. Give one sentence a cell. If it is one, its closing quotation mark"
+                " is missing."
+            ) from None
+        advice = " If its quotation marks are text, set `format: tsv`." if delimiter == "\t" else ""
         raise UserError(
             f"{path}, line {number:,} is not quoted as spreadsheets do it: {error}. A quotation"
             f" mark inside a quoted cell must be doubled.{advice}"

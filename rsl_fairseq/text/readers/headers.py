@@ -3,14 +3,24 @@
 import re
 from collections.abc import Sequence
 
-from rsl_fairseq.text.language.codes import matching
+from rsl_fairseq.errors import UserError
+from rsl_fairseq.text.language.codes import language_of, matching
+from rsl_fairseq.text.readers.lines import Source
 
 _ROLES = (
     *(("source", "target"), ("src", "tgt"), ("src", "trg"), ("source", "translation")),
     *(("original", "translation"), ("text", "translation"), ("input", "output")),
 )
-_TEXT = "text|sentence|segment|string"
-_LANGUAGE = "lang|language|locale|langcode|languagecode"
+_EXPORTED_LABELS = ["source", "label", "teacher"]  # how `rsl export-labels` begins its header
+_TEXT = "(?:text|sentence|segment|string)?s?"
+_LANGUAGE = "(?:lang|language|locale|langcode|languagecode)"
+_SOURCE = re.compile(f"(?:source|src|original){_TEXT}")
+_TARGET = re.compile(f"(?:target|tgt|trg|translation){_TEXT}")
+_REVISION = re.compile(
+    r"(?<![a-z])(post.?edit(s|ed|ing)?|(mt)?pe|edit(ed)?|revis(ed|ions?)|review(ed)?|proofread"
+    r"|correct(ed|ions?)|final|approved|updated|new|human|gold|ref(erence)?)(?![a-z])"
+)
+_OTHER_NAMES = {"id", "key", "context", "comment", "comments", "note", "notes", "mt", "score"}
 
 
 def by_language(names: Sequence[str], languages: Sequence[str]) -> list[int]:
@@ -22,19 +32,34 @@ def by_language(names: Sequence[str], languages: Sequence[str]) -> list[int]:
 
 
 def by_role(names: Sequence[str]) -> list[int]:
-    """Return the places of two names such as `source` and `target`, or `src_text`, `tgt_text`."""
-    return _by_role(names, f"(?:{_TEXT})?s?")
+    """Return the places of two names such as `source` and `target`, or `src_text`, `tgt_text`.
+
+    Return nothing if several pairs of names fit, as in `source`, `text`, `translation`.
+    """
+    return [0, 1] if list(names[:3]) == _EXPORTED_LABELS else _by_role(names, _TEXT)
 
 
 def language_fields(names: Sequence[str]) -> list[int]:
     """Return the places of two names such as `src_lang` and `tgt_lang`, if there are any."""
-    return _by_role(names, f"(?:{_LANGUAGE})")
+    return _by_role(names, _LANGUAGE)
 
 
 def by_name(names: Sequence[str], wanted: str) -> list[int]:
     """Return the places of a name that the user gave, in any case, or else of that language."""
     found = [wanted] if wanted in names else matching(wanted, names)
     return [place for place, name in enumerate(names) if name in found]
+
+
+def place_of(path: Source, names: Sequence[str], column: str) -> int:
+    """Return the place of one of the user's `columns`, which is a number from 1 or a name."""
+    if column.isdecimal() and 0 < int(column) <= len(names):
+        return int(column) - 1
+    if len(places := by_name(names, column)) != 1:
+        raise UserError(
+            f"{path} has {'more than one' if places else 'no'} column {column}: its first line has"
+            f" {len(names)}, {shown(names)}. `columns` are numbers from 1, or names in a header."
+        )
+    return places[0]
 
 
 def oriented(texts: Sequence[str], stated: Sequence[str], languages: Sequence[str]) -> list[str]:
@@ -45,13 +70,83 @@ def oriented(texts: Sequence[str], stated: Sequence[str], languages: Sequence[st
     return [texts[place] for place in by_language(stated, languages)] or ["", ""]
 
 
+def is_header(cells: Sequence[str], languages: Sequence[str]) -> bool:
+    """Return whether a row has two usual names of columns, such as `Source` and `Post-edit`."""
+    usual = {
+        _plain(cell)
+        for cell in cells
+        if _role(cell) or _plain(cell) in _OTHER_NAMES or _is_revision(cell, languages)
+    }
+    return len(usual) > 1
+
+
+def casts_doubt(names: Sequence[str], languages: Sequence[str], is_skipped: bool) -> bool:
+    """Return whether the first cells of two columns suggest that these are not source and target.
+
+    `English`, `Englisch` is a pair of words, but `English`, `French` is a header. `is_skipped`
+    means that the user has said that the row is a header.
+    """
+    first, second = map(_role, names)
+    if first != second and (first == "target" or second == "source" or not is_skipped):
+        return True
+    named = {str(found.language) for found in map(language_of, names) if found}
+    if len(named) == 1 and all(map(language_of, names)):
+        return False
+    well_known = sum(len(code) == 2 for code in named) == 2
+    return well_known or any(matching(language, names) for language in languages)
+
+
+def refuse_revision(
+    path: Source,
+    names: Sequence[str],
+    columns: Sequence[Sequence[str]],
+    chosen: Sequence[int],
+    languages: Sequence[str],
+) -> None:
+    """Refuse a table with a column such as `Post-edit`, which may replace a `chosen` one."""
+    for place, (name, values) in enumerate(zip(names, columns, strict=False)):
+        has_sentences = any(re.search(r"[^\W\d] [^\W\d]|[^\0-\x7f]", value) for value in values)
+        if place not in chosen and has_sentences and _is_revision(name, languages):
+            raise ambiguous(path, names, f"`{name}` may be a better version of one side")
+
+
+def ambiguous(path: Source, cells: Sequence[str], cause: str) -> UserError:
+    """Return the error that asks for `columns`. `cells` are those of the table's first row."""
+    return UserError(
+        f"{path} is ambiguous: {cause}. It begins with {shown(cells)}. Set `columns` (--columns)"
+        " to the source's and the target's, as names in the header or as numbers from 1. With"
+        " numbers, `header: true` (--header) skips the first line."
+    )
+
+
+def shown(cells: Sequence[str]) -> str:
+    """Return the start of a row, for a message."""
+    return "`" + " | ".join(cell[:30] for cell in cells[:12]) + "`"
+
+
 def _by_role(names: Sequence[str], ending: str) -> list[int]:
-    plain = [re.sub(r"[\s_.-]", "", name.lower()) for name in names]
-    for roles in _ROLES:
-        found = [
-            [place for place, name in enumerate(plain) if re.fullmatch(role + ending, name)]
-            for role in roles
-        ]
-        if all(len(each) == 1 for each in found):
-            return [each[0] for each in found]
-    return []
+    plain = list(map(_plain, names))
+
+    def places(role: str) -> list[int]:
+        return [place for place, name in enumerate(plain) if re.fullmatch(role + ending, name)]
+
+    found = [[x, y] for source, target in _ROLES for x in places(source) for y in places(target)]
+    return found[0] if len(found) == 1 else []
+
+
+def _role(name: str) -> str | None:
+    if _SOURCE.fullmatch(_plain(name)):
+        return "source"
+    return "target" if _TARGET.fullmatch(_plain(name)) else None
+
+
+def _is_revision(name: str, languages: Sequence[str]) -> bool:
+    """`Final`, `Revised translation` and `de_pe` are revisions, but `Reviewed by` is not."""
+    rest, count = _REVISION.subn("", name.lower())
+    rest = rest.strip(" _-.()[]")
+    of_a_side = _role(rest) or any(matching(language, [rest]) for language in languages)
+    return bool(count and (of_a_side or re.fullmatch(f"{_TEXT}|mt|version", rest)))
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_.-]", "", name.lower())

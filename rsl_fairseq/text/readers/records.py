@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from math import isnan
 from typing import Any
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.language.forms import tidy
 from rsl_fairseq.text.readers import headers
 from rsl_fairseq.text.readers.lines import Row, Source, opened, raw_lines
+from rsl_fairseq.text.readers.tables import FIRST_ROWS
 
 Placed = tuple[str, Any]  # words for a record's place in its file, and the record
 
@@ -20,7 +23,7 @@ def json_records(path: Source, encoding: str) -> Iterator[Placed]:
         try:
             record = json.loads(line)
         except (ValueError, RecursionError) as error:
-            advice = _ONE_A_LINE * line.lstrip().startswith(("[", "{"))
+            advice = _ONE_A_LINE if line.lstrip().startswith(("[", "{")) else ""
             raise UserError(
                 f"{path}, line {number:,} is not valid JSON: {error}.{advice}"
             ) from None
@@ -50,24 +53,22 @@ def parquet_records(path: Source) -> Iterator[Placed]:
 def read_records(
     path: Source, records: Iterable[Placed], languages: Sequence[str], columns: Sequence[str]
 ) -> Iterator[Row]:
-    """Yield the text of each side, from a record's own keys or from those under `translation`."""
-    keys, stating = list(columns), list[str]()
-    for place, record in records:
-        fields = _flat(record)
-        if not keys:
-            names = list(fields)
-            # A number under `id` is no Indonesian.
-            text = [name if isinstance(fields[name], str | None) else "" for name in names]
-            if not (places := headers.by_language(text, languages)):
-                places = headers.by_role(text)
-                stating = [names[at] for at in headers.language_fields(names)]
-            keys = [names[at] for at in places]
-        values = [fields.get(key, ...) for key in keys]
-        if not values or not all(isinstance(value, str | None) for value in values):
+    """Yield the text of each side, from a record's own keys or from those under `translation`.
+
+    A side that is null or left out is empty. A record with other keys in its place is refused.
+    """
+    rest = ((place, _flat(path, place, record)) for place, record in records)
+    start = list(islice(rest, FIRST_ROWS))
+    top = [fields for _, fields in start]
+    complete, keys, language_keys = _choose_keys(path, top, languages, columns)
+    for place, fields in chain(start, rest):
+        values = [fields.get(key) for key in keys]
+        has_keys = keys and (fields.keys() >= set(keys) or fields.keys() <= complete)
+        if not has_keys or not all(isinstance(value, str | None) for value in values):
             raise UserError(
                 f"{path}, {place} is not an object with text under"
-                f" {' and '.join(keys or languages)}. Its keys are: {', '.join(fields)[:200]}."
-                " Name the two in `columns`."
+                f" {' and '.join(keys or columns or languages)}. Its keys are:"
+                f" {', '.join(fields)[:200]}. Name the two in `columns`."
             )
         texts = [tidy(value or "") for value in values]
         try:
@@ -76,17 +77,41 @@ def read_records(
             raise UserError(
                 f"{path}, {place} is not valid JSON: it has half a character."
             ) from None
-        if stating:
-            texts = headers.oriented(texts, [str(fields.get(key)) for key in stating], languages)
+        if language_keys:
+            stated = [str(fields.get(key)) for key in language_keys]
+            texts = headers.oriented(texts, stated, languages)
         yield tuple(texts)
+
+
+def _choose_keys(
+    path: Source, top: Sequence[dict[str, Any]], languages: Sequence[str], columns: Sequence[str]
+) -> tuple[set[str], Sequence[str], Sequence[str]]:
+    """Return the keys of the first record with both sides: all, the sides', and the languages'."""
+    for fields in top:
+        names, every_key = list(fields), {"translation", *fields}
+        if columns:
+            if fields.keys() >= set(columns):
+                return every_key, columns, ()
+            continue
+        # A number under `id` is not Indonesian.
+        text = [name if isinstance(fields[name], str | None) else "" for name in names]
+        by_language = headers.by_language(text, languages)
+        if places := by_language or headers.by_role(text):
+            values = [[x[name] for x in top if isinstance(x.get(name), str)] for name in names]
+            headers.refuse_revision(path, names, values, places, languages)
+            stating = [] if by_language else headers.language_fields(names)
+            return every_key, [names[at] for at in places], [names[at] for at in stating]
+    return set(), (), ()
 
 
 _ONE_A_LINE = " Each line must hold one whole object. For an array, use: jq -c '.[]'"
 
 
-def _flat(record: Any) -> dict[str, Any]:
-    if not isinstance(record, dict):
-        return {}
-    if not isinstance(nested := record.get("translation"), dict):
-        return record
-    return {key: value for key, value in record.items() if key != "translation"} | nested
+def _flat(path: Source, place: str, record: Any) -> dict[str, Any]:
+    """Return a record's fields with those under `translation`. pandas writes null as NaN."""
+    if not isinstance(record, dict | None):
+        raise UserError(f"{path}, {place} is not an object with a key for each side.")
+    fields = dict(record or {})
+    if isinstance(fields.get("translation"), dict):
+        fields |= fields.pop("translation")
+    return {key: None if isinstance(x, float) and isnan(x) else x for key, x in fields.items()}

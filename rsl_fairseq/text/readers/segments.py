@@ -60,7 +60,7 @@ def read_segments(path: Source, lines: Iterable[str], escaped: bool) -> Iterator
             if "testsuite" not in document:  # Those have no reference.
                 yield Segment(document.get("sysid", ""), key, tidy(content))
     if opened:
-        within = f" within {LONGEST_LINE:,} characters" * (length > LONGEST_LINE)
+        within = f" within {LONGEST_LINE:,} characters" if length > LONGEST_LINE else ""
         raise UserError(f"{path}, line {opened:,}: this <seg> is never closed{within}.")
     if "seg" not in seen:
         raise UserError(f"{path} has no <seg> elements.")

@@ -6,7 +6,7 @@ from itertools import chain, dropwhile, islice
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.language.forms import tidy
 from rsl_fairseq.text.readers.columns import Cells, choose_layout
-from rsl_fairseq.text.readers.headers import oriented
+from rsl_fairseq.text.readers.headers import ambiguous, oriented
 from rsl_fairseq.text.readers.lines import Row, Source
 
 Numbered = tuple[int, Cells]  # a row's line in the file, and its cells
@@ -41,6 +41,8 @@ def read_table(
                 " separator, would put text on the wrong side. If a TSV quotes such sentences, set"
                 " `format: quoted_tsv`."
             )
+        if any(cells[place] for place in layout.empty_places):
+            raise ambiguous(path, first, f"line {number:,} has text in a third column")
         texts = [cells[place] for place in layout.places]
         if layout.language_places:
             texts = oriented(texts, [cells[place] for place in layout.language_places], languages)

@@ -8,19 +8,19 @@ from lxml import etree
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.language.codes import matching
 from rsl_fairseq.text.language.forms import tidy
-from rsl_fairseq.text.readers.headers import by_language
-from rsl_fairseq.text.readers.lines import LONGEST_LINE, Row, Source, opened
+from rsl_fairseq.text.readers.headers import oriented
+from rsl_fairseq.text.readers.inline import local_name, segment_text
+from rsl_fairseq.text.readers.lines import Row, Source, opened
+from rsl_fairseq.text.readers.xliff import unit_pairs
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-_NATIVE_CODE = {"bpt", "ept", "it", "ph", "ut"}  # What these hold is formatting, not text.
-_UNTRANSLATED = "new", "needs-translation"  # XLIFF's states in which a target is only a copy
 
 
 def read_xml(path: Source, languages: Sequence[str]) -> Iterator[Row]:
     """Yield the pairs of an XML file, in the format that its root element shows."""
     root = next(_elements(path, event="start"))
     readers = {"tmx": read_tmx, "xliff": read_xliff}
-    return readers.get(_name(root), read_wmt_xml)(path, languages)
+    return readers.get(local_name(root), read_wmt_xml)(path, languages)
 
 
 def read_tmx(path: Source, languages: Sequence[str]) -> Iterator[Row]:
@@ -29,28 +29,28 @@ def read_tmx(path: Source, languages: Sequence[str]) -> Iterator[Row]:
     for unit in _elements(path, "tu"):
         variants = _by_language(unit, seen, "tuv")
         sides = _sides(path, unit, variants, languages)
-        yield tuple(_text(path, each[0].find("{*}seg")) if each else "" for each in sides)
+        yield tuple(segment_text(path, each[0].find("{*}seg")) if each else "" for each in sides)
     _check_languages(path, languages, seen)
 
 
 def read_xliff(path: Source, languages: Sequence[str]) -> Iterator[Row]:
-    """Yield the pair in each segment of XLIFF 1.2 or 2.0. An untranslated one has an empty side."""
+    """Yield the pair in each segment of XLIFF 1.2 or 2. An untranslated one has an empty side."""
     seen: set[str] = set()
-    for unit in _elements(path, "trans-unit", "unit"):
+    tags: dict[str, str] = {}
+    for unit in _elements(path, "trans-unit", "unit", "tag-defs"):
+        if local_name(unit) == "tag-defs":  # Trados defines a file's codes in its header.
+            tags = {tag.get("id"): tag[0].text or "" for tag in unit.iterfind("{*}tag") if len(tag)}
+            continue
         for segment in unit.findall("{*}segment") or [unit]:
-            source, target = segment.find("{*}source"), segment.find("{*}target")
             stated = [
-                _stated(source, unit, "source-language", "srcLang"),
-                _stated(target, unit, "target-language", "trgLang"),
+                _stated(segment.find("{*}source"), unit, "source-language", "srcLang"),
+                _stated(segment.find("{*}target"), unit, "target-language", "trgLang"),
             ]
             if not stated[1]:  # XLIFF 1.2 need not name it.
                 stated[1] = languages[0 if matching(languages[1], stated[:1]) else 1]
             seen.update(stated)
-            if target is not None and target.get("state") in _UNTRANSLATED:
-                target = None
-            order = by_language(stated, languages)
-            for pair in _sentences(path, segment, source, target):
-                yield tuple(pair[side] for side in order) or ("", "")
+            for pair in unit_pairs(path, unit, segment, tags):
+                yield tuple(oriented(pair, stated, languages))
     _check_languages(path, languages, seen)
 
 
@@ -69,7 +69,7 @@ def read_wmt_xml(path: Source, languages: Sequence[str]) -> Iterator[Row]:
         columns = [_beside(path, segments, each) for each in references]
         for segment, *row in zip(segments, *columns, strict=True):
             if any(row):
-                yield _text(path, segment), *filter(None, row)
+                yield segment_text(path, segment), *filter(None, row)
     _check_languages(path, languages, seen)
 
 
@@ -77,7 +77,7 @@ def _beside(path: Source, sources: Sequence[Any], reference: Any) -> list[str]:
     """A reference's text for each source: by id, or in order where ids are repeated or missing."""
     segments = list(reference.iter("{*}seg"))
     wanted, ids = ([each.get("id") for each in side] for side in (sources, segments))
-    texts = [_text(path, each) for each in segments]
+    texts = [segment_text(path, each) for each in segments]
     if all(None not in each and len(set(each)) == len(each) for each in (wanted, ids)):
         by_id = dict(zip(ids, texts, strict=True))
         if by_id.keys() <= set(wanted) or by_id.keys() >= set(wanted):
@@ -94,19 +94,6 @@ def _stated(side: Any, unit: Any, *attributes: str) -> str:
     own = None if side is None else side.get(_XML_LANG)
     inherited = (each.get(name) for each in unit.iterancestors() for name in attributes)
     return str(own or next(filter(None, inherited), ""))
-
-
-def _sentences(path: Source, unit: Any, source: Any, target: Any) -> list[tuple[str, str]]:
-    """An XLIFF 1.2 unit may be a paragraph, with a `mrk` around each sentence on both sides."""
-    sources, targets = _marked(unit.find("{*}seg-source")), _marked(target)
-    if not sources or not targets:
-        return [(_text(path, source), _text(path, target))]
-    by_id = {each.get("mid"): each for each in targets}
-    return [(_text(path, each), _text(path, by_id.get(each.get("mid")))) for each in sources]
-
-
-def _marked(side: Any) -> list[Any]:
-    return [] if side is None else list(side.iterfind(".//{*}mrk[@mtype='seg']"))
 
 
 def _elements(path: Source, *names: str, event: Any = "end") -> Iterator[Any]:
@@ -144,31 +131,6 @@ def _sides(
             )
     # With `en` and `en-GB` as the pair, one text would otherwise be both sides.
     return [found[each[0]] if each and codes[0] != codes[1] else [] for each in codes]
-
-
-def _name(element: Any) -> str:
-    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
-
-
-def _text(path: Source, segment: Any) -> str:
-    def pieces(element: Any) -> Iterator[str]:
-        yield element.text or ""
-        for child in element:
-            if child.tag is etree.Entity:
-                raise UserError(
-                    f"{path}, line {element.sourceline:,} uses the entity {child.text}, which is"
-                    " not expanded. Expand it first, for example with xmllint --noent."
-                )
-            if child.get("ctype") == "lb" or child.get("subType") == "xlf:lb":
-                yield " "  # XLIFF's line break
-            elif _name(child) and _name(child) not in _NATIVE_CODE:
-                yield from pieces(child)
-            yield child.tail or ""
-
-    text = "" if segment is None else tidy("".join(pieces(segment)))
-    if len(text) > LONGEST_LINE:
-        raise UserError(f"{path}, line {segment.sourceline:,}: over {LONGEST_LINE:,} characters.")
-    return text
 
 
 def _check_languages(path: Source, languages: Sequence[str], seen: set[str]) -> None:

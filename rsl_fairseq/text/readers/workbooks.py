@@ -8,7 +8,6 @@ from typing import Any
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.language.forms import tidy
-from rsl_fairseq.text.readers.columns import find_header
 from rsl_fairseq.text.readers.lines import Source, opened
 from rsl_fairseq.text.readers.tables import FIRST_ROWS, MOST_COLUMNS, Numbered
 
@@ -16,7 +15,7 @@ _MOST_BYTES = 2**29  # unpacked, since a workbook's text is held in memory
 _MOST_ROWS = 2**20  # Excel's own limit
 
 
-def xlsx_cells(path: Source, sheet: str | None, languages: Sequence[str]) -> Iterator[Numbered]:
+def xlsx_cells(path: Source, sheet: str | None) -> Iterator[Numbered]:
     """Yield the cells of each row of `sheet`, or of the one sheet that holds pairs."""
     from openpyxl import load_workbook
 
@@ -27,7 +26,7 @@ def xlsx_cells(path: Source, sheet: str | None, languages: Sequence[str]) -> Ite
             with warnings.catch_warnings():  # They are about styles and the like.
                 warnings.simplefilter("ignore")
                 book = load_workbook(file, read_only=True, data_only=True)
-            chosen = _choose(path, book.worksheets, sheet, languages)
+            chosen = _choose(path, book.worksheets, sheet)
             # A row ends at its last value, so each is filled up to the widest of the first.
             width = max((len(cells) for cells in _top(path, chosen)), default=0)
             for number, cells in _rows(path, chosen):
@@ -38,19 +37,25 @@ def xlsx_cells(path: Source, sheet: str | None, languages: Sequence[str]) -> Ite
             ) from None
 
 
-def _choose(path: Source, sheets: Sequence[Any], name: str | None, languages: Sequence[str]) -> Any:
+def _choose(path: Source, sheets: Sequence[Any], name: str | None) -> Any:
+    """A header does not single out a sheet, since a glossary may have one and the pairs none."""
     if name:
         found = [sheet for sheet in sheets if sheet.title == name]
     else:
-        shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-        tops = [(sheet, _top(path, sheet)) for sheet in shown]
-        tables = [(sheet, top) for sheet, top in tops if any(len(cells) > 1 for cells in top)]
-        named = [sheet for sheet, top in tables if find_header(top, languages)]
-        found = named or [sheet for sheet, _ in tables] or shown[:1]
+        filled = [x for x in sheets if x.sheet_state == "visible" and _top(path, x)]
+        found = [x for x in filled if any(map(_may_be_a_pair, _top(path, x)))] or filled
+        found = found or list(sheets[:1])
     if len(found) != 1:
         titles = ", ".join(sheet.title[:40] for sheet in sheets[:20])
-        raise UserError(f"{path} has the sheets {titles}. Set `sheet` (--sheet) to one of them.")
+        raise UserError(
+            f"{path} has the sheets {titles}. Set `sheet` (--sheet) to the one with the pairs. To"
+            " train on several, list the file once for each."
+        )
     return found[0]
+
+
+def _may_be_a_pair(cells: Sequence[str]) -> bool:
+    return sum(any(map(str.isalpha, cell)) for cell in cells) > 1
 
 
 def _top(path: Source, sheet: Any) -> list[list[str]]:
