@@ -11,7 +11,6 @@ _ROLES = (
     *(("source", "target"), ("src", "tgt"), ("src", "trg"), ("source", "translation")),
     *(("original", "translation"), ("text", "translation"), ("input", "output")),
 )
-_EXPORTED_LABELS = ["source", "label", "teacher"]  # how `rsl export-labels` begins its header
 _TEXT = "(?:text|sentence|segment|string)?s?"
 _LANGUAGE = "(?:lang|language|locale|langcode|languagecode)"
 _SOURCE = re.compile(f"(?:source|src|original){_TEXT}")
@@ -36,7 +35,9 @@ def by_role(names: Sequence[str]) -> list[int]:
 
     Return nothing if several pairs of names fit, as in `source`, `text`, `translation`.
     """
-    return [0, 1] if list(names[:3]) == _EXPORTED_LABELS else _by_role(names, _TEXT)
+    if [*names[:2], *names[3:]] == ["source", "label", "score"]:
+        return [0, 1]  # A table of pseudo-labels, whose third column names their teachers.
+    return _by_role(names, _TEXT)
 
 
 def language_fields(names: Sequence[str]) -> list[int]:
