@@ -1,7 +1,9 @@
-"""Stop fairseq's batching from losing lines.
+"""Stop fairseq's batching from losing lines, and from stalling between epochs.
 
 Upstream faults: fairseq drops the last batch unless its size is a multiple of 8. When decoding, it
-also aborts on an over-long line, or leaves it out.
+also aborts on an over-long line, or leaves it out. And it asks for persistent loader workers even
+where it builds a new loader for each epoch. Those are left to the garbage collector, which waits
+for seconds on each.
 """
 
 from typing import Any
@@ -14,6 +16,7 @@ class LosslessBatches:
 
     def __init__(self, task: Any) -> None:
         self._get_batch_iterator = task.get_batch_iterator
+        self._reused_iterators = task.dataset_to_epoch_iter
         self.keep_long_lines = False
         self.shard: tuple[int, int] | None = None  # the index and the count
 
@@ -38,4 +41,7 @@ class LosslessBatches:
             if "num_shards" not in options:  # Only commands that read a data set pass that.
                 raise ValueError("Standard input cannot be sharded. Use fairseq-generate.")
             dataset = Shard(dataset, *self.shard)
-        return self._get_batch_iterator(dataset, **options)
+        batches = self._get_batch_iterator(dataset, **options)
+        if batches is not self._reused_iterators.get(dataset):
+            batches.persistent_workers = False
+        return batches

@@ -1,21 +1,22 @@
 """Stop a training whose batches do not fit in memory.
 
 Upstream fault: fairseq skips a batch that exhausts the GPU's memory, however often that happens.
-If none fits, it goes through the data for ever without one update.
+If none fits, it goes through the data for ever without one update. On several ranks, the one that
+skips a batch falls out of step with the others, and the training fails or hangs.
 """
 
 from typing import Any
 
-# A training stops once this many batches, and this share of all, have been skipped.
-LEAST_SKIPPED = 5
-LEAST_SHARE = 0.01
+# A training on one rank stops once this many batches, and this share of all, have been skipped.
+MAX_SKIPPED = 5
+MAX_SKIPPED_SHARE = 0.01
 
 
 class OutOfMemoryGuard:
     """Replaces one task's `train_step`, and counts the batches that run out of memory."""
 
-    def __init__(self, task: Any) -> None:
-        self._train_step = task.train_step
+    def __init__(self, task: Any, ranks: int) -> None:
+        self._train_step, self._ranks = task.train_step, ranks
         self._tried = self._skipped = 0
 
     def __call__(self, *args: Any, **options: Any) -> Any:
@@ -26,7 +27,8 @@ class OutOfMemoryGuard:
             if "out of memory" not in str(error):
                 raise
             self._skipped += 1
-            if self._skipped < max(LEAST_SKIPPED, LEAST_SHARE * self._tried):
+            is_rare = self._skipped < max(MAX_SKIPPED, MAX_SKIPPED_SHARE * self._tried)
+            if is_rare and self._ranks == 1:
                 raise
             # Not in the words that fairseq looks for, or it would skip this batch too.
             raise RuntimeError(

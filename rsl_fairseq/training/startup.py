@@ -34,7 +34,8 @@ def _start(trainer: Any, load: Callable[[], Any]) -> Any:
     cfg, read = trainer.cfg, checkpoint_utils.load_checkpoint_to_cpu
     refuse_flags(cfg, TRAINING)
     open_log_once(cfg.common)
-    trainer.task.train_step = OutOfMemoryGuard(trainer.task)
+    ranks = cfg.distributed_training.distributed_world_size
+    trainer.task.train_step = OutOfMemoryGuard(trainer.task, ranks)
     # Sending it from the first rank fails under torch 2.6 and later.
     cfg.checkpoint.load_checkpoint_on_all_dp_ranks = True
 

@@ -92,11 +92,18 @@ def test_a_rare_batch_that_does_not_fit_is_left_for_fairseq_to_skip():
         def train_step(self, fits):
             return fits or out_of_memory()
 
-    step = OutOfMemoryGuard(Task())
+    step = OutOfMemoryGuard(Task(), ranks=1)
     for _ in range(9):
         assert all(step(True) for _ in range(150))
         with pytest.raises(RuntimeError, match="out of memory"):
             step(False)
+
+
+def test_on_several_ranks_the_first_batch_that_does_not_fit_stops_the_training():
+    step = OutOfMemoryGuard(Namespace(train_step=out_of_memory), ranks=2)
+    with pytest.raises(RuntimeError, match=r"1 of 1 batches .* Halve --max-tokens") as stop:
+        step()
+    assert "out of memory" not in str(stop.value)  # fairseq would skip the batch.
 
 
 def test_a_log_file_is_opened_once_however_many_epochs_there_are(copy_data, tmp_path, caplog):
