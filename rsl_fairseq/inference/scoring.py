@@ -7,10 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rsl_fairseq.compat.cpu_matmul import project
 from rsl_fairseq.models.prefixes import Prefixes, number_prefixes
 from rsl_fairseq.models.stepwise import StepwiseDecoder
-from rsl_fairseq.training.objectives.chunking import chunk_rows
+from rsl_fairseq.training.objectives.chunking import chunk_rows, log_probabilities
 
 Line = Sequence[int]
 """Subword ids, ending in EOS."""
@@ -78,14 +77,16 @@ def _score(model: Any, sources: Sequence[Line], rows: Rows, paths: Rows) -> list
 
 
 def _token_scores(features: Tensor, weight: Tensor, paths: Tensor, target: Tensor) -> Tensor:
-    """The log-probability [R, T] of each token, after the prefix whose features `paths` picks."""
-    exact = torch.promote_types(features.dtype, torch.float32)
-    chunks = features.split(chunk_rows(features))
-    normalizers = torch.cat([project(x, weight).to(exact).logsumexp(1) for x in chunks])
-    return (
-        torch.linalg.vecdot(features[paths].to(exact), weight[target].to(exact))
-        - normalizers[paths]
-    )
+    """The log-probability [R, T] of each token, after the prefix whose features `paths` picks.
+
+    A token's logit and its normalizer come from one product, so rounding lifts no score above 0.
+    """
+    scores, size = features.new_zeros(target.shape), chunk_rows(features)
+    for start in range(0, len(features), size):
+        log_probs = log_probabilities(features[start : start + size], weight)
+        rows = (paths - start).clamp_(0, len(log_probs) - 1)
+        scores = torch.where(paths >= start, log_probs[rows, target], scores)
+    return scores
 
 
 def pad_lines(lines: Sequence[Line], pad: int) -> torch.Tensor:

@@ -17,6 +17,7 @@ from toys import (
     token_scores,
 )
 
+from rsl_fairseq.inference import scoring
 from rsl_fairseq.inference.scoring import score_translations
 from rsl_fairseq.models.search import beam_search
 from rsl_fairseq.models.search.candidates import best_candidates, sampled_candidates
@@ -182,6 +183,23 @@ def test_peer_scores_equal_the_plain_ones(family, direction):
     assert_close(torch.from_numpy(found), torch.tensor(wanted, dtype=torch.float64), equal_nan=True)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+def test_a_certain_translation_scores_zero_and_never_more(dtype):
+    model = make_model("rsl_transformer")
+    model.decoder.norm.bias.detach().fill_(1)
+    model.decoder.output_projection.weight.detach()[EOS] += 3  # Its logit is about 100.
+    sources = random_lines(300)  # More than one chunk.
+    scores = score_translations(model.to(dtype), sources, [[[EOS]]] * 300, max_tokens=9999)
+    assert -1e-6 < scores.min() <= scores.max() <= 0
+
+
+def test_peer_scores_do_not_depend_on_the_size_of_a_chunk(monkeypatch):
+    model, rows = make_model("rsl_transformer"), [random_lines(3, seed) for seed in range(24)]
+    wanted = score_translations(model, SOURCES, rows, max_tokens=200)
+    monkeypatch.setattr(scoring, "chunk_rows", lambda _: 7)
+    assert score_translations(model, SOURCES, rows, 200) == pytest.approx(wanted, rel=1e-5)
+
+
 def test_diverse_beam_search_does_not_depend_on_the_sentences_ids():
     task = make_task()
     model, batch = make_model("rsl_transformer", task=task), make_batch(SOURCES, SOURCES)
@@ -216,7 +234,7 @@ def test_the_length_limit_is_the_sentences_own_only_on_request(family, options, 
 
 @pytest.mark.parametrize("family", ["rsl_transformer", "rsl_convs2s"])
 @pytest.mark.parametrize("ratio", [0.7, 3])
-def test_a_model_that_would_stop_at_once_writes_the_least_length(family, ratio):
+def test_a_model_that_would_stop_at_once_writes_the_minimum_length(family, ratio):
     task, sources = make_task(), SOURCES[:6]
     model = make_model(family, "r2l", task)
     model.decoder.output_projection.register_forward_hook(
