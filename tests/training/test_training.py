@@ -1,5 +1,7 @@
 """fairseq-train with our task, criterion and optimizer."""
 
+import gc
+import multiprocessing
 import shutil
 import subprocess
 import sys
@@ -7,19 +9,27 @@ import sys
 import pytest
 import torch
 from experiments import call
+from fairseq import checkpoint_utils
 from fairseq.optim.adam import Adam
 from torch.testing import assert_close
 from toys import (
     fairseq_arguments,
     m_step,
+    make_batch,
+    make_model,
+    make_task,
     own_flags,
+    random_lines,
     run_fairseq,
     training_arguments,
     weights_of,
 )
 
 from rsl_fairseq.inference.checkpoints import LAST, average_checkpoints, prepare_resume
+from rsl_fairseq.training.criterions.multi_agent import MultiAgentConfig, MultiAgentCriterion
+from rsl_fairseq.training.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
 from rsl_fairseq.training.fused_adam import FusedAdam, FusedAdamConfig
+from rsl_fairseq.training.task import RSLTranslationTask
 
 
 @pytest.mark.slow
@@ -65,6 +75,46 @@ def test_ranks_that_fairseq_spawns_train_with_loader_workers(data, tmp_path):
     words = fairseq_arguments(data, *m_step(data, tmp_path / "two", 2, *flags))
     call(sys.executable, "-c", program, *words)
     assert_close(weights_of(tmp_path / "two" / LAST), weights_of(tmp_path / "one" / LAST))
+
+
+@pytest.mark.slow
+def test_with_a_gpus_loader_each_epochs_worker_ends_with_its_epoch(data, tmp_path, monkeypatch):
+    """A run on a GPU leaves fairseq's loader worker and its buffer on."""
+    flags = "--real-per-pseudo", 0.5, "--dropout", 0.3, "--cpu", "--disable-validation"
+    flags += "--total-num-update", 30
+    run_fairseq("train", data, *m_step(data, tmp_path / "plain", 30, *flags))
+    before, workers = set(multiprocessing.active_children()), []
+
+    def count_workers(*_):
+        workers.append(len(set(multiprocessing.active_children()) - before))
+
+    monkeypatch.setattr(RSLTranslationTask, "begin_epoch", count_workers)
+    loader = "--num-workers", 1, "--data-buffer-size", 10
+    gc.disable()  # It must not be the collector that ends a worker: that waits for 5 seconds.
+    try:
+        run_fairseq("train", data, *m_step(data, tmp_path / "loader", 30, *flags, *loader))
+    finally:
+        gc.enable()
+    assert len(workers) >= 10 and max(workers) <= 3
+    found, wanted = (weights_of(tmp_path / name / LAST) for name in ("loader", "plain"))
+    assert_close(found, wanted, rtol=0, atol=0)
+
+
+def test_ml_nmt_without_agents_is_plain_training_only_on_request():
+    task, lines = make_task(), random_lines(5)
+    model, batch = make_model("rsl_transformer"), make_batch(lines, lines)
+    alone = MultiAgentCriterion(MultiAgentConfig(agent_share=0), task)
+    assert alone(model, batch)[0] == ReciprocalCriterion(ReciprocalConfig(), task)(model, batch)[0]
+    with pytest.raises(ValueError, match="needs --agents, or --agent-share 0"):
+        MultiAgentCriterion(MultiAgentConfig(), task)
+
+
+def test_a_diverged_agent_is_named(monkeypatch):
+    agents = [make_model("rsl_transformer") for _ in "ab"]
+    agents[1].decoder.norm.bias.detach().fill_(torch.nan)
+    monkeypatch.setattr(checkpoint_utils, "load_model_ensemble", lambda *_, **__: (agents, None))
+    with pytest.raises(ValueError, match=r"b\.pt has diverged.* --agents"):
+        MultiAgentCriterion(MultiAgentConfig(agents="a.pt:b.pt"), make_task())
 
 
 def test_eq_4_is_refused_with_another_criterion(data, tmp_path):

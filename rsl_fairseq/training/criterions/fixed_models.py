@@ -13,7 +13,13 @@ class FixedModels:
 
     def __init__(self, flag: str, paths: str, task: Any) -> None:
         self._flag = flag
-        models, _ = checkpoint_utils.load_model_ensemble(utils.split_paths(paths), task=task)
+        files = utils.split_paths(paths)
+        models, _ = checkpoint_utils.load_model_ensemble(files, task=task)
+        for file, model in zip(files, models, strict=False):
+            if not all(weight.isfinite().all() for weight in model.parameters()):
+                raise ValueError(
+                    f"{file} has diverged: its weights are not finite. Leave it out of {flag}."
+                )
         self._models = [model.eval() for model in models]
 
     def beside(self, student: Any) -> list[Any]:

@@ -28,15 +28,19 @@ class MultiAgentCriterion(ReciprocalCriterion):
 
     def __init__(self, cfg: MultiAgentConfig, task: Any) -> None:
         super().__init__(cfg, task)
-        if not cfg.agents or not 0 <= cfg.agent_share <= 1:
-            raise ValueError("multi_agent needs --agents, and an --agent-share from 0 to 1.")
+        if not 0 <= cfg.agent_share <= 1:
+            raise ValueError(f"--agent-share must be from 0 to 1, not {cfg.agent_share:g}.")
+        if cfg.agent_share > 0 and not cfg.agents:
+            raise ValueError("multi_agent needs --agents, or --agent-share 0 to train without any.")
         self.share = cfg.agent_share
-        self.agents = FixedModels("--agents", cfg.agents, task)
+        self.agents = FixedModels("--agents", cfg.agents, task) if cfg.agents else None
 
     def token_loss(
         self, model: Any, sample: dict[str, Any], tokens: Tensor, labels: Labels
     ) -> tuple[Tensor, Tensor]:
         """Run the agents and the student, and return the summed loss and figures."""
+        if self.agents is None:
+            return super().token_loss(model, sample, tokens, labels)
         with torch.no_grad():
             agents = [self.run(x, sample["net_input"], tokens) for x in self.agents.beside(model)]
         student = self.run(model, sample["net_input"], tokens)
