@@ -37,7 +37,7 @@ def e_step_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
             words = [sys.executable, "-c", _GENERATE, name, "--user-dir", USER_DIR]
             words += ["--task", "rsl_translation", "--gen-subset", layout.UNLABELLED, "--quiet"]
             words += ["--path", bench.run / "base/transformer" / layout.MODEL, "-s", source]
-            words += ["-t", target, "--shard", f"0/{shards}", "--max-tokens", "3000"]
+            words += ["-t", target, "--num-shards", str(shards), "--max-tokens", "3000"]
             words += ["--num-workers", "0", *["--cpu"] * (bench.hardware.device == "cpu")]
             job = subprocess.run(
                 words,

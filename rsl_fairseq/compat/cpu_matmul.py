@@ -15,8 +15,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from rsl_fairseq.compat.no_triton import matmul
+
 _CPU = Path("/proc/cpuinfo")
-_LEAST_WORK = 2**21  # multiplications; below that, calling oneDNN costs more than it saves
+_MIN_WORK = 2**21  # multiplications; below that, calling oneDNN costs more than it saves
 _BF16_ROWS = 32  # padding to so many costs next to nothing in bfloat16
 
 
@@ -45,9 +47,9 @@ def summed_outer(a: Tensor, b: Tensor) -> Tensor:
 def multiply(a: Tensor, b: Tensor) -> Tensor:
     """Return `a @ b` for shapes that keep changing. On a CPU, bfloat16 becomes float32."""
     if not _is_cpu_bf16(b):
-        return a @ b
+        return matmul(a, b)
     with torch.autocast("cpu", enabled=False):
-        return a.float() @ b.float()
+        return matmul(a.float(), b.float())
 
 
 def onednn_works() -> bool:
@@ -77,7 +79,7 @@ def _is_cpu_bf16(x: Tensor) -> bool:
 
 def _suits(x: Tensor, work: int) -> bool:
     plain = x.is_cpu and x.dtype == torch.float32
-    return USE_ONEDNN and plain and work >= _LEAST_WORK and not torch.is_autocast_enabled("cpu")
+    return USE_ONEDNN and plain and work >= _MIN_WORK and not torch.is_autocast_enabled("cpu")
 
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -11,7 +11,6 @@ Table = tuple[tuple[str, str, Any, str], ...]
 TRAINING: Table = (
     ("dataset", "num_shards", 1, "It is for fairseq-generate. Use --distributed-world-size."),
     ("dataset", "shard_id", 0, "It is for fairseq-generate. Use --distributed-rank."),
-    ("task", "shard", None, "It is for fairseq-generate. Use --distributed-world-size."),
 )
 DECODING: Table = (
     ("common", "bf16", False, "It means a TPU. Set search_bf16 in --model-overrides."),

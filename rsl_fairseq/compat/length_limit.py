@@ -5,7 +5,7 @@ cut when decoded alone is whole beside a longer source.
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 
@@ -14,13 +14,14 @@ def generate_by_length(
     models: Sequence[Any],
     sample: dict[str, Any],
     options: dict[str, Any],
-    min_length_ratio: float,
+    minimum_length: Callable[[int, int], int],
 ) -> list[list[dict[str, Any]]]:
     """Return `generator`'s hypotheses for `sample`, decoding the sources of each length apart.
 
-    Without padding, the length of a batch is that of each of its sentences.
+    Without padding, the length of a batch is that of each of its sentences. `minimum_length` takes
+    the length of a source and the maximum length of its translation.
     """
-    generator, shortest = copy.copy(generator), generator.min_len
+    generator = copy.copy(generator)
     source = sample["net_input"]["src_tokens"]
     real = source.ne(generator.pad)
     lengths = real.sum(1)
@@ -37,7 +38,7 @@ def generate_by_length(
             if options.get(name) is not None
         }
         limit = min(int(generator.max_len_a * length + generator.max_len_b), generator.max_len - 1)
-        generator.min_len = max(shortest, min(int(min_length_ratio * (length - 1)), limit))
+        generator.min_len = minimum_length(length, limit)
         found = generator.generate(models, part, **options | by_row)
         results.update(zip(rows.tolist(), found, strict=True))
     return [results[row] for row in range(len(source))]

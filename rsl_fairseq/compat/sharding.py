@@ -4,7 +4,6 @@ Upstream fault: `fairseq-generate` accepts `--num-shards` and `--shard-id`, but 
 line.
 """
 
-import re
 from typing import Any
 
 import numpy as np
@@ -25,17 +24,8 @@ class Shard(BaseWrapperDataset):
         return self.lines[self.dataset.num_tokens_vec(self.lines).argsort(kind="stable")]
 
 
-def chosen_shard(shard_id: int, num_shards: int, shard: str | None) -> tuple[int, int] | None:
-    """Return the index and the count of shards that the flags give, or None for all lines.
-
-    `shard` is the text of `--shard I/N`, which is short for `--shard-id I --num-shards N`.
-    """
-    if shard is not None:
-        if (shard_id, num_shards) != (0, 1):
-            raise ValueError("Give either --shard, or --shard-id and --num-shards, not both.")
-        if not (match := re.fullmatch(r"(\d+)/(\d+)", shard)):
-            raise ValueError(f"--shard must be I/N, such as 0/8, not {shard}.")
-        shard_id, num_shards = map(int, match.groups())
+def chosen_shard(shard_id: int, num_shards: int) -> tuple[int, int] | None:
+    """Return the index and the count of shards that the flags give, or None for all lines."""
     if not 0 <= shard_id < num_shards:
         raise ValueError(f"There is no shard {shard_id} of {num_shards}. They are numbered from 0.")
     return (shard_id, num_shards) if num_shards > 1 else None

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from rsl_fairseq.compat.batching import LosslessBatches
 from rsl_fairseq.compat.cpu_matmul import Linear
 from rsl_fairseq.compat.idle_flags import refuse_decoding_flags
+from rsl_fairseq.compat.no_triton import disable_triton
 from rsl_fairseq.compat.quick_strings import quicken_strings
 from rsl_fairseq.compat.sharding import chosen_shard
 from rsl_fairseq.models.config import ModelConfig
@@ -49,6 +50,7 @@ class DirectedModel(FairseqEncoderDecoderModel):
     def build_model(cls, cfg: ModelConfig, task: Any) -> "DirectedModel":
         """Build the model, and make `task` batch and decode in the way that it needs."""
         _check_settings(cfg, task)
+        disable_triton()
         if cfg.distinct_layers and not cls.shares_layers:
             raise ValueError("--distinct-layers is an option of rsl_transformer alone.")
         target = Side(task.target_dictionary, cfg.decoder_embed_dim)
@@ -119,8 +121,7 @@ class DirectedModel(FairseqEncoderDecoderModel):
         quicken_strings(self.decoder.dictionary)
         if self.batches is not None:
             self.batches.keep_long_lines = True
-            flags = cfg.dataset.shard_id, cfg.dataset.num_shards, getattr(cfg.task, "shard", None)
-            self.batches.shard = chosen_shard(*flags)
+            self.batches.shard = chosen_shard(cfg.dataset.shard_id, cfg.dataset.num_shards)
         if self.cfg.search_bf16:
             self.to(torch.bfloat16)
 

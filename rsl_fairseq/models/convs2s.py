@@ -6,6 +6,7 @@ import torch
 from fairseq.models.fconv import FConvDecoder, FConvEncoder
 from torch import Tensor, nn
 
+from rsl_fairseq.compat.no_triton import matmul
 from rsl_fairseq.models.base import DirectedModel, Side
 from rsl_fairseq.models.config import ModelConfig, kernel_sizes
 from rsl_fairseq.models.layers.embedding import FIRST_POSITION
@@ -29,6 +30,8 @@ class ConvDecoder(FConvDecoder):
         )
         self.embed_tokens = target.table
         self.fc3 = nn.Identity()
+        for layer in self.attention:
+            layer.bmm = matmul
 
     def extract_features(
         self, prev_output_tokens: Tensor, encoder_out: dict[str, Any], **options: Any

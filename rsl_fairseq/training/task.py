@@ -47,7 +47,7 @@ class RSLTranslationTask(TranslationTask):
         super().load_dataset(split, epoch, combine, **kw)
         pairs = self.datasets[split]
         if "task_cfg" in kw:  # Only the commands that decode or validate pass a saved one.
-            shard = chosen_shard(self.cfg.shard_id, self.cfg.num_shards, self.cfg.shard)
+            shard = chosen_shard(self.cfg.shard_id, self.cfg.num_shards)
             LosslessBatches.install(self).shard = shard  # for models that are not ours
         elif split == self.cfg.train_subset:
             check_training_flags(self.cfg)

@@ -75,7 +75,6 @@ class RSLTranslationConfig(TranslationConfig):
         False, "train on a paraphrase in place of its source, with no consistency loss"
     )
 
-    shard: Optional[str] = flag(None, "I/N: short for --shard-id I --num-shards N")
     per_sentence_length_limit: bool = flag(
         False, "apply --max-len-a to each sentence's own source, not to the batch's longest"
     )

@@ -37,19 +37,10 @@ def test_more_shards_than_lines_are_refused():
         lines_of(0, 18)
 
 
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [
-        ((2, 2, None), "no shard 2 of 2"),
-        ((1, 1, None), "no shard 1 of 1"),
-        ((0, 1, "8/8"), "no shard 8 of 8"),
-        ((0, 1, "1"), "must be I/N"),
-        ((0, 2, "0/2"), "not both"),
-    ],
-)
-def test_an_impossible_shard_is_refused(flags, message):
-    with pytest.raises(ValueError, match=message):
-        chosen_shard(*flags)
+@pytest.mark.parametrize(("index", "count"), [(2, 2), (1, 1), (-1, 8)])
+def test_an_impossible_shard_is_refused(index, count):
+    with pytest.raises(ValueError, match=f"no shard {index} of {count}"):
+        chosen_shard(index, count)
 
 
 def generate(release_1, *flags, program="generate"):
@@ -62,8 +53,8 @@ def generate(release_1, *flags, program="generate"):
     "flags",
     [
         ("--num-shards", 2, "--shard-id", 1),
-        (*OURS, "--shard", "1/2"),
-        (*OURS, "--shard", "1/2", "--score-reference"),
+        (*OURS, "--num-shards", 2, "--shard-id", 1),
+        (*OURS, "--num-shards", 2, "--shard-id", 1, "--score-reference"),
     ],
 )
 def test_the_command_prints_one_shard_with_the_corpus_ids(release_1, flags):

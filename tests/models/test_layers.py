@@ -72,7 +72,7 @@ def test_source_positions_from_either_end():
 @pytest.mark.parametrize("biased", [False, True])
 def test_onednn_products_equal_torchs(monkeypatch, shape, biased):
     monkeypatch.setattr(cpu_matmul, "USE_ONEDNN", True)
-    monkeypatch.setattr(cpu_matmul, "_LEAST_WORK", 0)
+    monkeypatch.setattr(cpu_matmul, "_MIN_WORK", 0)
     inputs = [torch.randn(shape), torch.randn(11, shape[-1]), *[torch.randn(11)] * biased]
     inputs = [x.requires_grad_() for x in inputs]
     ours, plain = cpu_matmul.project(*inputs), torch.nn.functional.linear(*inputs)

@@ -11,6 +11,7 @@ from torch import Tensor
 from rsl_fairseq.models.search.candidates import Candidates, best_candidates, sampled_candidates
 from rsl_fairseq.models.search.state import DecoderState
 from rsl_fairseq.models.search.trace import Trace
+from rsl_fairseq.text.lengths import minimum_length
 
 # Learning which sentences are done stalls a GPU, so there it is asked less often.
 STEPS_BETWEEN_CHECKS = {"cpu": 1, "cuda": 4}
@@ -55,7 +56,7 @@ class Search:
         """Return up to K hypotheses for each row of `source` [B, S], best first.
 
         Those of row i have at most `int(max_len_a * lengths[i] + max_len_b)` subwords before EOS,
-        and within that limit at least `int(min_length_ratio * (lengths[i] - 1))`.
+        and at least their `minimum_length`.
         """
         options = self.options
         limits = [
@@ -64,8 +65,8 @@ class Search:
         ]
         if options.min_len > (limit := min(limits)):
             raise ValueError(f"--min-len {options.min_len} is above the length limit of {limit}.")
-        least = [
-            max(options.min_len, min(int(options.min_length_ratio * (length - 1)), limit))
+        minimums = [
+            minimum_length(length, options.min_length_ratio, options.min_len, limit)
             for length, limit in zip(lengths, limits, strict=True)
         ]
         penalty = 0.0 if options.unnormalized else options.lenpen
@@ -75,7 +76,7 @@ class Search:
             rows = slice(len(results), len(results) + size)
             try:
                 with torch.inference_mode():
-                    trace = self._search(source[rows], least[rows], limits[rows])
+                    trace = self._search(source[rows], minimums[rows], limits[rows])
             except torch.cuda.OutOfMemoryError:
                 # The state grows with the translations, whose lengths no batch size can foresee.
                 if size == 1:
@@ -85,9 +86,9 @@ class Search:
                 results += trace.hypotheses(self.eos, penalty)
         return results
 
-    def _search(self, source: Tensor, least: list[int], limits: list[int]) -> Trace:
-        first_steps, last_steps = torch.tensor([least, limits], device=source.device)
-        all_may_end = max(least)
+    def _search(self, source: Tensor, minimums: list[int], limits: list[int]) -> Trace:
+        first_steps, last_steps = torch.tensor([minimums, limits], device=source.device)
+        all_may_end = max(minimums)
         states = [model.decoder.start(model.encoder(source), self.beams) for model in self.models]
         trace = Trace(len(source), self.beams, source.device)
         sentences = torch.arange(len(source), device=source.device)

@@ -14,6 +14,7 @@ from rsl_fairseq.compat.length_limit import generate_by_length
 from rsl_fairseq.compat.ngram_blocking import repair_ngram_blocking
 from rsl_fairseq.models.search.beam_search import Search, SearchOptions
 from rsl_fairseq.models.search.reading_order import to_reading_order
+from rsl_fairseq.text.lengths import minimum_length
 
 logger = logging.getLogger(__name__)
 
@@ -113,7 +114,7 @@ class Generator:
             )
         elif self.per_sentence_length_limit:
             results = generate_by_length(
-                self.stock, models, sample_for(self.stock, sample), options, self.min_length_ratio
+                self.stock, models, sample_for(self.stock, sample), options, self._minimum_length
             )
         else:
             results = self.stock.generate(models, sample_for(self.stock, sample), **options)
@@ -123,6 +124,9 @@ class Generator:
             row if length > 1 else [self._empty_hypothesis() for _ in row]
             for row, length in zip(results, lengths, strict=True)
         ]
+
+    def _minimum_length(self, source_length: int, max_len: int) -> int:
+        return minimum_length(source_length, self.min_length_ratio, self.stock.min_len, max_len)
 
     def _truncate(self, source: Tensor) -> dict[str, Tensor]:
         limit = self.longest_source
