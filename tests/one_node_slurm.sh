@@ -10,7 +10,6 @@ shift
 mkdir -p "$state"/{etc,controller,node}
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo
-# Snakemake's executor drops SLURM_CONF, so the files must be in their usual place.
 mount --bind "$state/etc" /etc/slurm
 mount -t tmpfs tmpfs /run
 mkdir /run/munge

@@ -97,10 +97,20 @@ def test_a_job_that_slurm_ends_is_submitted_again(tmp_path, blow, slurm, ending,
     assert (tmp_path / "starts").read_text() == "x\n" * (1 + done)
 
 
-def test_a_job_that_cannot_start_says_why(tmp_path):
-    script = "python schedule.py & await 'grep -qs cannot logs/events.log'; scancel 1; wait $!"
-    on_a_cluster(tmp_path, script, [Step("out", "base", "true", ["out"])], partition="short")
-    assert "cannot start: PartitionTimeLimit" in events(tmp_path)
+def test_a_job_that_can_never_start_says_why_and_is_cancelled(tmp_path):
+    script = "python schedule.py; squeue --states=all --noheader --format=%T"
+    steps = [Step("out", "base", "true", ["out"])]
+    assert on_a_cluster(tmp_path, script, steps, partition="short", retries=3) == "CANCELLED\n"
+    assert "will not start it: PartitionTimeLimit" in events(tmp_path)
+
+
+def test_a_job_that_is_held_says_so_and_goes_on_once_released(tmp_path):
+    script = """
+    python schedule.py & await 'grep -qs "cannot start: JobHeldUser" logs/events.log'
+    scontrol release 1; wait $!
+    """
+    on_a_cluster(tmp_path, script, [Step("out", "base", "touch out", ["out"])], extra="--hold")
+    assert (tmp_path / "out").exists() and events(tmp_path).count("queued") == 1
 
 
 def test_the_job_of_a_killed_controller_is_waited_for_and_not_submitted_twice(tmp_path):

@@ -15,6 +15,7 @@ from rsl_fairseq.experiment.execution.slurm import request
 from rsl_fairseq.experiment.planning.step import Step
 
 STEP = Step("out", "base", "touch out", ["out"])
+POLICY = "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
 
 
 @pytest.mark.parametrize(
@@ -47,42 +48,132 @@ def test_cpu_jobs_have_their_own_settings_and_inherit_the_rest():
 
 
 @pytest.mark.parametrize(
-    ("endings", "done"),
+    ("settings", "precision"), [({}, "fp32"), ({"slurm": {}}, "fp32"), ({"gpus": 2}, "fp16")]
+)
+def test_precision_auto_is_never_bf16(settings, precision):
+    assert Machine(precision="auto", **settings).precision == precision
+
+
+class Cluster:
+    """Gives each `sbatch` the next of `fates`: an error message, or the states of a job in turn."""
+
+    def __init__(self, run, fates):
+        self.run, self.fates, self.jobs, self.cancelled, self.polls = run, list(fates), {}, [], 0
+
+    def __call__(self, program, *words):
+        status, output, error = getattr(self, program)(*words)
+        return subprocess.CompletedProcess([], status, output, error)
+
+    def sbatch(self, *words):
+        if isinstance(fate := self.fates.pop(0), str):
+            return 1, "", f"sbatch: error: {fate}\n"
+        number = str(len(self.jobs) + 1)
+        self.jobs[number] = words[words.index("--job-name") + 1], list(fate)
+        if fate[0] == "unanswered":
+            return 1, "", "Socket timed out on send/recv operation"
+        return 0, f"Hello\n{number};here\n", ""
+
+    def squeue(self, *_):
+        self.polls += 1
+        assert self.polls < 1000, "The job is waited for for ever."
+        if self.polls % 2:  # Every other call gets no answer.
+            return 1, "", ""
+        rows = ""
+        for number, (name, states) in self.jobs.items():
+            state, _, reason = (states.pop(0) if states[1:] else states[0]).partition(" ")
+            if state == "COMPLETED":
+                run_step(self.run, [STEP])
+            if state != "forgotten":
+                rows += f"{number} {state} {name} {reason or None}\n"
+        return 0, rows, ""
+
+    def scancel(self, number):
+        self.cancelled.append(number)
+        self.jobs[number][1][:] = ["CANCELLED"]
+        return 0, "", ""
+
+
+def play(folder, fates, retries):
+    """Returns whether the step got done, the cancelled jobs, and the run's events."""
+    (run := RunFolder(folder)).save_plan([STEP])
+    queue = slurm_jobs.Queue(run, Slurm(retries=retries).model_copy(update={"poll_seconds": 0}))
+    with mock.patch.object(slurm_jobs, "ask_slurm", cluster := Cluster(run, fates)):
+        try:
+            queue.complete("out", "")
+        except UserError:
+            done = False
+        else:
+            done = True
+    assert not cluster.fates and done == (not run.pending([STEP]))
+    return done, cluster.cancelled, (folder / "logs/events.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("fates", "done"),
     [
-        (["PREEMPTED"] * 3 + ["FAILED", "COMPLETED"], True),
-        (["forgotten", "COMPLETED"], True),
-        (["refused", "COMPLETED"], True),
-        (["TIMEOUT", "CANCELLED"], False),
+        ([["PREEMPTED"]] * 3 + [["FAILED"], ["COMPLETED"]], True),
+        ([["forgotten"], ["COMPLETED"]], True),
+        (["Invalid account", ["COMPLETED"]], True),
+        ([["TIMEOUT"], ["CANCELLED"]], False),
+        ([f"QOSMaxWallDurationPerJobLimit\n{POLICY}"] * 2, False),
     ],
 )
-def test_only_preemption_costs_no_retry_and_no_ending_is_waited_for_for_ever(
-    tmp_path, endings, done
-):
-    (run := RunFolder(tmp_path)).save_plan([STEP])
-    left, jobs, calls = list(endings), [], []
+def test_each_failure_but_preemption_costs_a_retry(tmp_path, fates, done):
+    assert play(tmp_path, fates, retries=1)[0] == done
 
-    def slurm(program, *words):
-        if program == "squeue":
-            calls.append(program)  # Every other call gets no answer.
-            return subprocess.CompletedProcess(
-                [], len(calls) % 2, "" if len(calls) % 2 else "".join(jobs)
-            )
-        if (ending := left.pop(0)) == "COMPLETED":
-            run_step(run, [STEP])
-        if ending.isupper():
-            jobs.append(f"{len(left)} {ending} {words[words.index('--job-name') + 1]} None\n")
-        return subprocess.CompletedProcess(
-            [], ending == "refused", f"Hello\n{len(left)};here\n", ""
-        )
 
-    queue = slurm_jobs.Queue(run, Slurm(retries=1).model_copy(update={"poll_seconds": 0}))
-    with mock.patch.object(slurm_jobs, "ask_slurm", slurm):
-        if done:
-            queue.complete("out", "")
-        else:
-            with pytest.raises(UserError, match="did not finish"):
-                queue.complete("out", "")
-    assert not left
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        f"QOSMaxSubmitJobPerUserLimit\n{POLICY}",
+        "AssocMaxSubmitJobLimit",
+        "AssocGrpSubmitJobsLimit",
+        "MaxSubmitJobsPerAccount",
+        "Unable to contact slurm controller (connect failure)",
+        "Resource temporarily unavailable",
+    ],
+)
+def test_a_full_queue_is_waited_out_with_one_message_and_no_retry(tmp_path, refusal):
+    done, _, events = play(tmp_path, [refusal] * 20 + [["COMPLETED"]], retries=0)
+    assert done and events.count(refusal.split()[0]) == 1 and "FAILED" not in events
+
+
+def test_a_job_whose_submission_got_no_answer_is_not_submitted_twice(tmp_path):
+    assert play(tmp_path, [["unanswered", "RUNNING", "COMPLETED"]], retries=0)[0]
+
+
+@pytest.mark.parametrize(
+    "reason", ["launch failed requeued held", "launch_failed_requeued_held", "JobHoldMaxRequeue"]
+)
+def test_a_job_that_slurm_holds_after_a_failure_is_replaced(tmp_path, reason):
+    held = ["RUNNING", f"PENDING {reason}"]
+    done, cancelled, events = play(tmp_path / "once", [held, ["COMPLETED"]], retries=1)
+    assert done and cancelled == ["1"] and reason in events
+    assert play(tmp_path / "always", [held, held], retries=1)[:2] == (False, ["1", "2"])
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        *("QOSNotAllowed", "AccountNotAllowed", "InvalidQOS", "PartitionTimeLimit", "QOSMinGRES"),
+        *("AssocGrpCPUMinutesLimit", "QOSGrpBillingMinutes", "QOSMaxWallDurationPerJobLimit"),
+    ],
+)
+def test_a_job_that_would_wait_for_ever_is_cancelled_and_says_why(tmp_path, reason):
+    done, cancelled, events = play(tmp_path / "stays", [[f"PENDING {reason}"]], retries=5)
+    assert not done and cancelled == ["1"] and f"Slurm will not start it: {reason}" in events
+    brief = [f"PENDING {reason}"] * 5 + ["COMPLETED"]
+    assert play(tmp_path / "passes", [brief], retries=0)[:2] == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("reason", "messages"),
+    [("Priority", 0), ("JobHeldUser", 1), ("AssocGrpCPURunMinutesLimit", 1), ("SomethingNew", 1)],
+)
+def test_any_other_wait_is_named_once_unless_it_is_ordinary(tmp_path, reason, messages):
+    states = [f"PENDING {reason}"] * 50 + ["PENDING Resources", f"PENDING {reason}", "COMPLETED"]
+    done, cancelled, events = play(tmp_path, [states], retries=0)
+    assert done and not cancelled and events.count("cannot start") == messages
 
 
 def test_a_job_that_lacks_its_gpus_fails(tmp_path, monkeypatch):

@@ -4,14 +4,12 @@ import os
 import shlex
 import shutil
 import subprocess
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from rsl_fairseq.schema import Count, Section
 
-CPU_INFO = Path("/proc/cpuinfo")
 # The options of sbatch that a run sets, each with the key that decides it, if any does.
 _MANAGED = {
     option: key
@@ -31,7 +29,7 @@ _MANAGED = {
 }
 
 
-def _unmanaged(extra: str) -> str:
+def _refuse_managed_options(extra: str) -> str:
     for word in shlex.split(extra):
         option = word.partition("=")[0] if word.startswith("--") else word[:2]
         if option in _MANAGED:
@@ -40,7 +38,7 @@ def _unmanaged(extra: str) -> str:
     return extra
 
 
-_Extra = Annotated[str, AfterValidator(_unmanaged)]
+_Extra = Annotated[str, AfterValidator(_refuse_managed_options)]
 
 
 class CpuJobs(Section):
@@ -74,13 +72,13 @@ class Slurm(Section):
     """The time limit of a job."""
     retries: int = Field(10, ge=0, le=1000)
     """How often a job that ran out of time, failed or was cancelled is submitted again. It then
-    resumes. A preempted job is always submitted again."""
+    resumes. Preemption and a full queue cost no retry."""
     memory_mb: Count = 32_000
     """The memory that a job asks for."""
     gpu_model: str | None = Field(None, pattern=r"^[A-Za-z0-9_.+-]+$")
     """The kind of GPU, as in `--gres=gpu:MODEL:N`, such as `v100` or `a100-80gb`."""
     jobs: Count = 100
-    """The most jobs that are submitted at once."""
+    """The maximum number of jobs that are submitted at once."""
     poll_seconds: Count = 20
     """The time between two calls of `squeue`."""
     extra: _Extra = ""
@@ -93,7 +91,7 @@ class Machine(Section):
     cores: int = Field(default_factory=lambda: len(os.sched_getaffinity(0)), gt=0, le=10_000)
     """The cores to use; by default all. With Slurm, those of a job that prepares text."""
     gpus: int = Field(0, ge=0, le=10_000)
-    """The GPUs to use. With Slurm, the most that are asked for at once."""
+    """The GPUs to use. With Slurm, the maximum that is asked for at once."""
     gpus_per_training: Count = 1
     """The GPUs of one training. Fewer are used if each would get under 512 tokens an update."""
     jobs_per_gpu: int = Field(1, gt=0, le=64)
@@ -103,23 +101,20 @@ class Machine(Section):
     slurm: Slurm | None = None
     """Submit each step as a Slurm job."""
     precision: Literal["auto", "fp32", "fp16", "bf16"] = "fp32"
-    """`fp16` needs a GPU. `bf16` trains by autocast, and is fast only on an A100 or newer, or on a
-    CPU with instructions for it. `auto` is `fp16` on GPUs, `bf16` on such a CPU without Slurm, and
-    otherwise `fp32`."""
+    """`auto` is `fp16` on GPUs, and otherwise `fp32`. `fp16` needs a GPU. `bf16` is fast only on an
+    A100 or newer, or [on some CPUs](performance.md#bf16-on-a-cpu), and may train worse models."""
     train_batch_tokens: int = Field(4096, ge=1024, le=10**7)
-    """The most tokens that one device trains on at once. Halve it for the consistency term."""
+    """The maximum number of tokens that one device trains on at once. Halve it for the
+    consistency term."""
     decode_batch_tokens: int = Field(3000, ge=512, le=10**7)
     """The source tokens in one batch of decoding."""
 
     @field_validator("precision")
     @classmethod
-    def _chosen(cls, precision: str, info: ValidationInfo) -> str:
+    def _resolve_auto(cls, precision: str, info: ValidationInfo) -> str:
         if precision != "auto":
             return precision
-        if info.data.get("gpus"):
-            return "fp16"
-        # A cluster's nodes may have other CPUs than this one.
-        return "bf16" if not info.data.get("slurm") and cpu_has_bf16() else "fp32"
+        return "fp16" if info.data.get("gpus") else "fp32"
 
     @model_validator(mode="after")
     def _consistent(self) -> "Machine":
@@ -132,11 +127,6 @@ class Machine(Section):
         if self.precision == "fp16" and not self.gpus:
             raise ValueError("precision fp16 needs gpus; on a CPU use fp32 or bf16")
         return self
-
-
-def cpu_has_bf16() -> bool:
-    """Return whether this CPU multiplies bfloat16 numbers itself. Others emulate that, slowly."""
-    return not {"avx512_bf16", "amx_bf16"}.isdisjoint(CPU_INFO.read_text().split())
 
 
 def visible_gpus() -> list[str]:

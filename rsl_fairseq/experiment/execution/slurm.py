@@ -13,7 +13,8 @@ from rsl_fairseq.experiment.config.machine import Slurm
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.shell import command, flags
 
-_PASSING = re.compile("down, drained or reserved|nodes are busy|SubmitJob")  # No setting's fault.
+# What sbatch says if it refuses a job only for now, such as QOSMaxSubmitJobPerUserLimit.
+CLUSTER_IS_BUSY = re.compile("SubmitJob|down, drained or reserved|nodes are busy|inactive or drain")
 
 
 def request(slurm: Slurm, step: Step) -> list[str]:
@@ -34,27 +35,22 @@ def request(slurm: Slurm, step: Step) -> list[str]:
     ) + shlex.split(settings.extra)
 
 
-def check_available() -> None:
-    """Raise `UserError` unless this machine has Slurm's commands."""
-    if missing := [
-        name for name in ("sbatch", "squeue", "scancel", "sinfo") if not shutil.which(name)
-    ]:
-        raise UserError(
-            f"The machine file names Slurm, but there is no {missing[0]}. Use a login node."
-        )
-
-
 def check_requests(slurm: Slurm, steps: Sequence[Step]) -> None:
     """Raise `UserError` if Slurm would refuse the job of one of `steps`. Nothing is submitted."""
-    check_available()
+    for name in ("sbatch", "squeue", "scancel", "sinfo"):
+        if not shutil.which(name):
+            raise UserError(
+                f"The machine file names Slurm, but there is no {name}. Use a login node."
+            )
     refusals = []
-    for step in {(step.gpus, step.threads): step for step in reversed(steps)}.values():
+    one_of_each_size = {(step.gpus, step.threads): step for step in reversed(steps)}
+    for step in one_of_each_size.values():
         words = "sbatch", "--test-only", *request(slurm, step), "--wrap", "true"
         answer = ask_slurm(*words)
         if not answer.returncode:
             cause = _beyond_time_limit(_settings(slurm, step), answer.stderr)
         else:
-            cause = "" if _PASSING.search(answer.stderr) else answer.stderr.strip()
+            cause = "" if CLUSTER_IS_BUSY.search(answer.stderr) else answer.stderr.strip()
         if cause:
             keys = "slurm" if step.gpus else "slurm.cpu, or else slurm"
             refusals.append(
@@ -79,7 +75,6 @@ def ask_slurm(*words: object) -> subprocess.CompletedProcess[str]:
         errors="replace",
         env=kept,
         start_new_session=True,
-        check=False,
     )
 
 
@@ -88,7 +83,7 @@ def _settings(slurm: Slurm, step: Step) -> Slurm:
 
 
 def _beyond_time_limit(settings: Slurm, accepted: str) -> str:
-    """`sbatch` accepts a job that asks for more time than its partition gives. It never starts."""
+    """Return a complaint if `minutes` is above the partition's limit, which `sbatch` lets pass."""
     partition = settings.partition or "".join(re.findall(r"in partition (\S+)", accepted)[:1])
     if settings.qos or not partition:  # A quality of service may lift the limit.
         return ""
@@ -97,5 +92,5 @@ def _beyond_time_limit(settings: Slurm, accepted: str) -> str:
     parts = [re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):\d+", limit) for limit in limits]
     minutes = [int(x[1] or 0) * 1440 + int(x[2] or 0) * 60 + int(x[3]) for x in parts if x]
     if not minutes or len(minutes) < len(limits) or settings.minutes <= max(minutes):
-        return ""  # Also if a limit is `infinite`.
+        return ""  # A limit that does not match is `infinite`.
     return f"`minutes` is {settings.minutes}, but the partition {partition} allows {max(minutes)}."
