@@ -1,11 +1,15 @@
 """What the report says of given results."""
 
 import base64
+import json
 import re
+import shutil
 
 import pytest
 
+from rsl_fairseq.experiment.reporting.comparison import runs_table
 from rsl_fairseq.experiment.reporting.figures import bleu_by_round
+from rsl_fairseq.experiment.reporting.stored_results import read_results
 from rsl_fairseq.experiment.reporting.tables import controls_table, scores_table
 from rsl_fairseq.experiment.reporting.verdict import verdict
 
@@ -118,6 +122,24 @@ def test_a_p_that_an_earlier_release_stored_is_marked_and_makes_no_verdict():
     text, table = " ".join(verdict(stored)), controls_table(stored).render("markdown")
     assert "m of continued: significance unknown." in text and "p = " not in text
     assert "0.010" in table and "earlier release" in table and "randomization" not in table
+
+
+def test_the_verdict_ends_with_the_runs_notes():
+    assert verdict(results("base", base=20) | {"notes": ["A note."]})[-1] == "A note."
+
+
+def test_runs_with_the_same_weights_are_said_to_differ_in_their_search_alone(release_1, tmp_path):
+    first, second = release_1 / "run", shutil.copytree(release_1 / "run", tmp_path / "run")
+    decoding = second / "base/two/decoding.json"
+    decoding.write_text(json.dumps(json.loads(decoding.read_text()) | {"beam": 9}))
+    runs = [(run, read_results(run)) for run in (first, second)]
+    table = runs_table(runs)
+    assert ["beam 9," in row[1] for row in table.rows] == [False, True]
+    assert (
+        table.notes[0] == f"{second} has the same weights as {first}: only the search can differ."
+    )
+    shutil.copyfile(second / "base/one/model.pt", second / "base/two/model.pt")
+    assert "same weights" not in runs_table(runs).render("markdown")
 
 
 def test_seeds_are_one_row_with_their_mean_and_spread():

@@ -12,7 +12,9 @@ from rsl_fairseq.experiment.reporting.stored_results import Results
 from rsl_fairseq.experiment.reporting.systems import by_identity, identity, mean
 from rsl_fairseq.experiment.reporting.tables import P_VALUE_NOTE, Table, signatures, spread
 from rsl_fairseq.inference.metrics import Scorer
+from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.inference.significance import p_value
+from rsl_fairseq.storage import checksum
 from rsl_fairseq.text.readers.lines import read_lines
 from rsl_fairseq.text.text_pipeline import TextSettings
 
@@ -28,12 +30,16 @@ def runs_table(runs: Sequence[tuple[Path, Results]]) -> Table:
     language, metric = TextSettings.load(first / layout.DATA).target, results["metric"]
     tokenizer = (read_yaml(first / layout.CONFIG).get("evaluation") or {}).get("bleu_tokenizer")
     key, title = METRIC_KEYS[metric], METRIC_TITLES[metric]
-    rows = [[str(run), " ".join(map(str, identity(its["best"])))] for run, its in runs]
+    rows = [[str(run), _description(run, its)] for run, its in runs]
     headers = ["run", "kept model"]
     notes = [
         "Gains are over the first run. An empty score is of a set that the run does not have.",
         P_VALUE_NOTE,
     ]
+    weights = [checksum(_kept_folder(run, its) / layout.MODEL) for run, its in runs]
+    for (run, _), own in zip(runs[1:], weights[1:], strict=True):
+        if own == weights[0]:
+            notes.insert(0, f"{run} has the same weights as {first}: only the search can differ.")
     for name, lines in _sets(first, results).items():
         scorer = Scorer([row[1:] for row in lines], language, tokenizer)
         outputs = [_translations(run, its, lines) for run, its in runs]
@@ -51,6 +57,17 @@ def runs_table(runs: Sequence[tuple[Path, Results]]) -> Table:
         if not any(cells):
             raise UserError(f"{run} has no dev or test set with the same text as one of {first}'s.")
     return Table("Runs", headers, rows, 2, notes)
+
+
+def _kept_folder(run: Path, results: Results) -> Path:
+    kept = next(x for x in results["scores"] if results["best"].items() <= x.items())
+    return run / str(kept["folder"])
+
+
+def _description(run: Path, results: Results) -> str:
+    method, number, model = identity(results["best"])
+    search = DecodingSettings.load(_kept_folder(run, results))
+    return f"{method} {number} {model}, beam {search.beam}, length penalty {search.length_penalty}"
 
 
 def _sets(run: Path, results: Results) -> dict[str, Rows]:

@@ -34,7 +34,7 @@ def verdict(results: Results) -> list[str]:
         lines.append(f"Its translation of {name} is the run's {file}.")
     for name in sets:
         lines += _against_outside(results, name)
-    return [*lines, *_warnings(results), *_for_ctranslate2(results)]
+    return [*lines, *_warnings(results), *_for_ctranslate2(results), *results.get("notes", [])]
 
 
 def _warnings(results: Results) -> Iterator[str]:
