@@ -21,10 +21,13 @@ def status(run: options.Run) -> None:
         return
     statuses = folder.survey(steps)
     for step in steps:
-        state, note = "running" if folder.is_running(step) else "to do", ""
-        if statuses[step.name].done:
-            seconds = statuses[step.name].usage.get("seconds")
-            state, note = "done", "" if seconds is None else f"{seconds:,.0f} s"
-            note += "  (freed)" * statuses[step.name].freed
+        status, note = statuses[step.name], ""
+        state = "running" if folder.is_running(step) else "to do"
+        if status.done:
+            state = "done"
+            if "seconds" in status.usage:
+                note = f"{status.usage['seconds']:,.0f} s"
+            if status.freed:
+                note += "  (freed)"
         print(f"{state:8}{step.name:60}{note:>10}".rstrip())
     print(f"{sum(each.done for each in statuses.values())} of {len(steps)} steps are done.")

@@ -1,5 +1,6 @@
-"""The estimate of a run's cost. Its times are checked against real runs, in docs/performance.md."""
+"""The estimate of a run's cost."""
 
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -8,12 +9,13 @@ from experiments import rsl, write_config
 from toys import STEPWISE, make_model, make_task
 
 from rsl_fairseq import UserError
-from rsl_fairseq.cli.checks.costs.disk import Disk
+from rsl_fairseq.cli.checks.costs.disk import Disk, check_disk
 from rsl_fairseq.cli.checks.costs.sizes import shape, weights
 from rsl_fairseq.cli.checks.costs.table import _wall
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.config.models import Model
 from rsl_fairseq.experiment.execution.controller import Controller
+from rsl_fairseq.experiment.execution.run_folder import Status
 from rsl_fairseq.experiment.planning.step import Step
 
 
@@ -51,6 +53,31 @@ def test_the_disk_grows_with_the_monolingual_text_and_a_full_one_is_refused(tmp_
     assert not (tmp_path / "run").exists()
 
 
+def test_a_run_that_fitted_the_disk_still_fits_after_writing_checkpoints(tmp_path, monkeypatch):
+    controller = Controller(write_config(tmp_path), tmp_path / "run", machine := Machine(cores=1))
+    steps = [step for step in controller.steps if step.name == "base/one/train"]
+    controller.statuses["base/one/train"] = Status("will run", key="key")
+    disk = Disk(controller.experiment, controller.inputs, machine)
+    written = int(disk.temporary(steps))
+    free = SimpleNamespace(free=disk.kept(steps) + 1)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: free)
+
+    def write_checkpoints(key):
+        (folder,) = steps[0].checkpoint_folders(key)
+        (tmp_path / "run" / folder).mkdir(parents=True)
+        with (tmp_path / "run" / folder / "checkpoint_last.pt").open("wb") as file:
+            file.truncate(written)
+
+    write_checkpoints("earlier_settings")
+    with pytest.raises(UserError, match="need about"):
+        check_disk(controller, steps)
+    write_checkpoints("key")
+    check_disk(controller, steps)
+    free.free /= 2
+    with pytest.raises(UserError, match="need about"):
+        check_disk(controller, steps)
+
+
 @pytest.mark.slow
 def test_each_stage_has_a_row_and_absent_gpus_give_no_times(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
@@ -58,7 +85,7 @@ def test_each_stage_has_a_row_and_absent_gpus_give_no_times(tmp_path, monkeypatc
     output = rsl("run", config, "--out", tmp_path / "run", "--dry-run", "--until", "e_step")
     rows = [line.replace(" ", "").split("|")[1:-1] for line in output.splitlines() if "|" in line]
     assert [row[0] for row in rows[2:]] == ["prepare", "base", "labels", "e_step_1", "all"]
-    assert rows[0][2] == "core-hours" and float(rows[-1][1].removesuffix("min")) > 0
+    assert rows[0][2] == "core-hours" and re.fullmatch(r"[1-9]\d*(s|min)", rows[-1][1])
     (tmp_path / "gpus.yaml").write_text("gpus: 8")
     output = rsl("check", config, "--machine", tmp_path / "gpus.yaml")
     assert "GPU-hours" in output and "There are no times" in output and " min" not in output

@@ -51,9 +51,8 @@ def findings() -> Iterator[Finding]:
         if not shutil.which(program, path=path):
             yield Finding(False, f"{program} is not on the PATH, and the steps call it.")
     for extra, module in _EXTRAS.items():
-        yield Finding(
-            True, f"The extra `{extra}` is {'' if find_spec(module) else 'not '}installed."
-        )
+        state = "installed" if find_spec(module) else "not installed"
+        yield Finding(True, f"The extra `{extra}` is {state}.")
     yield from gpu_findings(importlib.import_module("torch"), len(visible_gpus()))
 
 
@@ -68,14 +67,11 @@ def gpu_findings(torch: Any, listed: int) -> Iterator[Finding]:
         yield Finding(not listed, text if listed else "There is no GPU. Runs will use the CPU.")
         return
     for index in range(torch.cuda.device_count()):
-        name, (major, minor) = (
-            torch.cuda.get_device_name(index),
-            torch.cuda.get_device_capability(index),
-        )
-        gpu = f"GPU {index}, {name} (sm_{major}{minor}),"
+        major, minor = torch.cuda.get_device_capability(index)
+        gpu = f"GPU {index}, {torch.cuda.get_device_name(index)} (sm_{major}{minor}),"
         if not _has_kernels(torch.cuda.get_arch_list(), major, minor):
             advice = (
-                f"Install the CUDA 12.6 build: {_CU126}" if major < 8 else "Install a newer one."
+                "Install a newer one." if major >= 8 else f"Install the CUDA 12.6 build: {_CU126}"
             )
             yield Finding(False, f"{gpu} is not supported by this build of torch. {advice}")
             continue
@@ -85,11 +81,12 @@ def gpu_findings(torch: Any, listed: int) -> Iterator[Finding]:
         except RuntimeError as error:
             yield Finding(False, f"{gpu} fails a matrix product: {error}")
         else:
-            yield Finding(True, f"{gpu} works. Use precision fp16{', or bf16' * (major >= 8)}.")
+            precisions = "fp16, or bf16" if major >= 8 else "fp16"
+            yield Finding(True, f"{gpu} works. Use precision {precisions}.")
 
 
 def _has_kernels(built: Sequence[str], major: int, minor: int) -> bool:
-    """Compiled kernels serve later GPUs of their generation, and PTX all later ones."""
+    """Return whether a build fits a GPU. `sm_` serves its generation, and `compute_` all later."""
     for kind, _, number in (name.partition("_") for name in built):
         generation, revision = divmod(int("".join(filter(str.isdigit, number))), 10)
         if (generation, revision) <= (major, minor) and (kind == "compute" or generation == major):

@@ -1,19 +1,27 @@
 """The checks that need torch or fairseq."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from typing import TypeVar
 
 from rsl_fairseq.cli.checks.fairseq_flags import check_flags
 from rsl_fairseq.cli.checks.models import check_outside_models
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.planning.step import Step
 
+T = TypeVar("T")
+
 
 def preflight(experiment: Experiment, pending: Sequence[Step]) -> None:
-    """Make these checks in a process of their own, so that the controller stays small."""
+    """Raise `UserError` if a pending step has flags or a model from elsewhere that cannot work."""
+    in_own_process(_check, experiment, pending)
+
+
+def in_own_process(function: Callable[..., T], *arguments: object) -> T:
+    """Call `function` in a child process, so that this one stays small, without torch."""
     with ProcessPoolExecutor(1, get_context("fork")) as pool:
-        pool.submit(_check, experiment, pending).result()
+        return pool.submit(function, *arguments).result()
 
 
 def _check(experiment: Experiment, pending: Sequence[Step]) -> None:

@@ -25,7 +25,7 @@ def try_lock(path: Path) -> Iterator[IO[str] | None]:
 
 
 def is_locked(path: Path) -> bool:
-    """Asks for a shared lock, so that two who ask do not see each other."""
+    """Return whether a process holds the lock. Asking takes a shared one, which others ignore."""
     try:
         with path.open() as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

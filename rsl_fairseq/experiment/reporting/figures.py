@@ -1,7 +1,8 @@
-"""The report's figures, as SVG in data addresses."""
+"""The report's figures, as SVG in data URLs."""
 
 import base64
 import io
+import math
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -17,7 +18,7 @@ from rsl_fairseq.experiment.reporting.systems import by_identity, mean
 from rsl_fairseq.experiment.reporting.training_log import validation_losses
 
 Curves = dict[str, dict[str, dict[int, float]]]  # by model, then by method
-_ACROSS = 3
+_MAX_COLUMNS = 3
 
 
 def bleu_by_round(results: Results) -> str:
@@ -54,18 +55,19 @@ def diversity_map(entry: dict[str, Any]) -> str:
     axes.imshow(entry["bleu"], cmap="Blues", vmin=0, vmax=100)
     axes.set_xticks(range(len(names)), names, rotation=45, ha="right")
     axes.set_yticks(range(len(names)), names)
-    axes.set_title(entry["method"] + f", round {entry['round']}" * bool(entry["round"]))
+    method, number = entry["method"], entry["round"]
+    axes.set_title(f"{method}, round {number}" if number else method)
     for i, row in enumerate(entry["bleu"]):
         for j, bleu in enumerate(row):
             colour = "white" if bleu > 55 else "black"
             axes.text(j, i, f"{bleu:.0f}", ha="center", va="center", color=colour)
-    return _address(figure)
+    return _data_url(figure)
 
 
-def _panels(curves: Curves, across: str, up: str, marker: str) -> str:
-    """One for each model, with a line for each method."""
-    columns = max(min(len(curves), _ACROSS), 1)
-    rows = max(-(-len(curves) // columns), 1)
+def _panels(curves: Curves, x_label: str, y_label: str, marker: str) -> str:
+    """Return a figure with a panel for each model, and in it a line for each method."""
+    columns = max(min(len(curves), _MAX_COLUMNS), 1)
+    rows = max(math.ceil(len(curves) / columns), 1)
     figure = Figure((3.2 * columns + 1.6, 2.5 * rows + 0.3), layout="constrained")
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False).flatten()
     methods = list(dict.fromkeys(method for own in curves.values() for method in own))
@@ -73,26 +75,21 @@ def _panels(curves: Curves, across: str, up: str, marker: str) -> str:
     for axes, (model, own) in zip(grid, curves.items(), strict=False):
         for method, points in own.items():
             at = methods.index(method)
-            style = {
-                "color": f"C{at}",
-                "linestyle": ("-", "--", ":")[at // 10 % 3],
-                "zorder": 99 - at,
-            }
-            (lines[method],) = axes.plot(
-                list(points), list(points.values()), marker=marker, **style
-            )
+            dashes = ("-", "--", ":")[at // 10 % 3]  # There are ten colours.
+            style = {"color": f"C{at}", "linestyle": dashes, "marker": marker, "zorder": 99 - at}
+            (lines[method],) = axes.plot(list(points), list(points.values()), **style)
         axes.set_title(model)
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", alpha=0.3)
     for axes in grid[len(curves) :]:
         axes.set_visible(False)
-    figure.supxlabel(across, fontsize="medium")
-    figure.supylabel(up, fontsize="medium")
+    figure.supxlabel(x_label, fontsize="medium")
+    figure.supylabel(y_label, fontsize="medium")
     figure.legend(lines.values(), lines, loc="outside right upper", frameon=False)
-    return _address(figure)
+    return _data_url(figure)
 
 
-def _address(figure: Figure) -> str:
+def _data_url(figure: Figure) -> str:
     figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()

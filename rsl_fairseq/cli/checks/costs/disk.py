@@ -2,6 +2,9 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
+from heapq import nlargest
+from pathlib import Path
 
 from rsl_fairseq.cli.checks.costs.sizes import shape, vocabulary_size, weights
 from rsl_fairseq.errors import UserError
@@ -13,61 +16,67 @@ from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.text.language.codes import script
 
-_BYTES_A_STEP = 30_000  # for its log and its record
+_BYTES_PER_STEP = 30_000  # for its log and its record
 # Stored text is plain, in ids or gzipped. This is the mean of those forms, in bytes of plain text.
 _STORED_SHARE = 0.85
 
 
 class Disk:
+    """Estimates the disk space of a run's steps."""
+
     def __init__(self, experiment: Experiment, inputs: Inputs, machine: Machine) -> None:
         self._experiment, self._inputs, self._machine = experiment, inputs, machine
         self._vocabulary = vocabulary_size(experiment, inputs)
-        self._weights: dict[str, int] = {}
 
     def kept(self, steps: Sequence[Step]) -> float:
         """Return the bytes that these steps leave behind."""
         stored = sum(self._one_copy(work) * work.copies for step in steps for work in step.work)
-        return stored + _BYTES_A_STEP * len(steps)
+        return stored + _BYTES_PER_STEP * len(steps)
 
-    def passing(self, steps: Sequence[Step]) -> float:
+    def temporary(self, steps: Sequence[Step]) -> float:
         """Return the bytes of the checkpoints that trainings hold only while they run."""
-        most = max(schedule.average for *_, schedule in self._experiment.trainings())
-        sizes = sorted(
-            (self._one_copy(step.work[0]) for step in steps if step.phases), reverse=True
-        )
-        return (
-            3 * (most + 2) * sum(sizes[: slots(self._machine) // self._machine.gpus_per_training])
-        )
+        checkpoints = 2 + max(schedule.average for *_, schedule in self._experiment.trainings())
+        at_once = slots(self._machine) // self._machine.gpus_per_training
+        largest = nlargest(at_once, (self._one_copy(step.work[0]) for step in steps if step.phases))
+        return 3 * checkpoints * sum(largest)  # Each has the weights and Adam's two moments.
 
     def _one_copy(self, work: Work) -> float:
         if work.kind == "train":
-            if (key := repr(model := work.models[0])) not in self._weights:
-                found, joint = (
-                    shape(model, self._experiment.training.flags),
-                    self._experiment.text.joint,
-                )
-                self._weights[key] = weights(found, self._vocabulary, joint)
-            return 4 * self._weights[key]
+            model = shape(work.models[0], self._experiment.training.flags)
+            return 4 * weights(model, self._vocabulary, self._experiment.text.joint)
         contents = self._inputs.contents(work.split)
         line = sum(x.characters for x in contents) / max(sum(x.rows for x in contents), 1)
-        width = max(1 if script(x) == "Latn" else 2.5 for x in self._experiment.pair)
-        return work.amount * line * width * _STORED_SHARE
+        character_bytes = max(1 if script(x) == "Latn" else 2.5 for x in self._experiment.pair)
+        return work.amount * line * character_bytes * _STORED_SHARE
 
 
 def check_disk(controller: Controller, pending: Sequence[Step]) -> None:
     """Raise a `UserError` if the disk cannot hold the outputs of the steps that will run."""
-    steps = [step for step in pending if controller.statuses[step.name].state == "will run"]
-    disk, run = (
-        Disk(controller.experiment, controller.inputs, controller.machine),
-        controller.folder.path,
-    )
+    run, statuses = controller.folder.path, controller.statuses
+    steps, written = [], 0
+    for step in pending:
+        status = statuses[step.name]
+        # A step with a record has its outputs on the disk, unless `rsl clean` has freed them.
+        if status.state == "will run" and (status.freed or not status.record):
+            steps.append(step)
+            for folder in step.checkpoint_folders(status.key) if status.key else ():
+                written += _bytes_in(run / folder)  # An interrupted training needs so much less.
+    disk = Disk(controller.experiment, controller.inputs, controller.machine)
     free = shutil.disk_usage(next(x for x in (run, *run.parents) if x.exists())).free
-    if (needed := disk.kept(steps) + disk.passing(steps)) > free:
+    if (needed := disk.kept(steps) + disk.temporary(steps) - written) > free:
         raise UserError(
             f"The steps to run need about {size(needed)}, but the disk of {run} has {size(free)}"
             " free. Give --out another disk, free space with `rsl clean`, or do fewer stages at"
             " once with --until."
         )
+
+
+def _bytes_in(folder: Path) -> int:
+    total = 0
+    for file in folder.glob("*"):
+        with suppress(FileNotFoundError):  # A job from an earlier start may be pruning them.
+            total += file.stat().st_size
+    return total
 
 
 def slots(machine: Machine) -> int:

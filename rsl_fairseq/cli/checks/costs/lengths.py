@@ -17,7 +17,7 @@ _LEARNED_FROM, _MEASURED_ON = 10_000, 200  # lines
 
 
 class Lengths:
-    """From the first lines of each corpus, which tell the subwords of a character."""
+    """Estimates lengths from the subwords per character in the first lines of each corpus."""
 
     def __init__(self, experiment: Experiment, inputs: Inputs, vocabulary: int) -> None:
         self._inputs, bitext = inputs, inputs.training["train"]
@@ -25,23 +25,22 @@ class Lengths:
         self._known: dict[str, tuple[float, float]] = {}
         sources, targets = zip(*_first(bitext, _MEASURED_ON), strict=True)
         start = time.thread_time()
-        totals = [
-            sum(len(f(x)) for x in side)
-            for f, side in zip(self._split, (sources, targets), strict=True)
-        ]
-        middle, self._growth = time.thread_time(), totals[1] / totals[0]
+        source_subwords = sum(len(self._split[0](line)) for line in sources)
+        target_subwords = sum(len(self._split[1](line)) for line in targets)
+        middle, self._target_over_source = time.thread_time(), target_subwords / source_subwords
         Scorer([[line] for line in targets], experiment.pair[1]).statistics(targets, "chrf")
-        subwords = totals[1] + len(targets)
-        self.seconds_to_encode = (middle - start) / sum(totals)  # for each subword
-        self.seconds_to_compare = (time.thread_time() - middle) / subwords  # by chrF
+        # Both are per subword. Comparing is by chrF.
+        self.seconds_to_encode = (middle - start) / (source_subwords + target_subwords)
+        self.seconds_to_compare = (time.thread_time() - middle) / (target_subwords + len(targets))
 
     def of(self, split: str) -> tuple[float, float]:
         """Return the mean subwords of a split's lines and of their translations, with EOS."""
         if split not in self._known:
-            side, contents = int(split == "mono_target"), self._inputs.contents(split)
+            side, contents = 1 if split == "mono_target" else 0, self._inputs.contents(split)
             total = sum(x.characters * self._per_character(x, side) for x in contents if x.rows)
             mean = total / max(sum(x.rows for x in contents), 1)
-            self._known[split] = mean + 1, mean * self._growth ** (-1 if side else 1) + 1
+            ratio = 1 / self._target_over_source if side else self._target_over_source
+            self._known[split] = mean + 1, mean * ratio + 1
         return self._known[split]
 
     def _per_character(self, content: Content, side: int) -> float:

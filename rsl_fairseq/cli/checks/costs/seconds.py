@@ -13,17 +13,17 @@ from rsl_fairseq.experiment.planning.inputs import Inputs
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.experiment.planning.work import Work
 
-_TRAINER = 1.1  # for the optimizer, the batches, and the loss on dev
-_SEARCH = 1.25  # for the steps after the best translation's end, and for the output
-_SCORING = 0.17  # of training on a token: no backward pass, and shared prefixes
-_STORING = 0.04  # of comparing a line by chrF
-_STARTING_A_TOOL = 0.25  # of importing fairseq
+_TRAINING_OVERHEAD = 1.1  # for the optimizer, the batches, and the loss on dev
+_SEARCH_OVERHEAD = 1.25  # for the steps after the best translation's end, and for the output
+_SCORING_OVER_TRAINING = 0.17  # Scoring has no backward pass, and candidates share prefixes.
+_STORING_OVER_CHRF = 0.04  # the time to store a line, over that to compare it by chrF
+_TOOL_START_OVER_IMPORT = 0.25  # the time to start a tool, over that to import fairseq
 
 
 def step_seconds(
     experiment: Experiment, inputs: Inputs, machine: Machine, steps: Sequence[Step]
-) -> dict[str, float] | None:
-    """Return each step's wall time on its own devices. None if those cannot be timed here."""
+) -> dict[str, float]:
+    """Return each step's wall time on its own devices, or nothing if those are not here."""
     start = time.thread_time()
     import torch
 
@@ -32,14 +32,17 @@ def step_seconds(
     importing = time.thread_time() - start
     check_flags(experiment, on_gpu=bool(machine.gpus))  # The models are built with some of them.
     if machine.gpus and not torch.cuda.is_available():
-        return None
+        return {}
     torch.set_num_threads(machine.threads_per_job)
     rates, found = _Rates(experiment, inputs, machine), {}
     for step in steps:
-        starts = 2 * len(step.phases) or any(work.models for work in step.work)
-        helpers = step.gpus if step.phases else step.threads * (step.stage == "prepare")
-        working = sum(map(rates.seconds, step.work)) / max(helpers, 1)
-        found[step.name] = importing * (_STARTING_A_TOOL + starts) + working
+        if step.phases:  # Each phase imports fairseq twice: to resume, and to train.
+            imports, workers = 2 * len(step.phases), max(step.gpus, 1)
+        else:
+            imports = 1 if any(work.models for work in step.work) else 0
+            workers = step.threads if step.stage == "prepare" else 1
+        working = sum(map(rates.seconds, step.work)) / workers
+        found[step.name] = importing * (_TOOL_START_OVER_IMPORT + imports) + working
     return found
 
 
@@ -55,17 +58,21 @@ class _Rates:
         if not work.amount or work.kind == "outside":
             return 0
         if work.kind == "train":
-            return work.amount * self._rate("training", work.models[0], work.width) * _TRAINER
+            return (
+                work.amount
+                * self._rate("training", work.models[0], work.width)
+                * _TRAINING_OVERHEAD
+            )
         source, target = lengths.of(work.split)
         if work.kind == "search":
             step = sum(self._rate("searching", model, work.width) for model in work.models)
-            return work.amount * target * step * _SEARCH
+            return work.amount * target * step * _SEARCH_OVERHEAD
         if work.kind == "score":
             token = self._rate("training", work.models[0], self._machine.decode_batch_tokens)
-            return work.amount * work.width * target * token * _SCORING
+            return work.amount * work.width * target * token * _SCORING_OVER_TRAINING
         if work.kind == "encode":
             return work.amount * source * lengths.seconds_to_encode
-        share = _STORING if work.kind == "store" else 1
+        share = _STORING_OVER_CHRF if work.kind == "store" else 1
         return work.amount * work.width * target * lengths.seconds_to_compare * share
 
     def _rate(self, what: str, model: Model, width: int) -> float:

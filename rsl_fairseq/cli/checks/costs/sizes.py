@@ -25,9 +25,8 @@ def vocabulary_size(experiment: Experiment, inputs: Inputs) -> int:
         return len(Dictionary(language_files(folder, experiment.pair[1])[0]).symbols)
     if text.existing:
         return len(Dictionary(text.existing.target_dictionary).symbols)
-    return (
-        text.size or default_size(experiment.pair, inputs.training["train"].rows)
-    ) + _BYTE_SYMBOLS
+    subwords = text.size or default_size(experiment.pair, inputs.training["train"].rows)
+    return subwords + _BYTE_SYMBOLS
 
 
 def shape(model: Model, more_flags: str) -> Namespace:
@@ -52,4 +51,5 @@ def weights(shape: Namespace, vocabulary: int, joint: bool) -> int:
     elif shape.family == "rsl_convs2s":
         encoder, decoder = 6 * source**2, 8 * target**2
     layers = shape.encoder_layers * encoder + shape.decoder_layers * decoder
-    return int(layers + vocabulary * (target + source * (not joint)))
+    embeddings = vocabulary * (target if joint else target + source)
+    return int(layers + embeddings)

@@ -17,7 +17,7 @@ from rsl_fairseq.text.dictionary import EOS, SPECIALS
 from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss
 
 # A CPU's time is linear in the batch, so a large model is timed on a small one.
-_CPU_WORK, _FEWEST_TOKENS = 10**9, 300  # weights times tokens
+_MAX_WEIGHTS_TIMES_TOKENS, _MIN_TOKENS = 10**9, 300
 _STEPS = 8
 
 
@@ -31,12 +31,9 @@ class Stopwatch:
         for index in range(vocabulary - len(dictionary)):
             dictionary.add_symbol(str(index))
         self._task = TranslationTask(TranslationConfig(), dictionary, dictionary)
-        self._machine, self._hardware = (
-            machine,
-            Hardware("cuda" if machine.gpus else "cpu", machine.precision),
-        )
+        self._machine, self._device = machine, "cuda" if machine.gpus else "cpu"
         model = FAMILIES[settings.pop("family")].build_model(ModelConfig(**settings), self._task)
-        self._model: Any = model.to(self._hardware.device, self._hardware.dtype)
+        self._model: Any = model.to(self._device, Hardware(precision=machine.precision).dtype)
         self._source, self._target = (max(round(each), 2) for each in lengths)
 
     def training(self, tokens_per_update: int) -> float:
@@ -50,17 +47,15 @@ class Stopwatch:
             lengths = source.new_full([rows], self._source)
             features, extra = self._model.train()(source, lengths, target, features_only=True)
             labels = Labels(target.flatten(), ones, ones / 10)
-            likelihood_loss(features.flatten(0, 1)[None], extra["output_weight"], labels)[
-                0
-            ].backward()
+            losses = likelihood_loss(features.flatten(0, 1)[None], extra["output_weight"], labels)
+            losses[0].backward()
 
         return self._seconds(update) / (rows * longer)
 
     def searching(self, beam: int) -> float:
         """Return the seconds for each step of each sentence, with a share of its encoding."""
-        source = self._lines(
-            self._rows(self._machine.decode_batch_tokens, self._source), self._source
-        )
+        rows = self._rows(self._machine.decode_batch_tokens, self._source)
+        source = self._lines(rows, self._source)
         options = Namespace(beam=beam, min_len=_STEPS, max_len_b=_STEPS)
         generator = self._task.build_generator([self._model.eval()], options)
         lengths = source.new_full([len(source)], self._source)
@@ -73,16 +68,16 @@ class Stopwatch:
     def _rows(self, tokens: int, length: int) -> int:
         if not self._machine.gpus:
             count = sum(each.numel() for each in self._model.parameters())
-            tokens = min(tokens, max(_CPU_WORK // count, _FEWEST_TOKENS))
+            tokens = min(tokens, max(_MAX_WEIGHTS_TIMES_TOKENS // count, _MIN_TOKENS))
         return max(tokens // length, 1)
 
     def _lines(self, rows: int, length: int) -> torch.Tensor:
         lines = torch.randint(len(SPECIALS), len(self._task.tgt_dict), (rows, length))
         lines[:, -1] = EOS
-        return lines.to(self._hardware.device)
+        return lines.to(self._device)
 
     def _seconds(self, work: Callable[[], object]) -> float:
-        """The quickest of a few tries, since the first fills caches."""
+        """Return the quickest of a few tries, since the first fills caches."""
         on_gpu, found = bool(self._machine.gpus), list[float]()
         clock = time.perf_counter if on_gpu else time.thread_time
         while len(found) < 2 or (len(found) < 4 and sum(found) < 0.3):
