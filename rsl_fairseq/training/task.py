@@ -58,6 +58,7 @@ class RSLTranslationTask(TranslationTask):
         """Return an epoch's batches. Those of the training set fill a whole number of updates."""
         if isinstance(dataset, Mixture):
             dataset.batches_per_update = options.get("num_shards", 1) * self.cfg.update_freq[-1]
+            dataset.max_positions = options.get("max_positions")
         return super().get_batch_iterator(dataset, **options)
 
     def build_criterion(self, cfg: Any, *args: Any, **kwargs: Any) -> Any:

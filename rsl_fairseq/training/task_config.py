@@ -63,6 +63,15 @@ class RSLTranslationConfig(TranslationConfig):
         False, "drop, blank and move words of back-translated sources, anew in each epoch"
     )
 
+    join_share: float = flag(
+        0.0, "the share of pairs that is joined with one or two random others, anew in each epoch"
+    )
+    span_share: float = flag(
+        0.0,
+        "the share of pairs that gets placeholder symbols on both sides, at words that translate"
+        " each other, anew in each epoch",
+    )
+
     augmentation: Augmentation = flag(  # type: ignore[valid-type]
         "none", "paraphrase each source anew in each epoch, by dropping words or swapping two"
     )

@@ -81,7 +81,7 @@ def test_ranks_that_fairseq_spawns_train_with_loader_workers(data, tmp_path):
 def test_with_a_gpus_loader_each_epochs_worker_ends_with_its_epoch(data, tmp_path, monkeypatch):
     """A run on a GPU leaves fairseq's loader worker and its buffer on."""
     flags = "--real-per-pseudo", 0.5, "--dropout", 0.3, "--cpu", "--disable-validation"
-    flags += "--total-num-update", 30
+    flags += "--total-num-update", 30, "--join-share", 0.1
     run_fairseq("train", data, *m_step(data, tmp_path / "plain", 30, *flags))
     before, workers = set(multiprocessing.active_children()), []
 
@@ -95,7 +95,7 @@ def test_with_a_gpus_loader_each_epochs_worker_ends_with_its_epoch(data, tmp_pat
         run_fairseq("train", data, *m_step(data, tmp_path / "loader", 30, *flags, *loader))
     finally:
         gc.enable()
-    assert len(workers) >= 10 and max(workers) <= 3
+    assert len(workers) >= 9 and max(workers) <= 3
     found, wanted = (weights_of(tmp_path / name / LAST) for name in ("loader", "plain"))
     assert_close(found, wanted, rtol=0, atol=0)
 

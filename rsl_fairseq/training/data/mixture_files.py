@@ -9,11 +9,13 @@ import numpy as np
 from fairseq.data import Dictionary
 from fairseq.data.data_utils import load_indexed_dataset
 
+from rsl_fairseq.training.data.edit_plan import EditShares
 from rsl_fairseq.training.data.mapped_array import MappedArray
 from rsl_fairseq.training.data.mixture import Mixture
 from rsl_fairseq.training.data.paraphrases import Paraphraser
 from rsl_fairseq.training.data.parts import Edit, Pairs, PseudoPairs
-from rsl_fairseq.training.data.source_edits import DropWords, MarkBackTranslation, SwapWords
+from rsl_fairseq.training.data.source_edits import DropWords, NoiseWords, SwapWords
+from rsl_fairseq.training.data.spans import SpanMarker
 from rsl_fairseq.training.data.words import WordEditor
 from rsl_fairseq.training.task_config import RSLTranslationConfig, named_teachers
 
@@ -28,14 +30,28 @@ class MixtureFiles:
     def load(self, sources: Any, targets: Any, teachers: list[str]) -> Mixture:
         """Return the training set: the bitext `sources` and `targets`, and synthetic pairs."""
         cfg = self.cfg
-        parts = [Pairs(sources, targets, self._paraphrases(cfg.train_subset, sources))]
+        bitext = Pairs(
+            sources,
+            targets,
+            self._paraphrases(cfg.train_subset, sources),
+            share=cfg.real_per_pseudo,
+            weights=_corpus_weights(cfg.corpus_weights, len(sources)) if cfg.corpus_weights else (),
+            is_synthetic=False,
+        )
+        parts = [bitext]
         if cfg.pseudo_data is not None or cfg.teachers:
             parts.append(self._pseudo_pairs(teachers, len(sources)))
         if cfg.back_translations is not None:
             parts.append(self._back_translated(cfg.back_translations))
-        options = cfg.real_per_pseudo, self._paraphraser(), cfg.seed
-        weights = _corpus_weights(cfg.corpus_weights, len(sources)) if cfg.corpus_weights else ()
-        return Mixture(parts, *options, self.target.pad(), cfg.left_pad_source, weights)
+        return Mixture(
+            parts,
+            cfg.seed,
+            self.target.pad(),
+            cfg.left_pad_source,
+            EditShares(cfg.join_share, cfg.span_share),
+            self._paraphraser(),
+            SpanMarker(self.source, self.target, sources, targets) if cfg.span_share else None,
+        )
 
     def _pseudo_pairs(self, teachers: list[str], real: int) -> PseudoPairs:
         cfg = self.cfg
@@ -65,9 +81,11 @@ class MixtureFiles:
         name = self._split("mono_target", self.cfg.target_lang)
         targets = self._lines(name, self.target)
         sources = _aligned(path, self._lines(path, self.source), name, targets)
-        blank = self.source.unk() if self.cfg.back_translation_noise else None
+        noise = (
+            NoiseWords(self.editor, self.source.unk()) if self.cfg.back_translation_noise else None
+        )
         tag = self.source.bos() if self.cfg.back_translation_tag else None
-        return Pairs(sources, targets, edit_source=MarkBackTranslation(self.editor, blank, tag))
+        return Pairs(sources, targets, edit_source=noise, tag=tag)
 
     def _paraphraser(self) -> Paraphraser | None:
         cfg, fresh = self.cfg, str(self.cfg.augmentation) != "none"

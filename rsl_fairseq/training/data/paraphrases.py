@@ -17,12 +17,12 @@ class Paraphraser:
     fresh: Edit | None  # Without one, paraphrases are the stored ones.
     as_pairs: bool = False
 
-    def __call__(self, row: Row, pairs: Pairs, line: int, draws: Random) -> Row:
+    def __call__(self, row: Row, part: Pairs, line: int, draws: Random) -> Row:
         found: list[Tensor | None] = [None] * self.count
         if self.fresh is not None:
             found = [self.fresh(row.source, draws) for _ in found]
-        elif pairs.paraphrases is not None:
-            stored = (pairs.paraphrases[line * self.count + each] for each in range(self.count))
+        elif part.paraphrases is not None:
+            stored = (part.paraphrases[line * self.count + each] for each in range(self.count))
             found = [each if len(each) > 1 else None for each in stored]
         if not self.as_pairs:
             return row._replace(paraphrases=tuple(found))

@@ -1,5 +1,6 @@
-"""The kinds of pairs in the training mixture. Lines are fairseq's indexed datasets."""
+"""The parts of the training mixture. Lines are fairseq's indexed datasets."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -16,12 +17,18 @@ _LINES_AT_ONCE = 100_000
 
 @dataclass
 class Pairs:
-    """Real pairs, or back-translated ones. A pair with an empty side is never used."""
+    """One part of the mixture, such as the bitext or the back-translations."""
 
     sources: Any
     targets: Any
     paraphrases: Any = None  # mu lines for each source, of which rejected ones are empty
     edit_source: Edit | None = None
+    tag: int | None = None  # the id with which each source starts
+    # This part's rows in an epoch, for each row of the parts that have no share.
+    share: float | None = None
+    # For each corpus in the part, its number of pairs and how often an epoch has each. Else once.
+    weights: Sequence[tuple[int, float]] = ()
+    is_synthetic: bool = True  # A synthetic pair with an empty side was rejected, and is not used.
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -33,6 +40,21 @@ class Pairs:
     def target(self, line: int) -> tuple[Tensor, float | None]:
         """Return a line's target, and its peer score m(y) if it takes the reverse-KL term."""
         return self.targets[line], None
+
+    def has_peer_score(self, lines: np.ndarray) -> np.ndarray:
+        """Return which lines take the reverse-KL term. They are scored as stored, so not edited."""
+        return np.zeros(len(lines), bool)
+
+    def weighted_lines(self, draws: np.random.Generator) -> np.ndarray:
+        """Return each line as often as its corpus's weight says. A fraction is drawn."""
+        lines, start = [np.arange(0)], 0
+        for size, weight in self.weights or [(len(self), 1)]:
+            repeats, extra = divmod(math.ceil(size * weight), size or 1)
+            lines += [np.arange(start, start + size)] * repeats
+            if extra:
+                lines.append(start + draws.choice(size, extra, replace=False))
+            start += size
+        return np.concatenate(lines)
 
 
 @dataclass
@@ -78,3 +100,8 @@ class PseudoPairs(Pairs):
         if teacher == self.own:  # With `--peers`, no score is stored.
             score = np.nan if self.peer_scores is None else float(self.peer_scores[line])
         return self.targets[teacher][line], score
+
+    def has_peer_score(self, lines: np.ndarray) -> np.ndarray:
+        if self.own is None:
+            return super().has_peer_score(lines)
+        return self.teachers[lines] == self.own

@@ -6,7 +6,6 @@ Loader workers get these by pickle, so they hold plain values, and no part of fa
 from dataclasses import dataclass
 from random import Random
 
-import torch
 from torch import Tensor
 
 from rsl_fairseq.text.language.noise import drop_words, noise_words, swap_words
@@ -35,15 +34,11 @@ class DropWords:
 
 
 @dataclass(frozen=True)
-class MarkBackTranslation:
-    """Sets a back-translated source apart from real ones: by noise, by a tag, or by both."""
+class NoiseWords:
+    """Drops, blanks and moves words, to set a back-translated source apart from real ones."""
 
     editor: WordEditor
-    blank: int | None  # the id that noise puts in a word's place; None for no noise
-    tag: int | None  # the id to start with
+    blank: int  # the id that takes a blanked word's place
 
     def __call__(self, line: Tensor, draws: Random) -> Tensor:
-        if self.blank is not None:
-            blank = [self.blank]
-            line = self.editor.edit(line, lambda words: noise_words(words, blank, draws))
-        return line if self.tag is None else torch.cat([line.new_tensor([self.tag]), line])
+        return self.editor.edit(line, lambda words: noise_words(words, [self.blank], draws))

@@ -1,12 +1,22 @@
-"""Changing the words of a line that is already subword ids."""
+"""Finding and changing the words of a line that is already subword ids."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 Words = list[list[int]]
+
+
+class Word(NamedTuple):
+    """A word without the punctuation around it: the subwords `start:stop` of its line."""
+
+    text: str  # in lower case
+    start: int
+    stop: int
 
 
 class WordEditor:
@@ -19,17 +29,37 @@ class WordEditor:
         self._opens_word = [symbol.startswith("▁") for symbol in symbols]
         self._joins_next = [symbol.endswith("@@") for symbol in symbols]
         self._sentencepiece = sum(self._opens_word) > sum(self._joins_next)
+        self._texts = [symbol.removeprefix("▁").removesuffix("@@").lower() for symbol in symbols]
+        self._has_letter = [
+            any(unicodedata.category(char)[0] in "LMN" for char in text) for text in self._texts
+        ]
 
     def edit(self, line: Tensor, change: Callable[[Words], Words]) -> Tensor:
         """Return `line` with `change` applied to its list of words. Its EOS stays last."""
         *ids, eos = line.tolist()
+        return torch.tensor([*chain(*change(self._split(ids))), eos])
+
+    def find(self, line: Tensor) -> list[Word]:
+        """Return those words of `line` that have a letter or a digit."""
+        found, offset = [], 0
+        for ids in self._split(line.tolist()[:-1]):
+            if letters := [at for at, token in enumerate(ids) if self._has_letter[token]]:
+                start, stop = letters[0], letters[-1] + 1
+                if start == 1 and not self._texts[ids[0]]:  # SentencePiece's mark stands alone.
+                    start = 0
+                text = "".join(self._texts[token] for token in ids[start:stop])
+                found.append(Word(text, offset + start, offset + stop))
+            offset += len(ids)
+        return found
+
+    def _split(self, ids: list[int]) -> Words:
         words: Words = []
         for token in ids:
             if words and self._continues(words[-1][-1], token):
                 words[-1].append(token)
             else:
                 words.append([token])
-        return torch.tensor([*chain(*change(words)), eos])
+        return words
 
     def _continues(self, previous: int, token: int) -> bool:
         return not self._opens_word[token] if self._sentencepiece else self._joins_next[previous]
