@@ -76,6 +76,7 @@ def test_a_header_puts_each_side_in_its_place(read, header):
         lines("{en}\tDas Hund.\t{de}", "English\tMT\tGerman"),
         lines("{en}\t{de}\tyes\tAnna Meier", "en\tde\tReviewed\tReviewed by"),
         lines("deu\teng\t{de}\t{en}"),
+        lines("de\ten\t{de}\t{en}", "source\ttarget\tsrc\ttgt"),
         lines("{n}\teng_Latn\t{en}\tdeu_Latn\t{de}"),
         lines("de\ten\t{de}\t{en}", "src_lang\ttgt_lang\tsource\ttarget"),
         lines('{n}\t"{de}"\t"{en}"', '"id"\t"de"\t"en"'),
@@ -132,7 +133,7 @@ def test_a_first_pair_of_single_words_is_no_header(read, row):
             for header in (
                 *("Source\tTarget\tPost-edited", "Source\tTranslation\tRevised translation"),
                 *("en\tde\tde_pe", "English\tGerman (MT)\tFinal", "src\ttgt\tref"),
-                "Source\tTarget\tTranslation",
+                *("Source\tTarget\tTranslation", "en\tde\tde.1", "English\tGerman (MT)\tTarget"),
             )
         ),
     ],
@@ -298,6 +299,7 @@ def test_records_with_two_readings_need_columns(read, keys, message):
         ("en/train.en", "de/train.de", True),
         ("train.en", "test.de", False),
         ("train/en.txt", "test/de.txt", False),
+        ("news.en-de.en", "news.de-en.de", False),
         ("part1.en", "part2.de", False),
     ],
 )

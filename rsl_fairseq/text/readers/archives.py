@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from rsl_fairseq.errors import UserError
@@ -11,7 +12,7 @@ from rsl_fairseq.text.readers.lines import Member, Source
 
 # Notes, OPUS's sentence ids, and what macOS adds.
 _NO_TEXT = re.compile(r"(^|/)(readme|licen[cs]e|_about|\.|__macosx/)|(\.ids|/)$", re.IGNORECASE)
-_ROLES = {"src", "source", "ref", "reference", "tgt", "trg", "target"}
+_ROLES = {"", "src", "source", "ref", "reference", "tgt", "trg", "target"}
 
 
 def unzipped(path: Path, languages: Sequence[str], members: Sequence[str]) -> list[Source]:
@@ -57,15 +58,13 @@ def _belong_together(sides: Sequence[Sequence[str]], languages: Sequence[str]) -
     """
     if any(len(each) != 1 for each in sides) or len({each[0] for each in sides}) < len(sides):
         return False
-
-    def names_a_side(word: str) -> bool:
-        return word in _ROLES or any(matching(language, [word]) for language in languages)
-
-    def stem(name: str) -> tuple[str, ...]:
-        parts = (part for part in _parts(name)[:-1] if not names_a_side(part))
-        return tuple(x for part in parts for x in re.split("[-_ ]", part) if not names_a_side(x))
-
-    return len({stem(each[0]) for each in sides}) == 1
+    if len(sides) == 1:
+        return True
+    source, target = (re.split("[-_ ]", " ".join(_parts(each[0])[:-1])) for each in sides)
+    return all(
+        x == y or {x, y} <= _ROLES or (matching(languages[0], [x]) and matching(languages[1], [y]))
+        for x, y in zip_longest(source, target, fillvalue="")
+    )
 
 
 def _parts(name: str) -> list[str]:

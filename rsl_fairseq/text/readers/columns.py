@@ -65,7 +65,7 @@ def choose_layout(
     if not places:
         return _without_names(path, top, languages, header)
     headers.refuse_revision(path, cells, _columns(body), places, languages)
-    if headers.by_role(cells) != places or headers.by_language(cells, languages):
+    if headers.by_language(_at(cells, places), languages):
         return Layout(first, True, places)
     codes = headers.language_fields(cells) or _language_columns(body, languages)
     return Layout(first, True, places, codes if len(codes) == 2 else ())

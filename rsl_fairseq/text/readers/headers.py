@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.text.language.codes import language_of, matching
+from rsl_fairseq.text.language.codes import language_of, matching, primary
 from rsl_fairseq.text.readers.lines import Source
 
 _ROLES = (
@@ -16,9 +16,11 @@ _LANGUAGE = "(?:lang|language|locale|langcode|languagecode)"
 _SOURCE = re.compile(f"(?:source|src|original){_TEXT}")
 _TARGET = re.compile(f"(?:target|tgt|trg|translation){_TEXT}")
 _REVISION = re.compile(
-    r"(?<![a-z])(post.?edit(s|ed|ing)?|(mt)?pe|edit(ed)?|revis(ed|ions?)|review(ed)?|proofread"
-    r"|correct(ed|ions?)|final|approved|updated|new|human|gold|ref(erence)?)(?![a-z])"
+    r"(?<![a-z])(post.?edit(s|ed|ing)?|(mt)?pe|edit(ed)?|revis(ed|ions?)|review(ed|er's)?|"
+    r"proofread|correct(ed|ions?)|final|approved|updated|new|human|gold|ref(erence)?)(?![a-z])"
 )
+_MACHINE = re.compile(r"(?<![a-z])(n?mt|machine)(?![a-z])", re.IGNORECASE)
+_SENTENCE = re.compile(r"[^\W\d] [^\W\d]|[^\0-\x7f]")  # unlike `yes`, a key or a date
 _OTHER_NAMES = {"id", "key", "context", "comment", "comments", "note", "notes", "mt", "score"}
 
 
@@ -104,11 +106,18 @@ def refuse_revision(
     chosen: Sequence[int],
     languages: Sequence[str],
 ) -> None:
-    """Refuse a table with a column such as `Post-edit`, which may replace a `chosen` one."""
+    """Refuse a table with another column of sentences that may replace a `chosen` one.
+
+    That is one such as `Post-edit` or `Target 2`, or any beside one such as `German (MT)`.
+    """
+    sides = [names[place] for place in chosen]
+    has_mt = any(map(_MACHINE.search, sides)) and "mt" not in map(primary, languages)  # Maltese
     for place, (name, values) in enumerate(zip(names, columns, strict=False)):
-        has_sentences = any(re.search(r"[^\W\d] [^\W\d]|[^\0-\x7f]", value) for value in values)
-        if place not in chosen and has_sentences and _is_revision(name, languages):
-            raise ambiguous(path, names, f"`{name}` may be a better version of one side")
+        if place in chosen or not any(map(_SENTENCE.search, values)):
+            continue
+        is_numbered = _plain(name).rstrip("0123456789") in map(_plain, sides)
+        if has_mt or is_numbered or _is_revision(name, languages):
+            raise ambiguous(path, names, f"`{name}` may be another version of one side")
 
 
 def ambiguous(path: Source, cells: Sequence[str], cause: str) -> UserError:

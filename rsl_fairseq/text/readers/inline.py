@@ -51,6 +51,11 @@ def attributes(element: Any) -> dict[str, str]:
     return {name.rpartition("}")[2]: value for name, value in element.items()}
 
 
+def is_protected(element: Any) -> bool:
+    """Return whether an inline element marks text that is not to be translated."""
+    return bool(element.get("translate") == "no" or element.get("mtype") == "protected")
+
+
 def segment_text(
     path: Source, segment: Any, originals: Mapping[str, str] = {}, protected: bool = True
 ) -> str:
@@ -92,8 +97,7 @@ def _pieces(
             kinds = "|".join(["", name, *(given.get(key, "") for key in _KINDS)])
             is_deleted = _DELETED.search(kinds) or _OPENS_A_DELETION.search(markup)
             description = html.unescape(markup) + kinds
-            is_protected = given.get("translate") == "no" or given.get("mtype") == "protected"
-            if is_deleted or (is_protected and not protected):
+            if is_deleted or (not protected and is_protected(child)):
                 left_out = span if name in _OPENING else None
             elif name in _CODES:
                 yield _stand_in(name, markup, description)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rsl_fairseq.text.language.forms import tidy
-from rsl_fairseq.text.readers.inline import attributes, segment_text
+from rsl_fairseq.text.readers.inline import attributes, is_protected, segment_text
 from rsl_fairseq.text.readers.lines import Source
 
 _STATUS_KEYS = "state", "state-qualifier", "subState", "conf", "status"
@@ -42,9 +42,8 @@ def unit_pairs(
         if is_phrase:
             texts = list(map(_without_phrase_codes, texts))
         usable = translatable and _is_translation(status, is_copy=texts[0] == texts[1])
-        if usable and source is not None and len(source):
-            free = segment_text(path, source, originals, protected=False)
-            usable = free == texts[0] or any(map(str.isalnum, free))
+        if usable and source is not None and any(map(is_protected, source.iter("{*}*"))):
+            usable = any(map(str.isalnum, segment_text(path, source, originals, protected=False)))
         yield texts[0], texts[1] if usable else ""
 
 
