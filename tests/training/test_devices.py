@@ -97,15 +97,15 @@ def test_training_follows_fp32_and_decodes(trained, data, device, precision, fam
 )
 def test_a_resumed_training_equals_an_unbroken_one(data, tmp_path, device, precision):
     noisy = "--dropout", 0.3, "--save-interval-updates", 1, *ON[device], *PRECISIONS[precision]
-    noisy += "--real-per-pseudo", 1, "--join-share", 0.1  # An epoch has 3 or 4 updates.
+    noisy += "--real-per-pseudo", 1, "--join-share", 0.1  # An epoch then has 4 updates.
     run_fairseq("train", data, *m_step(data, tmp_path / "whole", 12, *noisy))
-    for stop in (2, 3, 4, 12):  # within an epoch, and at the end of one
+    for stop in (2, 8, 12):  # within an epoch, and at the end of one
         run_fairseq("train", data, *m_step(data, tmp_path / "parts", stop, *noisy))
     whole, parts = (weights_of(tmp_path / name / LAST) for name in ("whole", "parts"))
     if device == "cpu":
         assert_close(whole, parts, rtol=0, atol=0)
     # A GPU adds in no fixed order, and Adam turns a gradient of mere noise into a whole step.
-    early = weights_of(next(tmp_path.glob("whole/checkpoint_*_4.pt")))
+    early = weights_of(tmp_path / "whole/checkpoint_2_5.pt")
     assert distance(whole, parts) <= 0.1 * distance(whole, early)
 
 
