@@ -55,4 +55,4 @@ def corpus(
     if warning := text.warning():
         print(warning, file=sys.stderr)
     if empty:
-        print(f"{empty:,} pairs with an empty or untranslated side were left out.", file=sys.stderr)
+        print(f"Pairs left out for an empty or untranslated side: {empty:,}.", file=sys.stderr)

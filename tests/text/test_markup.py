@@ -89,12 +89,13 @@ def test_limits_of_sgm(read, source, message):
         read({"s.sgm": source, "t.sgm": segments("x")})
 
 
-@pytest.mark.slow
-def test_sgm_is_not_held_in_memory(tmp_path):
-    (path := tmp_path / "a.sgm").write_text(segments(*["a" * 200] * 20_000))
+def test_sgm_is_not_held_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr("rsl_fairseq.text.readers.preprocessed.FIRST_LINES", 10)
+    (path := tmp_path / "a.sgm").write_text(segments(*["a" * 1000] * 1000))
+    corpus = Corpus((path, path), ("en", "de"), segmented=False)
     tracemalloc.start()
     try:
-        assert sum(1 for _ in Corpus((path, path), ("en", "de")).rows()) == 20_000
+        assert sum(1 for _ in corpus.rows()) == 1000
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
     finally:
         tracemalloc.stop()

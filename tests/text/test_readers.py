@@ -9,6 +9,7 @@ from experiments import PUBLIC, call, needs_public_data
 from samples import segments, tmx
 from xopen import xopen
 
+from rsl_fairseq.cli.corpus import corpus as print_corpus
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.readers.corpus import Corpus, sacrebleu_files
 from rsl_fairseq.text.readers.lines import LONGEST_LINE, read_lines
@@ -210,17 +211,19 @@ def test_sacrebleus_sets_by_name(tmp_path, monkeypatch):
         sacrebleu_files("wmt14", ("en", "vi"))
 
 
-@pytest.mark.slow
-def test_the_corpus_command_prints_pairs_or_nothing(tmp_path):
-    (tmp_path / "a").write_bytes(b"a\rb\n\nc\td\n")
-    (tmp_path / "b").write_bytes(b"x\ny\nz")
-    corpus = "rsl", "corpus", "--langs", "en-de", tmp_path / "a"
-    assert call(*corpus, tmp_path / "b") == "a b\tx\nc d\tz\n"
-    assert (
-        call(*corpus, tmp_path / "c", check=False) == f"Error: {tmp_path / 'c'} does not exist.\n"
-    )
-    (tmp_path / "b").write_bytes(b"x\ny\n")
-    assert call(*corpus, tmp_path / "b", check=False).startswith("Error: ")
+def test_the_corpus_command_prints_pairs_or_nothing(tmp_path, capsysbinary):
+    source, target = tmp_path / "a", tmp_path / "b"
+    source.write_bytes(b"a\rb\n\nc\td\n")
+    with pytest.raises(UserError, match="b does not exist"):
+        print_corpus("en-de", [source, target])
+    target.write_bytes(b"x\ny\n")
+    with pytest.raises(UserError, match="one line per pair"):
+        print_corpus("en-de", [source, target])
+    target.write_bytes(b"x\ny\nz")
+    print_corpus("en-de", [source, target])
+    printed = capsysbinary.readouterr()
+    assert printed.out == b"a b\tx\nc d\tz\n"
+    assert printed.err == b"Pairs left out for an empty or untranslated side: 1.\n"
 
 
 def public(languages, *names, **settings):
