@@ -2,6 +2,8 @@
 # Co-EM with fairseq's own commands. The same command resumes. docs/by_hand.md walks through it.
 # Usage: examples/co_em.sh DATA_BIN WORK ROUNDS NAME=CHECKPOINT NAME=CHECKPOINT...
 set -aeuo pipefail # -a hands the variables and functions to the jobs.
+# With the variables of a Slurm job or of torchrun, fairseq would wait for ranks that nobody starts.
+unset "${!SLURM_@}" MASTER_ADDR MASTER_PORT WORLD_SIZE RANK
 [ $# -ge 5 ] || { sed -n 's/^# \(Usage\)/\1/p' "$0" >&2 && exit 2; }
 
 # These decide the result.
@@ -40,7 +42,11 @@ settings=$(
   for model; do echo "${model%%=*} $(cksum <"${model#*=}")"; done
   cd "$data" && cksum dict.*.txt train.*.bin "$SUBSET".*.bin
 )
-mkdir -p "$work" && exec 9>>"$work/lock"
+# The folder is closed to whoever cannot read the data-bin and the checkpoints.
+python -c 'import pathlib, sys, rsl_fairseq.privacy as privacy
+work, *inputs = map(pathlib.Path, sys.argv[1:])
+privacy.restrict(work, inputs)' "$work" "$data" "${@#*=}"
+exec 9>>"$work/lock"
 flock -n 9 || fail "An earlier start is still at work in $work."
 [ -s "$work/settings" ] || echo "$settings" >"$work/settings"
 diff "$work/settings" - <<<"$settings" >&2 || fail "$work was started with other settings or files."

@@ -2,6 +2,8 @@
 # Train a right-to-left DynamicConv to sort digits, with fairseq's own commands, task and criterion.
 # Usage: examples/plain_fairseq.sh FOLDER
 set -euo pipefail
+# With the variables of a Slurm job or of torchrun, fairseq would wait for ranks that nobody starts.
+unset "${!SLURM_@}" MASTER_ADDR MASTER_PORT WORLD_SIZE RANK
 plugin=$(python -c 'import rsl_fairseq; print(rsl_fairseq.__path__[0])')
 mkdir -p "${1:?Give a folder to work in.}"
 cd "$1"

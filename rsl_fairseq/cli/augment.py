@@ -73,8 +73,7 @@ def augment(
     write_output("\t".join(row) for _, row in augmenter(lines, seed))
     if sys.stderr is None:  # `print` would then add the counts to the paraphrases.
         return
-    for fate, count in augmenter.counts.items():
-        sample = "".join(
-            f", such as: {a} -> {b}" for a, b in augmenter.samples.get(fate, [])[:1] if a
-        )
-        print(f"{count:,} {fate}{sample}", file=sys.stderr)
+    for outcome, count in augmenter.counts.items():
+        line, paraphrase = augmenter.samples.get(outcome, [("", "")])[0]
+        sample = f", such as: {line} -> {paraphrase}" if line else ""
+        print(f"{count:,} {outcome}{sample}", file=sys.stderr)

@@ -1,22 +1,27 @@
 """`rsl export-labels`: a round's pseudo-parallel corpus, for another toolkit or for reading."""
 
-from contextlib import ExitStack
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from rsl_fairseq.cli import options
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.storage import published
+from rsl_fairseq.labels.exporting import MAX_XLSX_ROWS, Format, choose_format, write_table
 
 
 def export_labels(
     run: options.Run,
-    out: Annotated[Path, typer.Option(help="The TSV file, or the prefix of the text files.")],
+    out: Annotated[
+        Path,
+        typer.Option(help="A .tsv, .csv or .xlsx file, or the start of the names of text files."),
+    ],
     format: Annotated[
-        Literal["tsv", "text"] | None,
-        typer.Option(help="One table, or a file for each column. By default tsv if --out says so."),
+        Format | None,
+        typer.Option(help="By default what --out says. `text` is a file for each column."),
     ] = None,
     method: Annotated[str | None, typer.Option(help="By default the first with labels.")] = None,
     round: Annotated[int | None, typer.Option(min=1, help="By default the last.")] = None,
@@ -26,33 +31,30 @@ def export_labels(
     from rsl_fairseq.experiment.execution.release_1 import is_release_1
     from rsl_fairseq.experiment.execution.run_folder import RunFolder
     from rsl_fairseq.experiment.planning import layout
-    from rsl_fairseq.experiment.reporting.pseudo_pairs import pseudo_pairs, student_step
+    from rsl_fairseq.experiment.reporting.pseudo_pairs import PseudoPair, pseudo_pairs, student_step
     from rsl_fairseq.privacy import as_private_as
+    from rsl_fairseq.text.readers.lines import raw_lines
     from rsl_fairseq.text.text_pipeline import TextSettings
 
     if is_release_1(run):
         raise UserError(f"{run} is of release 1. `rsl run --until start` migrates it.")
+    format = choose_format(out, format)
     step = student_step(folder := RunFolder(run), method, round, student)
     pairs, text = pseudo_pairs(folder, step), TextSettings.load(run / layout.DATA)
-    columns = text.source, text.target, "teacher", "score"
-    table = format == "tsv" if format else out.suffix == ".tsv"
-    paths = [out] if table else [Path(f"{out}.{column}") for column in columns]
-    for path in filter(Path.exists, paths):
-        raise UserError(f"{path} exists. Give --out another name.")
-    written = unlabelled = 0
-    with as_private_as([run], out), ExitStack() as stack:
-        drafts = [stack.enter_context(published(path)) for path in paths]
-        files = [stack.enter_context(x.open("w", encoding="utf-8", newline="\n")) for x in drafts]
-        files[0].write(("\t".join(columns) + "\n") * table)
-        for *cells, score in pairs:
-            if not cells[1]:
-                unlabelled += 1
-                continue
-            row = [*map(str, cells), "" if score is None else f"{score:.4f}"]
-            for file, line in zip(files, ["\t".join(row)] if table else row, strict=True):
-                file.write(f"{line}\n")
-            written += 1
-    print(
-        f"Wrote the {written:,} pairs of {Path(step.name).parent} to {', '.join(map(str, paths))}."
-        + f" {unlabelled:,} more sources have no label." * bool(unlabelled)
-    )
+    sources = raw_lines(run / layout.raw_file(layout.UNLABELLED))
+    if format == "xlsx" and any(islice(sources, MAX_XLSX_ROWS, None)):
+        raise UserError(f"A sheet of Excel holds only {MAX_XLSX_ROWS:,} pairs. Write a .tsv.")
+    counts = Counter[str]()
+
+    def labelled() -> Iterator[PseudoPair]:
+        for pair in pairs:
+            counts["labelled" if pair.label else "unlabelled"] += 1
+            if pair.label:
+                yield pair
+
+    with as_private_as([run], out):
+        paths = write_table(out, format, (text.source, text.target, "teacher", "score"), labelled())
+    names = ", ".join(map(str, paths))
+    print(f"Wrote the {counts['labelled']:,} pairs of {Path(step.name).parent} to {names}.")
+    if counts["unlabelled"]:
+        print(f"{counts['unlabelled']:,} more sources have no label.")

@@ -1,7 +1,6 @@
 """`rsl pseudo`"""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,11 +9,13 @@ import typer
 from rsl_fairseq.cli import options
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.planning.layout import UNLABELLED
+from rsl_fairseq.experiment.planning.revisions import REVISIONS
 from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.privacy import as_private_as
 from rsl_fairseq.shell import command, flags
 
 if TYPE_CHECKING:
-    from rsl_fairseq.labels.by_hand.data_bin import Split
+    from rsl_fairseq.labels.data_bin import Split
 
 app = typer.Typer(
     help="Make pseudo-labels by hand, from a fairseq data-bin and fairseq-generate's output.",
@@ -40,13 +41,13 @@ def sources(
     max_length: Annotated[int, typer.Option(min=1, help="Leave out longer lines of FILES.")] = 250,
 ) -> None:
     """Add a split to DATA for the teachers: the sources of `train`, then the lines of FILES."""
-    from rsl_fairseq.labels.by_hand.sources import add_sources
+    from rsl_fairseq.labels.pseudo_corpus import describe_counts
+    from rsl_fairseq.labels.unlabelled_split import add_sources
 
-    bitext = _split(data, "train", langs)
-    counts = add_sources(bitext, subset, files or [], max_length)
-    typer.echo(
-        f"{subset}: {bitext.lines:,} lines of train; of the files {_told(counts)}.", err=True
-    )
+    bitext, files = _split(data, "train", langs), files or []
+    with as_private_as([data, *files], data):
+        counts = describe_counts(add_sources(bitext, subset, files, max_length))
+    typer.echo(f"{subset}: {bitext.lines:,} lines of train; of the files {counts}.", err=True)
 
 
 @app.command()
@@ -59,18 +60,21 @@ def join(
     langs: Langs = "",
     max_len_a: Annotated[float, typer.Option(min=0, help="As given to fairseq-generate.")] = 0,
     max_len_b: Annotated[
-        int, typer.Option(min=0, help="Likewise. A translation of that length was cut off.")
+        int, typer.Option(min=0, help="As given to fairseq-generate, to find cut translations.")
     ] = 200,
     filtered: Annotated[
         bool, typer.Option("--filter/--no-filter", help="Leave out loops and copies of the source.")
     ] = True,
 ) -> None:
     """Join the shards of one teacher's fairseq-generate into PSEUDO, and check every line."""
-    from rsl_fairseq.labels.by_hand.pseudo_folder import Flaws, join_teacher
+    from rsl_fairseq.labels.pseudo_corpus import describe_counts
+    from rsl_fairseq.labels.pseudo_folder import join_teacher
+    from rsl_fairseq.labels.teachers.model import LengthLimit
 
-    flaws = Flaws(max_len_a, max_len_b, filtered)
-    counts = join_teacher(_split(data, subset, langs), pseudo, teacher, outputs, flaws)
-    typer.echo(f"{teacher}: {_told(counts)}.", err=True)
+    split, limit = _split(data, subset, langs), LengthLimit(max_len_a, max_len_b)
+    with as_private_as([data, *outputs], pseudo):
+        counts = join_teacher(split, pseudo, teacher, outputs, limit, filtered)
+    typer.echo(f"{teacher}: {describe_counts(counts)}.", err=True)
 
 
 @app.command()
@@ -80,10 +84,11 @@ def select(
     selector: Annotated[str, typer.Option(help="Such as random or rerank.")] = "consensus",
     teachers: Annotated[str, typer.Option(help="Such as a,b. By default all in PSEUDO.")] = "",
     scorer: Annotated[
-        list[Path] | None, typer.Option(help="For rerank: a checkpoint that scores. Repeat it.")
+        list[str] | None,
+        typer.Option(help="For rerank: a checkpoint that scores, or a scorer's name. Repeat it."),
     ] = None,
     reverse_scorer: Annotated[
-        list[Path] | None, typer.Option(help="Likewise, of a target-to-source model.")
+        list[str] | None, typer.Option(help="For rerank: a checkpoint of a target-to-source model.")
     ] = None,
     dev: Annotated[
         Path | None,
@@ -97,22 +102,24 @@ def select(
     max_tokens: MaxTokens = Hardware.batch_tokens,
 ) -> None:
     """Choose among the teachers' translations, and print the flags that train on that choice."""
-    from rsl_fairseq.labels.by_hand.pseudo_folder import PseudoFolder
-    from rsl_fairseq.labels.by_hand.tables import LoadedScorer, fitted_weights, write_logits
+    from rsl_fairseq.labels.pseudo_folder import PseudoFolder
 
-    models = [(x, False) for x in scorer or []] + [(x, True) for x in reverse_scorer or []]
-    _check_selector(selector, bool(models), bool(dev))
-    if not models and (fp16 or max_tokens != Hardware.batch_tokens):
+    forward, backward = scorer or [], reverse_scorer or []
+    _check_selector(selector, bool(forward or backward), bool(dev))
+    if not (forward or backward) and (fp16 or max_tokens != Hardware.batch_tokens):
         raise UserError("--fp16 and --max-tokens need a --scorer.")
-    folder = PseudoFolder(data, pseudo, list(filter(None, teachers.split(","))))
-    held_out = PseudoFolder(data, dev, folder.teachers) if dev else None
-    scorers = [
-        LoadedScorer(x, folder.split, _hardware(cpu, fp16, max_tokens), y) for x, y in models
-    ]
-    weights = fitted_weights(selector, held_out, scorers) if held_out else {}
-    logits = write_logits(
-        folder, selector, weights, scorers, workers or len(os.sched_getaffinity(0))
-    )
+    folder = PseudoFolder(data, pseudo, list(filter(None, teachers.split(","))), REVISIONS)
+    scorers = {}
+    if forward or backward:
+        scorers = folder.open_scorers(forward, backward, _hardware(cpu, fp16, max_tokens))
+    inputs, weights = [data, pseudo, *map(Path, forward + backward)], {}
+    if dev:
+        inputs.append(dev)
+        with as_private_as(inputs, dev):
+            weights = PseudoFolder(data, dev, folder.teachers, REVISIONS).fit(selector, scorers)
+    with as_private_as(inputs, pseudo):
+        workers = workers or len(os.sched_getaffinity(0))
+        logits = folder.write_logits(selector, weights, scorers, workers)
     labels = flags(pseudo_data=pseudo, pseudo_subset=folder.split.name)
     print(command(*labels, *flags(teachers=",".join(folder.columns), teacher_logits=logits)))
 
@@ -128,16 +135,20 @@ def score(
     max_tokens: MaxTokens = Hardware.batch_tokens,
 ) -> None:
     """Score a student's own translations by its peers, and print the flags that train by Eq. 4."""
-    from rsl_fairseq.labels.by_hand.pseudo_folder import PseudoFolder
-    from rsl_fairseq.labels.by_hand.tables import LoadedScorer, write_peer_scores
+    from rsl_fairseq.labels.pseudo_folder import PseudoFolder
 
-    folder, hardware = PseudoFolder(data, pseudo, [student]), _hardware(cpu, fp16, max_tokens)
-    scores = write_peer_scores(folder, [LoadedScorer(x, folder.split, hardware) for x in peers])
-    print(command(*flags(student=student, own_outputs="reverse_kl", peer_scores=scores)))
+    folder, hardware = (
+        PseudoFolder(data, pseudo, [student], REVISIONS),
+        _hardware(cpu, fp16, max_tokens),
+    )
+    with as_private_as([data, pseudo, *peers], pseudo):
+        scores = folder.write_peer_scores(folder.open_scorers(peers, [], hardware))
+    loss = flags(student=student, own_outputs="reverse_kl", reverse_kl_form="robust")
+    print(command(*loss, *flags(peer_scores=scores)))
 
 
 def _split(data: Path, name: str, langs: str) -> "Split":
-    from rsl_fairseq.labels.by_hand.data_bin import Split
+    from rsl_fairseq.labels.data_bin import Split
 
     return Split(data, name, options.language_pair(langs) if langs else None)
 
@@ -160,8 +171,3 @@ def _hardware(cpu: bool, fp16: bool, max_tokens: int) -> Hardware:
     if (device := Hardware.best(cpu).device) == "cpu" and fp16:
         raise UserError("--fp16 needs a GPU, and none is in use. `rsl doctor` tells the cause.")
     return Hardware(device, "fp16" if fp16 else "fp32", max_tokens)
-
-
-def _told(counts: Mapping[str, int]) -> str:
-    shown = (f"{n:,} {x.replace('_', ' ')}" for x, n in counts.items() if n or x == "kept")
-    return ", ".join(shown)

@@ -11,8 +11,8 @@ _SHORTEST_COPY = 20  # characters. A name or a number is rightly its own transla
 _OPTIONAL = "looping", "copied"  # `cleaning.pseudo: false` lets these teach.
 
 
-def flaw(source: Source, text: str, ids: Sequence[int], cut: bool = False) -> str:
-    """Return why a translation should not teach: `empty`, `cut`, `looping`, `copied`, or nothing.
+def rejection_reason(source: Source, text: str, ids: Sequence[int], cut: bool = False) -> str:
+    """Return `empty`, `cut`, `looping` or `copied`, or an empty string for a good translation.
 
     `cut` says that the search reached its length limit before the translation ended.
     """
@@ -25,9 +25,9 @@ def flaw(source: Source, text: str, ids: Sequence[int], cut: bool = False) -> st
     return "copied" if len(text) >= _SHORTEST_COPY and text == source.text else ""
 
 
-def may_teach(flaw: str, filtered: bool) -> bool:
-    """Return whether a translation with this flaw is used. `filtered` is `cleaning.pseudo`."""
-    return not flaw or (flaw in _OPTIONAL and not filtered)
+def is_usable(rejection: str, filtered: bool) -> bool:
+    """Return whether a translation with this reason is used. `filtered` is `cleaning.pseudo`."""
+    return not rejection or (rejection in _OPTIONAL and not filtered)
 
 
 def _loops(ids: Sequence[int]) -> bool:

@@ -9,6 +9,7 @@ class Job(NamedTuple):
     """The work on one shard of sources."""
 
     script: str  # shell commands, which run in the run folder
+    tools: Sequence[str]  # those that the script calls, whose revisions are in the step's key
     settings: Sequence[str]  # the flags that decide the result; none of the hardware's
     inputs: Sequence[Path] = ()  # the files of the run that it reads, besides the shard
     device: bool = False  # whether it runs a model, and so gets a GPU if there is one

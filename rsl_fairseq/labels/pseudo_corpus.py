@@ -1,7 +1,7 @@
 """Joining the E-step's shards into the files that `fairseq-train --task rsl_translation` reads."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -9,12 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.labels.filters import may_teach
+from rsl_fairseq.labels.filters import is_usable
 from rsl_fairseq.labels.shards import Hypothesis, read_hypotheses
 from rsl_fairseq.storage import published
 from rsl_fairseq.text.dictionary import EOS
 from rsl_fairseq.text.indexed import indexed_writer
 
+NO_LABELS_ADVICE = (
+    "A model that has collapsed or diverged gives only empty, looping or cut translations: train it"
+    " for more updates, on more pairs or with a lower learning rate, or use other teachers. A file"
+    " teaches only the sources that it has."
+)
 _NONE = Hypothesis("", [EOS], "empty")
 
 
@@ -29,7 +34,7 @@ def join_translations(
     """Write a teacher's best translations at the first prefix, its second best at the next.
 
     Each prefix gets `.bin` and `.idx` for training and `.txt` for people, with `lines` lines. A
-    flawed translation keeps its line, but empty. Returns how many were kept, or had each flaw.
+    rejected translation keeps its line, but empty. Returns the count of each outcome.
     """
     counts = Counter(kept=0, empty=0, cut=0, looping=0, copied=0, too_long=0)
     with ExitStack() as stack:
@@ -38,13 +43,31 @@ def join_translations(
         files = [stack.enter_context(x.open("w", encoding="utf-8", newline="\n")) for x in drafts]
         for row in chain.from_iterable(map(read_hypotheses, shards)):
             for append, file, found in zip_longest(writers, files, row[: len(prefixes)]):
-                text, ids, flaw = found or _NONE
-                fate = "kept" if len(ids) - 1 <= max_length else "too_long"
-                counts[fate := fate if may_teach(flaw, filtered) else flaw] += 1
-                append(ids if fate == "kept" else _NONE.ids)
-                file.write(text * (fate == "kept") + "\n")
+                outcome = _outcome(found or _NONE, filtered, max_length)
+                counts[outcome] += 1
+                label = found if outcome == "kept" else _NONE
+                append(label.ids)
+                file.write(f"{label.text}\n")
         _check_lines(prefixes[0], counts.total() // len(prefixes), lines)
     return counts
+
+
+def describe_counts(counts: Mapping[str, int]) -> str:
+    """Return counts of outcomes in words, such as `1,200 kept, 3 too long`."""
+    shown = {name: count for name, count in counts.items() if count or name == "kept"}
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in shown.items())
+
+
+def require_labels(
+    teachers: Mapping[str, Mapping[str, int]],
+    student: str = "A student",
+    causes: Iterable[str] = (),
+) -> None:
+    """Raise a `UserError` unless some translation was kept, given each teacher's counts."""
+    if not any(counts["kept"] for counts in teachers.values()):
+        told = [f"  {name}: {describe_counts(counts)}" for name, counts in teachers.items()]
+        lack = f"{student} would have no pseudo-label to learn from. The translations are:"
+        raise UserError("\n".join([lack, *told, *causes, NO_LABELS_ADVICE]))
 
 
 def save_table(path: Path, table: np.ndarray) -> None:
@@ -65,6 +88,12 @@ def join_tables(parts: Iterable[np.ndarray], path: Path, lines: int) -> None:
             file.write(part.astype(first.dtype).tobytes())
             written += len(part)
         _check_lines(path, written, lines)
+
+
+def _outcome(translation: Hypothesis, filtered: bool, max_length: int) -> str:
+    if not is_usable(translation.flaw, filtered):
+        return translation.flaw
+    return "kept" if len(translation.ids) - 1 <= max_length else "too_long"
 
 
 def _check_lines(path: Path, found: int, wanted: int) -> None:

@@ -1,5 +1,6 @@
 """`rsl pseudo`, on text in the form that fairseq-generate prints. The example runs the real one."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -9,14 +10,17 @@ from cli.plain_files import write_data_bin
 from experiments import rsl
 
 from rsl_fairseq import UserError
-from rsl_fairseq.labels.by_hand import pseudo_folder, tables
+from rsl_fairseq.experiment.planning.revisions import REVISIONS
+from rsl_fairseq.labels import pseudo_folder
+from rsl_fairseq.labels.scorers import SCORERS
+from rsl_fairseq.labels.scorers.scorer import Scorer
 from rsl_fairseq.text.dictionary import EOS, Dictionary
 from rsl_fairseq.text.indexed import indexed_writer, read_indexed
 
 
 @pytest.fixture(autouse=True)
 def _small_parts(monkeypatch, tmp_path):
-    monkeypatch.setattr(pseudo_folder, "PART_LINES", 4)
+    monkeypatch.setattr(pseudo_folder, "SHARD_LINES", 4)
     monkeypatch.chdir(tmp_path)
 
 
@@ -60,7 +64,8 @@ def committee(data, folder="pseudo", split="train"):
 
 
 def test_sources_are_the_bitexts_and_then_the_usable_lines_of_the_files(data_bin):
-    wanted, pieces = lines_of(data_bin, "en", "valid"), Dictionary(data_bin / "dict.en.txt").pieces
+    wanted = [[*ids[:-1], *ids] for ids in lines_of(data_bin, "en", "valid")]
+    pieces = Dictionary(data_bin / "dict.en.txt").pieces
     text = [" ".join(pieces(ids)) for ids in wanted]
     Path("mono").write_text("\n".join(["", *text, " ".join(text * 9)]))
     Path("raw").write_text("The dog helps my cat.")
@@ -70,6 +75,41 @@ def test_sources_are_the_bitexts_and_then_the_usable_lines_of_the_files(data_bin
     assert lines_of(data_bin, "en", "unlabelled") == lines_of(data_bin, "en") + wanted
     with pytest.raises(UserError, match="is there already"):
         rsl("pseudo", "sources", data_bin)
+
+
+def test_sources_lack_the_lines_of_every_valid_and_test_split(data_bin):
+    dictionary = Dictionary(data_bin / "dict.en.txt")
+    valid = lines_of(data_bin, "en", "valid")
+    first, second, other = ([*ids[:-1], *ids] for ids in valid[:3])
+    for name, ids in {"test.en-de.en": first, "test1.de-en.en": second}.items():
+        with indexed_writer(data_bin / name, 1000) as append:
+            append(ids)
+    text = [" ".join(dictionary.pieces(ids)) for ids in (*valid, first, second, other)]
+    without_stop = text[0].removesuffix(" .")
+    assert without_stop != text[0]
+    Path("mono").write_text("\n".join([*text, without_stop]))
+    assert "1 kept, 11 in valid or test" in rsl("pseudo", "sources", data_bin, "mono")
+    assert lines_of(data_bin, "en", "unlabelled") == [*lines_of(data_bin, "en"), other]
+
+
+@pytest.mark.parametrize("private", ["data bin", "data bin/train.en-de.en.bin", "shard_0", None])
+def test_labels_are_as_private_as_the_inputs(data_bin, tmp_path, private, monkeypatch):
+    texts, real = shards(data_bin, lines_of(data_bin, "de")), Path.stat
+
+    def stat_with_open_parents(path, **options):  # pytest's own folders are private.
+        return real(Path("/") if path in (tmp_path, *tmp_path.parents) else path, **options)
+
+    monkeypatch.setattr(Path, "stat", stat_with_open_parents)
+    Path("shard_0").touch()
+    if private:
+        Path(private).chmod(0o700)
+    join(data_bin, "a", texts)
+    rsl("pseudo", "select", data_bin, "pseudo", "--workers", 1)
+    open_to_others = {bool(path.stat().st_mode & 0o044) for path in Path("pseudo").rglob("*")}
+    assert open_to_others == {not private}
+    Path("shard_0").write_text("")
+    rsl("pseudo", "sources", data_bin, "shard_0")
+    assert bool((data_bin / "unlabelled.en-de.en.bin").stat().st_mode & 0o044) == (not private)
 
 
 def test_shards_are_joined_in_the_corpus_order_and_flawed_lines_are_emptied(data_bin, release_1):
@@ -95,6 +135,7 @@ def test_shards_are_joined_in_the_corpus_order_and_flawed_lines_are_emptied(data
         (lambda a, b, c: [a, b[:-3], c], "shard_1 is cut short"),
         (lambda a, b, c: [a, b[: b.index("S-5")], c], "shard_1 has gaps"),
         (lambda a, b, c: [a, b[: b.rindex("H-7")], c], "shard_1 has 1 H- lines for S-7, not 2"),
+        (lambda *all: [re.sub(r"(?m)^(H-.*\t).*", r"\1", x) for x in all], "0 kept, 22 empty"),
         (lambda a, b, c: [a, "", c], "shard_1 has no S- and H- lines"),
         (lambda a, b, c: [a, b, c.replace("-10\t", "-11\t")], "another corpus: it has S-11"),
         (lambda a, b, c: [a, b, c.replace("S-9\t", "S-9\t▁The ")], "another corpus: its S-9"),
@@ -125,10 +166,31 @@ def test_only_parts_whose_translations_changed_are_selected_again(data_bin, monk
     rsl("pseudo", "select", data_bin, "pseudo", "--workers", 1)
     *lines, last = lines_of(data_bin, "de")
     join(data_bin, "c", shards(data_bin, [*lines, last[2:]]))
-    done, select = [], tables._select
-    monkeypatch.setattr(tables, "_select", lambda *job: (done.append(job[-1]), select(*job)))
+    done, select = [], pseudo_folder.select_shard
+    monkeypatch.setattr(
+        pseudo_folder, "select_shard", lambda *job: (done.append(job[-1]), select(*job))
+    )
     rsl("pseudo", "select", data_bin, "pseudo", "--workers", 1)
     assert [path.name.partition(".")[0] for path in done] == ["2"]
+    monkeypatch.setitem(REVISIONS, "select", REVISIONS["select"] + 1)
+    rsl("pseudo", "select", data_bin, "pseudo", "--workers", 1)
+    assert [path.name.partition(".")[0] for path in done] == ["2", "0", "1", "2"]
+
+
+def test_a_scorer_of_the_table_is_fitted_on_dev_and_chooses(data_bin, monkeypatch):
+    committee(data_bin)
+    committee(data_bin, "dev", "valid")
+    sides = (lines_of(data_bin, x) + lines_of(data_bin, x, "valid") for x in ("en", "de"))
+    right = list(zip(*sides, strict=True))
+
+    class Oracle(Scorer):
+        def score(self, pairs):
+            return [(source.ids, each.ids) in right for source, each in pairs]
+
+    monkeypatch.setitem(SCORERS, "oracle", Oracle)
+    more = "--scorer=oracle", "--dev=dev", "--teachers=b,a", "--workers=1"
+    found = printed_flags("select", data_bin, "pseudo", "--selector=rerank", *more)
+    assert np.load(found["--teacher-logits"]).argmax(1).tolist() == [1] * 11
 
 
 @pytest.mark.parametrize(
@@ -137,6 +199,7 @@ def test_only_parts_whose_translations_changed_are_selected_again(data_bin, monk
         ("select --teachers a,d", "no teacher d, only a, b, c"),
         ("select --selector best", "none of random, consensus"),
         ("select --selector rerank --dev pseudo", "needs --scorer"),
+        ("select --selector rerank --dev pseudo --scorer a.pt", "no checkpoint a.pt.*numbers"),
         ("select --dev pseudo", "has no use for --dev"),
         ("select --fp16", "need a --scorer"),
         ("join a@2 shard_0 --subset train", "A teacher's name"),

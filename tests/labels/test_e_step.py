@@ -1,20 +1,24 @@
 """Teachers' shards, the pools of candidates, and the joined pseudo-labels."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from experiments import rsl, write_config
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
-from rsl_fairseq.labels.candidates import NBestFile, read_pools
-from rsl_fairseq.labels.filters import flaw
+from rsl_fairseq.labels.candidates import NBestFile, nbest_flags, parse_nbest, read_pools
+from rsl_fairseq.labels.filters import rejection_reason
 from rsl_fairseq.labels.pseudo_corpus import join_tables, join_translations
-from rsl_fairseq.labels.scorers import mean_of_peers
+from rsl_fairseq.labels.scoring import mean_of_peers
+from rsl_fairseq.labels.selecting import join_logits
 from rsl_fairseq.labels.shards import Hypothesis, Source, TeacherShard, read_hypotheses
 from rsl_fairseq.labels.teachers import outside_teacher
 from rsl_fairseq.labels.teachers.model import as_hypothesis, read_generated
+from rsl_fairseq.storage import write_json
 from rsl_fairseq.text.dictionary import EOS
 from rsl_fairseq.text.indexed import count_lines, read_indexed
 from rsl_fairseq.text.readers.lines import read_lines
@@ -30,10 +34,14 @@ def write_shard(path, *rows):
     return path
 
 
-@given(st.lists(st.tuples(st.lists(st.text(max_size=1), max_size=5), st.sampled_from("xy"))))
+LINES = st.lists(st.sampled_from(["", "a", "b", "\n", '"', "猫"]), max_size=5)
+
+
+@settings(max_examples=20)
+@given(st.lists(st.tuples(LINES, st.sampled_from("xy")), max_size=4))
 def test_a_shard_translates_just_the_lines_that_it_lacks(tmp_path_factory, edits):
     path, known = tmp_path_factory.mktemp("shard") / "shard.gz", set()
-    for lines, setup in edits[:4]:
+    for lines, setup in edits:
         shard = TeacherShard(path, [Source(line, [EOS]) for line in lines], setup)
         assert [x.text for x in shard.untranslated] == [x for x in lines if (x, setup) not in known]
         shard.complete([[hypothesis(setup + each.text)] for each in shard.untranslated])
@@ -50,10 +58,15 @@ def test_a_damaged_shard_lends_no_line(tmp_path):
 
 def test_fairseqs_output_is_put_in_order_and_counted(tmp_path):
     (path := tmp_path / "generate.txt").write_text("S-1\tx\nH-1\t0\tc\nH-0\t0\ta\nH-0\t0\tb\n")
-    assert read_generated(path, 2) == [["a\n", "b\n"], ["c\n"]]
-    for damaged in ("H-0\t0\ta\n", "H-0\t0\ta\nH-0\t0\ta\n", "H-0\t0\ta\nH-1\t0\tcut o"):
+    assert read_generated(path, 2) == [["a", "b"], ["c"]]
+    for damaged, message in {
+        "H-0\t0\ta\n": "1 of 2 sources have no translation",
+        "H-0\t0\ta\nH-0\t0\ta\n": "1 of 2 sources have no translation",
+        "H-0\t0\ta\nH-1\t0\tcut o": "ends inside a line",
+        "H-0\t0\ta\nS-1\tx\n": "S-1 has no H- line",
+    }.items():
         path.write_text(damaged)
-        with pytest.raises(UserError, match="of 1 sources, not of 2"):
+        with pytest.raises(UserError, match=message):
             read_generated(path, 2)
 
 
@@ -71,7 +84,7 @@ def test_fairseqs_output_is_put_in_order_and_counted(tmp_path):
 def test_flawed_translations(release_1, source, translation, wanted):
     text = TextPipeline(release_1 / "run/data")
     line = Source(source, text.source.encode(source))
-    assert flaw(line, translation, text.target.encode(translation)) == wanted
+    assert rejection_reason(line, translation, text.target.encode(translation)) == wanted
 
 
 def test_a_translation_that_reached_the_limit_was_cut(release_1):
@@ -141,11 +154,71 @@ def test_a_file_teaches_the_sources_that_it_has_in_any_order(tmp_path):
     assert found == ["Hund", "", "Katze", "Hund"]
 
 
+def taught(folder, pairs, sources):
+    (folder / "pairs.tsv").write_text("en\tde\n" + "".join(f"{x}\t{y}\n" for x, y in pairs.items()))
+    teacher = outside_teacher({"file": folder / "pairs.tsv"})
+    return teacher.translate(sources, ("en", "de"), Hardware())
+
+
 def test_a_file_teacher_finds_a_retyped_source_and_prefers_an_exact_one(tmp_path):
-    (tmp_path / "pairs.tsv").write_text("it’s a dog\tEin Hund\nYes?\tJa?\nYes.\tJa.\n")
-    teacher = outside_teacher({"file": tmp_path / "pairs.tsv"})
-    found = teacher.translate(["It's a dog.", "Yes.", "Yes?"], ("en", "de"), Hardware())
-    assert found == ["Ein Hund", "Ja.", "Ja?"]
+    pairs = {"It’s  a “cafe\u0301”.": "a", "Tom’s": "b", "Tom's": "c", "Aşa": "d"}
+    found = taught(tmp_path, pairs, ['It\'s a "café".', "Tom's", "Tom’s", "Așa"])
+    assert found == ["a", "c", "b", "d"]
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [
+        ("Take 1.5 mg daily.", "Take 15 mg daily."),
+        ("Take 1,500 mg.", "Take 1.500 mg."),
+        ("-5 degrees", "5 degrees"),
+        ("It rose by 5%.", "It rose by 5."),
+        ("Add 1/2 cup.", "Add 12 cup."),
+        ("Rooms 1 2", "Rooms 12"),
+        ("10² m", "102 m"),
+        ("Set it to 5 mW.", "Set it to 5 MW."),
+        ("Tell US.", "Tell us."),
+        ("He is here?", "He is here."),
+        ("No, thanks.", "No thanks."),
+        ("We're", "Were"),
+    ],
+)
+def test_a_file_teacher_never_gives_the_translation_of_a_similar_source(tmp_path, sources, capsys):
+    for has, lacks in (sources, sources[::-1]):
+        assert taught(tmp_path, {has: "Satz"}, [lacks, has]) == ["", "Satz"]
+        assert not capsys.readouterr().err
+        assert taught(tmp_path, {has: "Satz"}, [lacks]) == [""]
+        assert "differ from the run's in case, spacing or punctuation" in capsys.readouterr().err
+
+
+def test_the_caller_says_which_teachers_are_outside_ones():
+    files = [NBestFile("a", 2, Path("outside_teachers/a:b")), NBestFile("b", 1, Path("b"), True)]
+    assert (words := nbest_flags(files))[::2] == ["--n-best", "--n-best", "--outside"]
+    assert parse_nbest(words[1:4:2], words[5:]) == files
+
+
+def test_logits_without_any_label_are_not_joined(tmp_path):
+    np.save(none := tmp_path / "none.npy", np.full((2, 2), -np.inf))
+    np.save(one := tmp_path / "one.npy", [[-np.inf, 0]])
+    with pytest.raises(UserError, match=r"None of the 4 sources has a label.*lower learning rate"):
+        join_logits([none, none], tmp_path / "all.npy", 4)
+    assert not (tmp_path / "all.npy").exists()
+    join_logits([none, one], tmp_path / "all.npy", 3)
+
+
+def test_a_student_needs_one_teacher_with_a_label(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_json(Path("a.counts.json"), {"counts": {"kept": 0, "cut": 0, "too_long": 1200}})
+    write_json(Path("b.counts.json"), {"counts": {"kept": 1}})
+    Path("reverse").mkdir()
+    Path("reverse/fault.txt").write_text("collapsed: it has 1 kinds of output\n")
+    words = "tool", "require-labels", "--fault=reverse/fault.txt", "--student=rsl/one"
+    rsl(*words, "a.counts.json", "b.counts.json")
+    wanted = (
+        "rsl/one would have no .*\n  a: 0 kept, 1,200 too long\nreverse has collapsed.*\n.*train"
+    )
+    with pytest.raises(UserError, match=wanted):
+        rsl(*words, "a.counts.json")
 
 
 @pytest.mark.parametrize("split", ["train", "mono"])

@@ -20,25 +20,58 @@ from rsl_fairseq.text.subwords import SentencePiece
 pytestmark = pytest.mark.slow
 SIZES = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1}
 SIZES |= {f"{x}_{y}": 2 for x in ("encoder", "decoder") for y in ("attention_heads", "ffn_dim")}
-CODES = {"m2m": ("es", "de"), "nllb": ("spa_Latn", "deu_Latn")}
+CODES = {
+    "m2m": ("es", "de"),
+    "nllb": ("spa_Latn", "deu_Latn"),
+    "mbart25": ("es_XX", "de_DE"),
+    "mbart50": ("es_XX", "de_DE"),
+}
+LANGUAGES = "es", "de"
 
 
-def untrained(kind, folder):
-    import transformers
+def untrained(kind, folder, tags=(), vocabulary=400):
+    import transformers as hf
 
     symbols = SentencePiece.learn(["el perro", "der Hund"] * 9, 30, folder / "spm")
-    ids = {x: at for at, x in enumerate(["<s>", "<pad>", "</s>", "<unk>", *symbols])}
+    ids = {x: at for at, x in enumerate(["<s>", "<pad>", "</s>", "<unk>", *symbols, *tags])}
     (folder / "ids.json").write_text(json.dumps(ids))
-    files = str(folder / "ids.json"), str(folder / "spm")
-    tokenizer = (
-        transformers.M2M100Tokenizer(*files)
-        if kind == "m2m"
-        else transformers.NllbTokenizer(vocab=ids, merges=[])
-    )
-    config = transformers.M2M100Config(vocab_size=len(ids) + 300, **SIZES)
-    transformers.M2M100ForConditionalGeneration(config).save_pretrained(folder / kind)
+    ids_file, spm = str(folder / "ids.json"), str(folder / "spm")
+    sizes = SIZES | {"vocab_size": max(vocabulary, len(ids) + 300), "pad_token_id": 1}
+    scored = [(x, 0.0) for x in ids]
+    if kind == "m2m":
+        tokenizer, config = hf.M2M100Tokenizer(ids_file, spm), hf.M2M100Config(**sizes)
+    elif kind == "nllb":
+        tokenizer, config = hf.NllbTokenizer(vocab=ids, merges=[]), hf.M2M100Config(**sizes)
+    elif kind == "mbart25":  # A tuned one starts from its target's code.
+        tokenizer = hf.MBartTokenizer(vocab=scored)
+        start = tokenizer.convert_tokens_to_ids("de_DE")
+        config = hf.MBartConfig(**sizes, decoder_start_token_id=start)
+    elif kind == "mbart50":
+        tokenizer = hf.MBart50Tokenizer(vocab=scored)
+        config = hf.MBartConfig(**sizes, decoder_start_token_id=2)
+    elif kind == "marian":
+        tokenizer = hf.MarianTokenizer(spm, spm, ids_file)
+        config = hf.MarianConfig(**sizes, decoder_start_token_id=1, eos_token_id=2)
+    else:
+        tokenizer = hf.ByT5Tokenizer()
+        config = hf.AutoConfig.for_model(kind, vocab_size=400, d_model=8, d_ff=8, num_layers=1)
+    hf.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder / kind)
     tokenizer.save_pretrained(folder / kind)
     return str(folder / kind)
+
+
+def copying(model, fits=10**9):
+    """Make the model copy its input, and fail above `fits` lines. Returns each batch's size."""
+    sizes = []
+
+    def generate(input_ids, **_):
+        sizes.append(len(input_ids))
+        if len(input_ids) > fits:
+            raise torch.OutOfMemoryError
+        return input_ids
+
+    model.model.generate = generate
+    return sizes
 
 
 def test_t5_translates_each_line_and_leaves_out_what_it_cannot_spell():
@@ -58,16 +91,70 @@ def test_a_multilingual_model_is_told_both_languages(kind, tmp_path):
     generate = model.model.generate
 
     def watched(**inputs):
-        seen.extend([inputs["input_ids"][0, 0], (output := generate(**inputs))[0, 1]])
+        seen.extend([inputs["input_ids"][0], (output := generate(**inputs))[0, :2]])
         return torch.full_like(output, model.tokenizer.eos_token_id)
 
     model.model.generate = watched
     model.translate(["el perro"])
-    assert [x.strip("_") for x in model.tokenizer.convert_ids_to_tokens(seen)] == list(codes)
+    read, written = ([x.strip("_") for x in model.tokenizer.convert_ids_to_tokens(y)] for y in seen)
+    if kind == "mbart25":
+        assert (read[-1], written[0]) == codes and written[1] != codes[1]
+    else:
+        assert (read[0], written) == (codes[0], ["</s>", codes[1]])
     with pytest.raises(UserError, match="Give it `source_code` and `target_code`"):
         outside_teacher({"huggingface": name}).fetch()
     with pytest.raises(UserError, match=f"has no language deu. It has {codes[1]}"):
         Seq2Seq(name, Hardware(), codes=(codes[0], "deu"))
+    with pytest.raises(UserError, match=f"code for es. Use {codes[0]}"):
+        Seq2Seq(name, Hardware(), codes=codes[::-1], languages=LANGUAGES)
+
+
+def test_a_marian_model_of_several_targets_needs_the_tag_of_the_runs_target(tmp_path):
+    name = untrained("marian", tmp_path, [">>fra<<", ">>deu<<", ">>gsw<<"])
+    for prefix, message in {
+        "": "several target languages.*such as '>>deu<< '",
+        "to German: >>deu<< ": "several target languages",
+        ">>de<< ": "has no language >>de<<. It has >>deu<<",
+        ">>fra<< ": "code for de. Use >>deu<<",
+    }.items():
+        with pytest.raises(UserError, match=message):
+            outside_teacher({"huggingface": name, "prefix": prefix}).fetch(LANGUAGES)
+    for prefix in (">>deu<< ", ">>gsw<< "):  # Swiss German may be what the run calls `de`.
+        teacher = outside_teacher({"huggingface": name, "prefix": prefix})
+        assert len(teacher.translate(["el perro"], LANGUAGES, Hardware())) == 1
+
+
+def test_a_marian_model_of_one_target_takes_no_tag(tmp_path):
+    outside_teacher({"huggingface": (name := untrained("marian", tmp_path))}).fetch(LANGUAGES)
+    with pytest.raises(UserError, match="Remove `prefix`"):
+        Seq2Seq(name, Hardware(), ">>deu<< ")
+
+
+@pytest.mark.parametrize(("kind", "wanted"), [("t5", "fp32"), ("mt5", "fp32"), ("marian", "fp16")])
+def test_only_the_t5_family_avoids_float16(kind, wanted, tmp_path):
+    name = untrained(kind, tmp_path)
+    assert Seq2Seq(name, Hardware("cpu", "fp16")).model.dtype == Hardware("cpu", wanted).dtype
+    assert Seq2Seq(name, Hardware("cpu", "bf16")).model.dtype == torch.bfloat16
+
+
+@pytest.mark.parametrize(
+    ("vocabulary", "beam", "lines"), [(400, 4, 100), (256_000, 4, 24), (256_000, 8, 12)]
+)
+def test_batches_shrink_with_the_vocabulary_and_the_beam(vocabulary, beam, lines, tmp_path):
+    model = Seq2Seq(untrained("marian", tmp_path, vocabulary=vocabulary), Hardware())
+    sizes = copying(model)
+    assert model.translate(["el perro"] * 100, num_beams=beam) == [["el perro"]] * 100
+    assert max(sizes) == lines
+
+
+def test_a_batch_that_does_not_fit_is_split_and_no_line_moves(tmp_path):
+    model = Seq2Seq(untrained("marian", tmp_path), Hardware())
+    lines = [" ".join(["el"] * count + ["perro"]) for count in (3, 1, 6, 0, 2, 5, 4)]
+    sizes = copying(model, fits=2)
+    assert model.translate(lines) == [[line] for line in lines] and sizes[0] == 7
+    copying(model, fits=0)
+    with pytest.raises(UserError, match="even for one sentence"):
+        model.translate(lines)
 
 
 def test_a_folder_counts_by_its_content_and_not_by_its_place(tmp_path):

@@ -1,18 +1,11 @@
 """The tools that score the teachers' translations, and select pseudo-labels from them."""
 
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from rsl_fairseq.experiment.commands.options import (
-    File,
-    NBest,
-    Number,
-    Scores,
-    Text,
-    nbest_files,
-    score_files,
-)
+from rsl_fairseq.experiment.commands.options import Number, Text, nbest_files
 from rsl_fairseq.experiment.commands.teaching import split_prefix
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.sets import read_set
@@ -23,49 +16,49 @@ from rsl_fairseq.text.parallel import chunks
 from rsl_fairseq.text.text_pipeline import TextSettings
 
 app = typer.Typer()
+NBest = Annotated[list[str], typer.Option("--n-best", metavar="TEACHER:RANKS:PATH")]
+Outside = Annotated[list[str], typer.Option(metavar="TEACHER", default_factory=list)]
+Scores = Annotated[list[str], typer.Option(metavar="SCORER:PATH", default_factory=list)]
 
 
 @app.command()
 def score(
-    checkpoint: Path,
+    scorer: str,
     sources: Path,
     output: Path,
     nbest: NBest,
-    fault: File,
+    outside: Outside,
     device: Text,
     precision: Text,
     batch_tokens: Number,
+    fault: Path | None = None,
     filtered: bool = False,
     reverse: bool = False,
 ) -> None:
-    """Write a model's log-probability of each candidate in a shard. An unfit model gives none."""
-    import numpy as np
+    """Score each candidate in a shard. SCORER is a scorer's name or, with --fault, a checkpoint."""
+    from rsl_fairseq.labels.candidates import parse_nbest
+    from rsl_fairseq.labels.scorers import SCORERS
+    from rsl_fairseq.labels.scorers.log_probability import LogProbability
+    from rsl_fairseq.labels.scoring import score_shard
 
-    from rsl_fairseq.inference.loading import load_model, load_task
-    from rsl_fairseq.labels.candidates import read_pools
-    from rsl_fairseq.labels.pseudo_corpus import save_table
-    from rsl_fairseq.labels.scorers import score_pools
-
-    lines, files = read_sources(sources), nbest_files(nbest)
-    scores = np.full((len(lines), sum(file.ranks for file in files)), np.nan)
-    if lines and not fault.stat().st_size:
-        model = load_model(checkpoint, load_task(checkpoint.parent), Hardware(device, precision))
-        score_pools(model, lines, read_pools(files, filtered), scores, reverse, batch_tokens)
-    save_table(output, scores)
+    text, hardware = TextSettings.load(layout.DATA), Hardware(device, precision, batch_tokens)
+    languages, checkpoint = (text.source, text.target), Path(scorer)
+    if not fault:
+        chosen = SCORERS[scorer](languages, hardware)
+    elif fault.stat().st_size:
+        chosen = None
+    else:
+        chosen = LogProbability(languages, hardware, checkpoint, checkpoint.parent, reverse)
+    score_shard(chosen, read_sources(sources), parse_nbest(nbest, outside), filtered, output)
 
 
 @app.command()
 def peer_scores(output: Path, tables: list[Path], columns: Text) -> None:
     """Write a student's m(y) from each peer's TABLES, shard by shard, given its column in each."""
-    import numpy as np
-
-    from rsl_fairseq.labels.pseudo_corpus import join_tables
-    from rsl_fairseq.labels.scorers import mean_of_peers
+    from rsl_fairseq.labels.scoring import join_peer_scores
 
     places = list(map(int, columns.split(",")))
-    shards = (zip(shard, places, strict=True) for shard in chunks(tables, len(places)))
-    means = (mean_of_peers([np.load(path)[:, at] for path, at in shard]) for shard in shards)
-    join_tables(means, output, _unlabelled_lines())
+    join_peer_scores(chunks(tables, len(places)), places, output, _unlabelled_lines())
 
 
 @app.command()
@@ -74,6 +67,7 @@ def judge_labels(
     weights: Path,
     selector: Text,
     nbest: NBest,
+    outside: Outside,
     scores: Scores,
     metric: Text,
     bleu_tokenizer: str | None = None,
@@ -81,23 +75,16 @@ def judge_labels(
 ) -> None:
     """Score on dev a selector's labels and each teacher's, and write the selector's weights."""
     from rsl_fairseq.inference.metrics import Scorer
-    from rsl_fairseq.labels.candidates import read_pools
-    from rsl_fairseq.labels.judging import cross_validated_labels, first_choices
-    from rsl_fairseq.labels.selectors import SELECTORS
-    from rsl_fairseq.labels.selectors.judge import Judge
+    from rsl_fairseq.labels.candidates import parse_nbest, read_pools
+    from rsl_fairseq.labels.judging import judge_selector
 
-    kind, files = SELECTORS[selector], nbest_files(nbest)
-    pools = list(read_pools(files, filtered, score_files(scores)))
-    references, language = (
-        [row[1:] for row in read_set("dev")],
-        TextSettings.load(layout.DATA).target,
-    )
-    scorer = Scorer(references, language, bleu_tokenizer)
-    judge = Judge(pools, scorer, metric)
-    labels = scorer.score(cross_validated_labels(kind, pools, judge))._asdict()
-    teachers = {x.teacher: scorer.score(first_choices(x.path))._asdict() for x in files}
-    write_json(output, {"selector": selector, "labels": labels, "teachers": teachers})
-    write_json(weights, {"weights": kind.fit(list(filter(None, pools)), judge)})
+    files = parse_nbest(nbest, outside + _by_place(nbest))
+    pools = list(read_pools(files, filtered, _score_files(scores)))
+    references = [row[1:] for row in read_set("dev")]
+    scorer = Scorer(references, TextSettings.load(layout.DATA).target, bleu_tokenizer)
+    dev_scores, fitted = judge_selector(selector, files, pools, scorer, metric)
+    write_json(output, dev_scores)
+    write_json(weights, {"weights": fitted})
 
 
 @app.command()
@@ -105,28 +92,35 @@ def select(
     output: Path,
     selector: Text,
     nbest: NBest,
+    outside: Outside,
     scores: Scores,
     weights: Path | None = None,
     filtered: bool = False,
 ) -> None:
     """Write the logit of drawing each candidate of a shard as its source's pseudo-label."""
-    from rsl_fairseq.labels.candidates import read_pools
-    from rsl_fairseq.labels.pseudo_corpus import save_table
+    from rsl_fairseq.labels.candidates import parse_nbest
+    from rsl_fairseq.labels.selecting import select_shard
     from rsl_fairseq.labels.selectors import SELECTORS
 
-    files, fitted = nbest_files(nbest), read_json(weights)["weights"] if weights else {}
-    pools = read_pools(files, filtered, score_files(scores))
-    save_table(output, SELECTORS[selector](fitted).logits(pools, sum(x.ranks for x in files)))
+    chosen = SELECTORS[selector](read_json(weights)["weights"] if weights else {})
+    files = parse_nbest(nbest, outside + _by_place(nbest))
+    select_shard(chosen, files, filtered, _score_files(scores), output)
 
 
 @app.command()
 def join_logits(output: Path, shards: list[Path]) -> None:
     """Join the shards' logits into the file that `--teacher-logits` reads."""
-    import numpy as np
+    from rsl_fairseq.labels import selecting
 
-    from rsl_fairseq.labels.pseudo_corpus import join_tables
+    selecting.join_logits(shards, output, _unlabelled_lines())
 
-    join_tables(map(np.load, shards), output, _unlabelled_lines())
+
+def _by_place(nbest: list[str]) -> list[str]:
+    return [file.teacher for file in nbest_files(nbest) if file.outside]
+
+
+def _score_files(values: list[str]) -> dict[str, Path]:
+    return {name: Path(path) for name, path in (value.split(":", 1) for value in values)}
 
 
 def _unlabelled_lines() -> int:

@@ -5,23 +5,24 @@ import shutil
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.commands.options import Faults, Number, Real, Setup, Text
+from rsl_fairseq.experiment.commands.options import Number, Real, Text
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.sets import read_set
 from rsl_fairseq.inference.architecture import longest_translation
 from rsl_fairseq.inference.hardware import Hardware
-from rsl_fairseq.labels.filters import flaw
-from rsl_fairseq.labels.shards import Hypothesis, Source, TeacherShard, read_sources, write_sources
-from rsl_fairseq.storage import write_json, write_lines
-from rsl_fairseq.text.language.forms import composed, tidy
+from rsl_fairseq.labels.shards import Source, TeacherShard, read_sources, write_sources
+from rsl_fairseq.storage import read_json, write_json
 from rsl_fairseq.text.readers.lines import raw_lines
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
 app = typer.Typer()
+Faults = Annotated[list[Path], typer.Option("--fault")]
+Setup = Annotated[str, typer.Option(envvar="RSL_SETUP")]
 
 
 @app.command()
@@ -48,9 +49,9 @@ def untranslated(
     """Put the sources that OUTPUT lacks in the data-bin WORK, and print their number."""
     from rsl_fairseq.labels.teachers.model import write_data_bin
 
-    new = (
-        TeacherShard(output, read_sources(sources), setup).untranslated if _any_fit(faults) else []
-    )
+    new = TeacherShard(output, read_sources(sources), setup).untranslated
+    if _all_have_failed(faults):
+        new = []
     write_data_bin(work, new, _pipeline_from(language))
     print(len(new))
 
@@ -66,24 +67,16 @@ def collect(
     max_len_b: Number,
     setup: Setup,
 ) -> None:
-    """Complete OUTPUT with fairseq-generate's translations in WORK. An unfit model gives none."""
-    from rsl_fairseq.labels.teachers.model import as_hypothesis, generated_file, read_generated
+    """Complete OUTPUT with fairseq-generate's translations in WORK. A failed model gives none."""
+    from rsl_fairseq.labels.teachers import model
 
-    shard, text = TeacherShard(output, read_sources(sources), setup), _pipeline_from(language)
+    shard = TeacherShard(output, read_sources(sources), setup)
     rows: list[list[str]] = [[] for _ in shard.untranslated]
-    if rows and _any_fit(faults):
-        rows = read_generated(generated_file(work), len(rows))
+    if rows and not _all_have_failed(faults):
+        rows = model.read_generated(model.generated_file(work), len(rows))
     longest = min(longest_translation(fault.with_name(layout.MODEL)) for fault in faults)
-
-    def limit(source: Source) -> int:
-        return min(int(max_len_a * len(source.ids) + max_len_b), longest)
-
-    shard.complete(
-        [
-            [as_hypothesis(x, source, text, limit(source)) for x in row]
-            for source, row in zip(shard.untranslated, rows, strict=True)
-        ]
-    )
+    limit = model.LengthLimit(max_len_a, max_len_b, longest)
+    shard.complete(model.as_hypotheses(shard.untranslated, rows, _pipeline_from(language), limit))
     shutil.rmtree(work)
 
 
@@ -101,18 +94,9 @@ def teach(
     from rsl_fairseq.labels.teachers import outside_teacher
 
     shard, text = TeacherShard(output, read_sources(sources), setup), TextPipeline(layout.DATA)
-    languages, new = (text.settings.source, text.settings.target), shard.untranslated
-    chosen, hardware = (
-        outside_teacher(json.loads(teacher)),
-        Hardware(device, precision, batch_tokens),
-    )
-    if chosen.device:  # Any other is given no GPU.
-        hardware.check()
-    found = chosen.translate([source.text for source in new], languages, hardware)
-    rows = []
-    for source, line in zip(new, map(composed, map(tidy, found)), strict=True):
-        rows.append([Hypothesis(line, ids := text.target.encode(line), flaw(source, line, ids))])
-    shard.complete(rows)
+    hardware = Hardware(device, precision, batch_tokens)
+    chosen = outside_teacher(json.loads(teacher))
+    shard.complete(chosen.hypotheses(shard.untranslated, text, hardware))
 
 
 @app.command()
@@ -137,6 +121,20 @@ def join_pseudo(
 
 
 @app.command()
+def require_labels(
+    counts: list[Path],
+    faults: Annotated[list[Path], typer.Option("--fault", default_factory=list)],
+    student: str = "A student",
+) -> None:
+    """Fail unless one of the teachers whose COUNTS files are given has a pseudo-label."""
+    from rsl_fairseq.labels import pseudo_corpus
+
+    teachers = {str(x).removesuffix(".counts.json"): read_json(x)["counts"] for x in counts}
+    causes = [f"{x.parent} has {line}" for x in faults for line in raw_lines(x)]
+    pseudo_corpus.require_labels(teachers, student, causes)
+
+
+@app.command()
 def paraphrase(
     name: str,
     prefix: Path,
@@ -149,22 +147,13 @@ def paraphrase(
     """Write mu paraphrases for each source of NAME, with an empty line for a rejected one."""
     from rsl_fairseq.labels.paraphrases.augmenter import Augmenter
     from rsl_fairseq.labels.paraphrases.settings import Consistency
-    from rsl_fairseq.text.indexed import indexed_writer, read_indexed
+    from rsl_fairseq.text.indexed import read_indexed
 
     text, hardware = TextPipeline(layout.DATA), Hardware(device, precision, batch_tokens)
     hardware.check()
     term = Consistency.model_validate(json.loads(settings))
-    augmenter, codec = Augmenter(term, text.settings.source, hardware), text.source
-    sources = map(codec.decode, read_indexed(split_prefix(name)))
-    with indexed_writer(prefix, len(codec.dictionary.symbols)) as append:
-
-        def rows() -> Iterator[str]:
-            for source, paraphrases in augmenter(sources, seed):
-                for each in paraphrases:
-                    append(codec.encode(each))
-                yield "\t".join([source, *paraphrases])
-
-        write_lines(Path(f"{prefix}.tsv"), rows())
+    augmenter = Augmenter(term, text.settings.source, hardware)
+    augmenter.write(read_indexed(split_prefix(name)), text.source, prefix, seed)
     write_json(
         layout.counts_file(prefix), {"counts": augmenter.counts, "samples": augmenter.samples}
     )
@@ -177,8 +166,9 @@ def split_prefix(name: str) -> Path:
     return layout.split_prefix(name, (text.source, text.target), language)
 
 
-def _any_fit(faults: list[Path]) -> bool:
-    return not all(fault.stat().st_size for fault in faults)
+def _all_have_failed(faults: list[Path]) -> bool:
+    """A model's fault file is empty unless the model has diverged or collapsed."""
+    return all(fault.stat().st_size for fault in faults)
 
 
 def _pipeline_from(language: str) -> TextPipeline:

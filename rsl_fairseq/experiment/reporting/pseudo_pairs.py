@@ -1,7 +1,7 @@
 """The pseudo-parallel corpus of a round: each source with the label that a student learns."""
 
-from collections.abc import Iterator
-from itertools import repeat
+from collections.abc import Iterator, Sequence
+from itertools import repeat, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ def student_step(
 
 
 def pseudo_pairs(run: RunFolder, step: Step) -> Iterator[PseudoPair]:
-    """Yield a pair for each source. Of labels that are equally likely, one is drawn.
+    """Return a pair for each source. Of labels that are equally likely, one is drawn.
 
     The student's own translations are labels only if it imitates them.
     """
@@ -52,22 +52,24 @@ def pseudo_pairs(run: RunFolder, step: Step) -> Iterator[PseudoPair]:
     columns = given["--teachers"].split(",")
     selection = next((Path(x) for x in step.inputs if Path(x).name.startswith("@")), None)
     files = [layout.raw_file(layout.UNLABELLED), *(folder / "pseudo" / f"{x}.txt" for x in columns)]
-    _check_made(run, [*files, *filter(None, [selection])])
+    _check_made(run, [*files, selection] if selection else files)
     teachers = [column.partition("@")[0] for column in columns]
     own = given["--student"] if given.get("--own-outputs", "imitate") != "imitate" else None
     rows = np.load(run.path / selection, "r") if selection else repeat(np.zeros(len(columns)))
     sharpness = SELECTORS[selection.stem[1:]].sharpness if selection else None
     draws = np.random.default_rng(0)
+
+    def pair(line: Sequence[str], logits: np.ndarray) -> PseudoPair:
+        source, *labels = line
+        usable = [at for at, label in enumerate(labels) if label and teachers[at] != own]
+        if (best := max(logits[usable], default=-np.inf)) == -np.inf:
+            return PseudoPair(source, "", "", None)
+        at = draws.choice([at for at in usable if logits[at] == best])
+        score = float(best) / sharpness if sharpness else None
+        return PseudoPair(source, labels[at], teachers[at], score)
+
     lines = zip(*(raw_lines(run.path / file) for file in files), strict=True)
-    for (source, *labels), row in zip(lines, rows, strict=bool(selection)):
-        logits = [
-            x if y and z != own else -np.inf for x, y, z in zip(row, labels, teachers, strict=True)
-        ]
-        if (best := max(logits)) == -np.inf:
-            yield PseudoPair(source, "", "", None)
-            continue
-        at = draws.choice([at for at, logit in enumerate(logits) if logit == best])
-        yield PseudoPair(source, labels[at], teachers[at], sharpness and float(best) / sharpness)
+    return starmap(pair, zip(lines, rows, strict=selection is not None))
 
 
 def _flags(step: Step) -> dict[str, str]:

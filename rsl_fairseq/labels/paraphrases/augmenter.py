@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from random import Random
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.labels.paraphrases.file import StoredParaphrases
-from rsl_fairseq.labels.paraphrases.filters import FATES, ParaphraseFilter
+from rsl_fairseq.labels.paraphrases.filters import OUTCOMES, ParaphraseFilter
 from rsl_fairseq.labels.paraphrases.settings import Consistency
+from rsl_fairseq.storage import write_lines
+from rsl_fairseq.text.indexed import indexed_writer
 from rsl_fairseq.text.language.codes import primary
 from rsl_fairseq.text.language.noise import drop_words, swap_words
 from rsl_fairseq.text.language.tokenizers import Jieba, Tokenizer
 from rsl_fairseq.text.parallel import chunks
+from rsl_fairseq.text.text_pipeline import Codec
 
 Method = Callable[[Sequence[str], int, Random], list[list[str]]]
 _LINES_AT_ONCE = 2000
@@ -31,7 +35,7 @@ class Augmenter:
         self.words = Jieba() if primary(language) == "zh" else Tokenizer()
         self.method = self._method(language, hardware)
         self.filter = ParaphraseFilter(settings.filters, self.words, hardware.device)
-        self.counts = Counter(dict.fromkeys(FATES, 0))
+        self.counts = Counter(dict.fromkeys(OUTCOMES, 0))
         self.samples: dict[str, list[tuple[str, str]]] = {}
 
     def __call__(self, lines: Iterable[str], seed: int) -> Iterator[tuple[str, list[str]]]:
@@ -39,12 +43,27 @@ class Augmenter:
         draws = Random(seed)
         for sources in chunks(lines, _LINES_AT_ONCE):
             rows = self.method(sources, self.settings.paraphrases, draws)
-            for source, row, fates in zip(sources, rows, self.filter(sources, rows), strict=True):
-                for text, fate in zip(row, fates, strict=True):
-                    self.counts[fate] += 1
-                    if self.counts[fate] <= _SAMPLES:
-                        self.samples.setdefault(fate, []).append((source, text))
-                yield source, [x if f == "kept" else "" for x, f in zip(row, fates, strict=True)]
+            judged = zip(sources, rows, self.filter(sources, rows), strict=True)
+            for source, row, outcomes in judged:
+                kept = []
+                for text, outcome in zip(row, outcomes, strict=True):
+                    kept.append(text if outcome == "kept" else "")
+                    self.counts[outcome] += 1
+                    if self.counts[outcome] <= _SAMPLES:
+                        self.samples.setdefault(outcome, []).append((source, text))
+                yield source, kept
+
+    def write(self, lines: Iterable[list[int]], codec: Codec, prefix: Path, seed: int) -> None:
+        """Write the paraphrases of `lines` as `.bin` and `.idx` to train on, and `.tsv` to read."""
+        with indexed_writer(prefix, len(codec.dictionary.symbols)) as append:
+
+            def rows() -> Iterator[str]:
+                for source, paraphrases in self(map(codec.decode, lines), seed):
+                    for each in paraphrases:
+                        append(codec.encode(each))
+                    yield "\t".join([source, *paraphrases])
+
+            write_lines(Path(f"{prefix}.tsv"), rows())
 
     def _method(self, language: str, hardware: Hardware) -> Method:
         settings = self.settings

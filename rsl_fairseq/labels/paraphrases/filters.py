@@ -6,7 +6,7 @@ from rsl_fairseq.labels.paraphrases.settings import Filters
 from rsl_fairseq.labels.pretrained import loading
 from rsl_fairseq.text.language.tokenizers import Tokenizer
 
-FATES = ("kept", "empty", "duplicate", "length_ratio", "similarity")
+OUTCOMES = ("kept", "empty", "duplicate", "length_ratio", "similarity")
 
 
 class ParaphraseFilter:
@@ -22,11 +22,11 @@ class ParaphraseFilter:
 
     def __call__(self, sources: Sequence[str], rows: Sequence[Sequence[str]]) -> list[list[str]]:
         """Return for each paraphrase `kept`, or the name of the first filter that removes it."""
-        fates = [
+        outcomes = [
             [self._by_form(source, text, row[:at]) for at, text in enumerate(row)]
             for source, row in zip(sources, rows, strict=True)
         ]
-        left = [(i, j) for i, row in enumerate(fates) for j, x in enumerate(row) if x == "kept"]
+        left = [(i, j) for i, row in enumerate(outcomes) for j, x in enumerate(row) if x == "kept"]
         if self.encoder is not None and left:
             pairs = [(sources[i], rows[i][j]) for i, j in left]
             texts = list(dict.fromkeys(text for pair in pairs for text in pair))
@@ -36,8 +36,8 @@ class ParaphraseFilter:
             vectors = dict(zip(texts, found, strict=True))
             for (i, j), (source, text) in zip(left, pairs, strict=True):
                 if vectors[source] @ vectors[text] < self.settings.similarity:
-                    fates[i][j] = "similarity"
-        return fates
+                    outcomes[i][j] = "similarity"
+        return outcomes
 
     def _by_form(self, source: str, text: str, earlier: Sequence[str]) -> str:
         before, after = (len(self.words.split(each).split()) for each in (source, text))
@@ -45,5 +45,6 @@ class ParaphraseFilter:
             return "empty"
         if text == source or text in earlier:
             return "duplicate"
-        least, most = self.settings.length_ratio
-        return "kept" if least <= before / after <= most else "length_ratio"  # the paper's Eq. 2
+        minimum, maximum = self.settings.length_ratio
+        within = minimum <= before / after <= maximum  # the paper's Eq. 2
+        return "kept" if within else "length_ratio"

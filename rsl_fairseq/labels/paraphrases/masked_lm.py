@@ -43,7 +43,7 @@ class MaskedLM:
             return []  # The text's own would be taken for one of ours.
         usable = [at for at, word in enumerate(words) if _core(word)]
         chosen = [at for at in usable if draws.random() < self.rate]
-        return chosen or draws.sample(usable, bool(usable))
+        return draws.sample(usable, 1) if usable and not chosen else chosen
 
     @torch.inference_mode()
     def _fill(self, sentences: list[list[str]], places: list[list[int]]) -> None:

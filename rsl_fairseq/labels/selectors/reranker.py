@@ -1,4 +1,4 @@
-"""Selecting by a weighted sum of the scorers' log-probabilities, the length and the consensus."""
+"""Selecting by a weighted sum of the scorers' numbers, the length and the consensus."""
 
 from collections.abc import Sequence
 
@@ -55,6 +55,7 @@ def features(pool: Pool) -> dict[str, np.ndarray]:
     texts = list(dict.fromkeys(each.text for each in pool))
     votes = [each.text for each in pool for _ in range(each.count)]
     chrf = dict(zip(texts, aggregate_chrf([texts], [votes], beta=BETA)[0], strict=True))
+    # Stored weights have these names, also for a scorer that gives no probability.
     found = {f"log p by {name}": [each.scores[name] for each in pool] for name in pool[0].scores}
     found["subwords"] = [len(each.ids) for each in pool]
     found["characters"] = [len(each.text) for each in pool]

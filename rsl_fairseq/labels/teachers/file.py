@@ -1,5 +1,6 @@
 """A file of finished translations as a teacher, such as a vendor's or a language model's."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from rsl_fairseq.errors import UserError
@@ -7,9 +8,12 @@ from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.labels.teachers.outside import OutsideTeacher
 from rsl_fairseq.schema import File
 from rsl_fairseq.text.language.comparison import comparable
+from rsl_fairseq.text.language.forms import composed, tidy
 from rsl_fairseq.text.readers.corpus import Corpus
 
 _BY_CHANCE = 10  # sources that are also some line's translation, such as names
+# What an editor changes by itself: curly quotation marks, and Romanian's two kinds of diacritics.
+_TYPOGRAPHY = str.maketrans("‘’“”şţŞŢ", "''\"\"șțȘȚ")
 
 
 class FileTeacher(OutsideTeacher):
@@ -19,21 +23,30 @@ class FileTeacher(OutsideTeacher):
     def translate(
         self, sources: Sequence[str], languages: tuple[str, str], hardware: Hardware
     ) -> list[str]:
-        exact, alike = dict.fromkeys(sources, ""), dict.fromkeys(map(comparable, sources), "")
-        swapped = 0
+        exact, retyped = dict.fromkeys(sources, ""), dict.fromkeys(map(_key, sources), "")
+        # A loose match never chooses a label. It only tells why a file gives few.
+        loose_keys, similar, swapped = set(map(comparable, sources)), set[str](), 0
         for source, translation in self._pairs(languages):
-            if (key := comparable(source)) not in alike:
-                swapped += comparable(translation) in alike
+            if (loose_key := comparable(source)) not in loose_keys:
+                swapped += comparable(translation) in loose_keys
                 continue
-            alike[key] = alike[key] or translation
+            similar.add(loose_key)
             if exact.get(source) == "":
                 exact[source] = translation
-        if swapped > max(sum(map(bool, alike.values())), _BY_CHANCE):
+            if retyped.get(key := _key(source)) == "":
+                retyped[key] = translation
+        if swapped > max(len(similar), _BY_CHANCE):
             raise UserError(
                 f"{self.file} has the run's sources in its column of translations. Swap its"
                 f" columns, or give it a header that names them, {' and '.join(languages)}."
             )
-        return [exact[source] or alike[comparable(source)] for source in sources]
+        if len(similar) > 2 * sum(map(bool, retyped.values())):
+            print(
+                f"Warning: most sources in {self.file} differ from the run's in case, spacing or"
+                " punctuation, and so give no label. Write them as the run's text has them.",
+                file=sys.stderr,
+            )
+        return [exact[source] or retyped[_key(source)] for source in sources]
 
     def check(self, sample: Iterable[str], languages: tuple[str, str]) -> None:
         if not any(self._pairs(languages)):
@@ -42,3 +55,8 @@ class FileTeacher(OutsideTeacher):
 
     def _pairs(self, languages: tuple[str, str]) -> Iterator[tuple[str, ...]]:
         return (row[:2] for row in Corpus((self.file,), languages).rows() if all(row[:2]))
+
+
+def _key(source: str) -> str:
+    """Case, punctuation and spaces count, since they tell 1.5 from 15, and `US` from `us`."""
+    return composed(tidy(source)).translate(_TYPOGRAPHY)

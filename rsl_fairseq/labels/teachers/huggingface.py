@@ -42,13 +42,13 @@ class HuggingFaceTeacher(OutsideTeacher):
     ) -> list[str]:
         if not sources:
             return []
-        rows = self._model(hardware).translate(sources, do_sample=False, num_beams=self.beam)
+        rows = self._model(hardware, languages).translate(
+            sources, do_sample=False, num_beams=self.beam
+        )
         return [row[0] for row in rows]
 
-    def fetch(self) -> None:
-        model, name = self._model(Hardware()), self.huggingface
-        if model.is_multilingual and not self.source_code:
-            raise UserError(f"{name} is multilingual. Give it `source_code` and `target_code`.")
+    def fetch(self, languages: tuple[str, str] | None = None) -> None:
+        model, name = self._model(Hardware(), languages), self.huggingface
         tasks = getattr(model.model.config, "task_specific_params", None) or {}
         prefixes = [x["prefix"] for task, x in tasks.items() if "transl" in task and "prefix" in x]
         if prefixes and not self.prefix:
@@ -63,10 +63,10 @@ class HuggingFaceTeacher(OutsideTeacher):
         settings = flags(teacher=self.model_dump_json(exclude={"huggingface"}))
         return job._replace(settings=settings, outside=[folder])
 
-    def _model(self, hardware: Hardware) -> "Seq2Seq":
+    def _model(self, hardware: Hardware, languages: tuple[str, str] | None) -> "Seq2Seq":
         from rsl_fairseq.labels.seq2seq import Seq2Seq
 
-        codes = (
-            (self.source_code, self.target_code) if self.source_code and self.target_code else None
-        )
-        return Seq2Seq(self.huggingface, hardware, self.prefix, codes)
+        codes = None
+        if self.source_code and self.target_code:
+            codes = self.source_code, self.target_code
+        return Seq2Seq(self.huggingface, hardware, self.prefix, codes, languages)

@@ -2,12 +2,14 @@
 
 import math
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from rsl_fairseq.errors import UserError
-from rsl_fairseq.labels.filters import flaw
+from rsl_fairseq.labels.data_bin import Split
+from rsl_fairseq.labels.filters import rejection_reason
+from rsl_fairseq.labels.generated import Generated
 from rsl_fairseq.labels.jobs import HardwareFlags, Job
 from rsl_fairseq.labels.shards import Hypothesis, Source
 from rsl_fairseq.shell import command, fairseq_command, flags, late_flags, tool
@@ -16,6 +18,21 @@ from rsl_fairseq.text.text_pipeline import TextPipeline, language_files
 
 EXTRA_LENGTH = 10  # A translation has at most max_length_ratio * source + this many subwords.
 _SPLIT = "new"
+
+Subwords = TextPipeline | Split
+"""What turns the target language's subwords into text: a run's pipeline, or a plain data-bin."""
+
+
+class LengthLimit(NamedTuple):
+    """Where a search stops: fairseq-generate's two flags, and the model's own maximum."""
+
+    max_len_a: float
+    max_len_b: int
+    maximum: float = math.inf
+
+    def of(self, source: Source) -> float:
+        """Return the number of subwords at which a translation of `source` is cut."""
+        return min(int(self.max_len_a * len(source.ids) + self.max_len_b), self.maximum)
 
 
 @dataclass(frozen=True)
@@ -26,7 +43,7 @@ class ModelTeacher:
     """
 
     checkpoints: Sequence[Path]
-    faults: Sequence[Path]  # beside each checkpoint, and not empty if that model is unfit to teach
+    faults: Sequence[Path]  # beside each checkpoint, not empty if it has diverged or collapsed
     languages: tuple[str, str]
     search: str  # beam, sampling or diverse_beam
     beam: int
@@ -38,8 +55,12 @@ class ModelTeacher:
 
     def job(self, sources: Path, output: Path, hardware: HardwareFlags) -> Job:
         work, source = output.with_name(f"{output.name}.work"), self.languages[0]
-        limit = late_flags(max_len_a=self.length_ratio, max_len_b=EXTRA_LENGTH)
-        penalty = late_flags(lenpen=self.length_penalty, min_length_ratio=self.min_length_ratio)
+        limit, known_limit, limit_files = late_flags(
+            max_len_a=self.length_ratio, max_len_b=EXTRA_LENGTH
+        )
+        penalty, known_penalty, penalty_files = late_flags(
+            lenpen=self.length_penalty, min_length_ratio=self.min_length_ratio
+        )
         generate = command(
             *fairseq_command("fairseq-generate", work, self.languages),
             *flags(gen_subset=_SPLIT, per_sentence_length_limit=True),
@@ -47,18 +68,21 @@ class ModelTeacher:
             *hardware.generate,
             *flags(results_path=work),
         )
-        seed = " --seed $((16#${RSL_KEY:0:5}))" * (self.search == "sampling")
+        seed = " --seed $((16#${RSL_KEY:0:5}))" if self.search == "sampling" else ""
         faults = [word for fault in self.faults for word in flags(fault=fault)]
         files = sources, output, work, *flags(language=source), *faults
         sound = tool("sound-models", *(path.parent for path in self.checkpoints))
         models = f'"$({sound})"' if len(self.checkpoints) > 1 else command(*self.checkpoints)
         script = [
             f"lines=$({tool('untranslated', *files)})",
-            f'[ "$lines" = 0 ] || {generate} --path {models}{penalty[0]}{limit[0]}{seed}',
-            tool("collect", *files) + limit[0],
+            f'[ "$lines" = 0 ] || {generate} --path {models}{penalty}{limit}{seed}',
+            tool("collect", *files) + limit,
         ]
-        inputs = [*self.checkpoints, *self.faults, *penalty[2], *limit[2]]
-        return Job("\n".join(script), [*self._search_flags(), *penalty[1], *limit[1]], inputs, True)
+        inputs = [*self.checkpoints, *self.faults, *penalty_files, *limit_files]
+        settings = [*self._search_flags(), *known_penalty, *known_limit]
+        return Job(
+            "\n".join(script), ["collect", "fairseq-generate"], settings, inputs, device=True
+        )
 
     def _search_flags(self) -> list[str]:
         return self._kind_flags() + flags(**self.options)
@@ -94,18 +118,21 @@ def generated_file(folder: Path) -> Path:
 
 def read_generated(path: Path, expected: int) -> list[list[str]]:
     """Return each source's hypotheses in fairseq-generate's output, as subwords, in order."""
-    found: dict[int, list[str]] = {}
-    with path.open(encoding="utf-8", newline="\n") as file:
-        for line in file:
-            if line.startswith("H-") and line.endswith("\n"):
-                number, _, pieces = line[2:].split("\t", 2)
-                found.setdefault(int(number), []).append(pieces)
-    if sorted(found) != list(range(expected)):
-        raise UserError(f"{path} has translations of {len(found):,} sources, not of {expected:,}.")
-    return [found[number] for number in range(expected)]
+    return list(map(Generated([path], expected).translations, range(expected)))
 
 
-def as_hypothesis(pieces: str, source: Source, text: TextPipeline, limit: float) -> Hypothesis:
+def as_hypothesis(pieces: str, source: Source, text: Subwords, limit: float) -> Hypothesis:
     """Return one line of subwords as text and ids. With `limit` subwords, the search cut it."""
-    translation = text.target.decode(ids := text.target.dictionary.ids(pieces.split()))
-    return Hypothesis(translation, ids, flaw(source, translation, ids, len(ids) - 1 >= limit))
+    ids = text.target.dictionary.ids(filter(None, pieces.split(" ")))
+    translation, cut = text.target.decode(ids), len(ids) - 1 >= limit
+    return Hypothesis(translation, ids, rejection_reason(source, translation, ids, cut))
+
+
+def as_hypotheses(
+    sources: Sequence[Source], rows: Iterable[Sequence[str]], text: Subwords, limit: LengthLimit
+) -> list[list[Hypothesis]]:
+    """Return the n-best list of each source, given its translations in subwords."""
+    return [
+        [as_hypothesis(pieces, source, text, limit.of(source)) for pieces in row]
+        for source, row in zip(sources, rows, strict=True)
+    ]
