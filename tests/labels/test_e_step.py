@@ -12,6 +12,7 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.labels.candidates import NBestFile, nbest_flags, parse_nbest, read_pools
 from rsl_fairseq.labels.filters import rejection_reason
+from rsl_fairseq.labels.jobs import HardwareFlags
 from rsl_fairseq.labels.pseudo_corpus import join_tables, join_translations
 from rsl_fairseq.labels.scoring import mean_of_peers
 from rsl_fairseq.labels.selecting import join_logits
@@ -152,6 +153,16 @@ def test_a_file_teaches_the_sources_that_it_has_in_any_order(tmp_path):
     teacher = outside_teacher({"file": tmp_path / "pairs.tsv"})
     found = teacher.translate(["A dog", "A cow", "A cat", "A dog"], ("en", "de"), Hardware())
     assert found == ["Hund", "", "Katze", "Hund"]
+
+
+def test_a_file_teacher_is_told_its_columns_and_only_then_has_another_key(tmp_path):
+    (file := tmp_path / "pairs.csv").write_text("Source,MT,Post-edit\nA dog.,Ein Hunt.,Ein Hund.\n")
+    plain, told = (outside_teacher({"file": file} | x) for x in ({}, {"columns": [1, "Post-edit"]}))
+    with pytest.raises(UserError, match="takes `columns` and `sheet`"):
+        plain.check(["A dog."], ("en", "de"))
+    assert told.translate(["A dog."], ("en", "de"), Hardware()) == ["Ein Hund."]
+    first, second = (x.job(file, file, HardwareFlags([], [])).settings for x in (plain, told))
+    assert first == ["--teacher", "{}", "--files", "file"] != second
 
 
 def taught(folder, pairs, sources):

@@ -2,11 +2,14 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
+from rsl_fairseq.labels.jobs import HardwareFlags, Job
 from rsl_fairseq.labels.teachers.outside import OutsideTeacher
 from rsl_fairseq.schema import File
+from rsl_fairseq.shell import flags
 from rsl_fairseq.text.language.comparison import comparable
 from rsl_fairseq.text.language.forms import composed, tidy
 from rsl_fairseq.text.readers.corpus import Corpus
@@ -19,6 +22,10 @@ _TYPOGRAPHY = str.maketrans("‘’“”şţŞŢ", "''\"\"șțȘȚ")
 class FileTeacher(OutsideTeacher):
     file: File
     """Sources with their translations, in any format that holds pairs. It may lack some sources."""
+    columns: tuple[str | int, str | int] | None = None
+    """A table's source and translation, as numbers from 1 or names in its header."""
+    sheet: str | None = None
+    """The sheet of a workbook that has several."""
 
     def translate(
         self, sources: Sequence[str], languages: tuple[str, str], hardware: Hardware
@@ -53,8 +60,21 @@ class FileTeacher(OutsideTeacher):
             raise UserError(f"{self.file} has no pair with two sides.")
         self.translate(list(sample), languages, Hardware())
 
+    def job(self, sources: Path, output: Path, hardware: HardwareFlags) -> Job:
+        given = self.model_dump_json(exclude={"file"}, exclude_defaults=True)
+        job = super().job(sources, output, hardware)
+        return job._replace(settings=flags(teacher=given, files="file"))
+
     def _pairs(self, languages: tuple[str, str]) -> Iterator[tuple[str, ...]]:
-        return (row[:2] for row in Corpus((self.file,), languages).rows() if all(row[:2]))
+        columns = tuple(map(str, self.columns or ()))
+        corpus = Corpus((self.file,), languages, columns=columns, sheet=self.sheet)
+        try:
+            yield from (row[:2] for row in corpus.rows() if all(row[:2]))
+        except UserError as error:
+            raise UserError(
+                f"{error}\nA teacher's file takes `columns` and `sheet`. For any other setting,"
+                " convert it first with `rsl corpus`."
+            ) from None
 
 
 def _key(source: str) -> str:
