@@ -37,8 +37,8 @@ def runs_table(runs: Sequence[tuple[Path, Results]]) -> Table:
         P_VALUE_NOTE,
     ]
     weights = [checksum(_kept_folder(run, its) / layout.MODEL) for run, its in runs]
-    for (run, _), own in zip(runs[1:], weights[1:], strict=True):
-        if own == weights[0]:
+    for (run, _), digest in zip(runs[1:], weights[1:], strict=True):
+        if digest == weights[0]:
             notes.insert(0, f"{run} has the same weights as {first}: only the search can differ.")
     for name, lines in _sets(first, results).items():
         scorer = Scorer([row[1:] for row in lines], language, tokenizer)
@@ -53,9 +53,11 @@ def runs_table(runs: Sequence[tuple[Path, Results]]) -> Table:
                 row += [spread(own, key), "", ""]
         headers += [f"{name} {title}", "gain", "p"]
         notes.append(f"{name}: {signatures(scores[0][0])}")
-    for run, _, *cells in rows:
+    for label, _, *cells in rows:
         if not any(cells):
-            raise UserError(f"{run} has no dev or test set with the same text as one of {first}'s.")
+            raise UserError(
+                f"{label} has no dev or test set with the same text as one of {first}'s."
+            )
     return Table("Runs", headers, rows, 2, notes)
 
 
