@@ -10,6 +10,11 @@ from rsl_fairseq.cli import options
 from rsl_fairseq.errors import UserError
 
 _LINES = 1000
+_LEFT_OUT = (
+    "This format holds the model alone, and the check compared subwords. It leaves out what"
+    " `rsl translate` does around the model: splitting sentences, handling capitals, keeping"
+    " numbers, markup, placeholders and emoji, and glossaries. --format onnx has all of that."
+)
 
 
 def export(
@@ -26,21 +31,27 @@ def export(
             " model's. By default the run's dev set."
         ),
     ] = None,
+    glossary: Annotated[
+        Path | None,
+        typer.Option(help="Terms for an ONNX export to use, in any format of pairs."),
+    ] = None,
 ) -> None:
     """Write a model for CTranslate2, onnxruntime or fairseq without the plugin, and check it."""
     from rsl_fairseq.experiment.planning import layout
     from rsl_fairseq.experiment.planning.sets import read_set
     from rsl_fairseq.inference.conversion import exporting
     from rsl_fairseq.inference.model_folder import DecodingSettings
-    from rsl_fairseq.text.readers.lines import read_lines
+    from rsl_fairseq.text.readers.lines import raw_lines
 
     DecodingSettings.load(model_dir)
     runs = (x for x in model_dir.resolve().parents if (x / layout.PLAN).exists())
     if check_on:
-        lines = list(islice(read_lines(check_on), _LINES))
+        lines = list(islice(raw_lines(check_on), _LINES))
     elif run := next(runs, None):
         side = int(model_dir.resolve() == run / layout.REVERSE)
-        lines = [row[side] for row in read_set("dev", run)[:_LINES]]
+        lines = [str(row[side]) for row in read_set("dev", run)[:_LINES]]  # without stored subwords
     else:
         raise UserError(f"{model_dir} is in no run folder. Give --check-on some source sentences.")
-    print(f"Wrote {out}. {exporting.export(model_dir, out, format, lines)}")
+    print(f"Wrote {out}. {exporting.export(model_dir, out, format, lines, glossary)}")
+    if format != "onnx":
+        print(_LEFT_OUT)

@@ -21,8 +21,8 @@ def check_streams() -> None:
         raise UserError("Standard output is closed. Send it to a pipe, or to a file with > FILE.")
 
 
-def input_batches() -> Iterator[list[str]]:
-    """Yield the lines of standard input in batches.
+def input_batches(tidied: bool = True) -> Iterator[list[str]]:
+    """Yield the lines of standard input in batches, and with `tidied` each made `tidy`.
 
     A batch ends when the input pauses, so a program that waits for each answer gets it. If reading
     fails, the lines before the fault are yielded before it is raised.
@@ -34,7 +34,7 @@ def input_batches() -> Iterator[list[str]]:
             # A file of its own, since Python cannot exit while a thread reads sys.stdin.
             with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
                 for line in decode_lines(stream, "standard input"):
-                    waiting.put(tidy(line))
+                    waiting.put(tidy(line) if tidied else line)
             waiting.put(None)
         except Exception as error:  # Whatever it is, the main thread must not wait for ever.
             waiting.put(error)

@@ -1,4 +1,4 @@
-"""Choosing a length penalty and a least length on dev, and a length limit from the bitext.
+"""Choosing a length penalty and a minimum length on dev, and a length limit from the bitext.
 
 The penalty only ranks the hypotheses that a beam search has finished. So one search, with all
 of them kept, gives the output of every penalty.
@@ -10,27 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rsl_fairseq.inference.metrics import Scorer
+from rsl_fairseq.text.real_text.hypotheses import Hypothesis, rank
 
 PENALTIES = (1.0, 1.2, 0.8, 1.4, 0.6, 1.7, 2.0, 2.5, 3.0)  # from the mildest on
 # Dev is nearly flat over the penalty, and a lead below this is often chance.
 _NOISE = 0.3  # points
 # Output with less than this share of the references' characters is more than a penalty can mend.
 _TOO_SHORT = 0.85
-_SHARES = (0.6, 0.8, 1.0)  # of the references' usual length, as a least length
-
-
-class Hypothesis(NamedTuple):
-    text: str
-    log_prob: float  # nats
-    length: int  # subwords, with EOS
-
-    def score(self, penalty: float) -> float:
-        return float(self.log_prob / self.length**penalty)
-
-
-def rank(row: Sequence[Hypothesis], penalty: float) -> list[Hypothesis]:
-    """Return one source's hypotheses from the best on, under a length penalty."""
-    return sorted(row, key=lambda hypothesis: -hypothesis.score(penalty))
+_SHARES = (0.6, 0.8, 1.0)  # of the references' usual length, as a minimum length
 
 
 def best_texts(hypotheses: Sequence[Sequence[Hypothesis]], penalty: float) -> list[str]:
@@ -58,7 +45,7 @@ def choose_min_length(
     scorer: Scorer,
     metric: Any = "bleu",
 ) -> Calibrated:
-    """Return the search of dev with the mildest least length that scores within noise of the best.
+    """Return the search of dev with the mildest minimum length that is within noise of the best.
 
     `translate` searches with a `min_length_ratio`. More than 0 is tried only for a model that stops
     far too early, and at most `usual_ratio`, which is that of the references' subwords.

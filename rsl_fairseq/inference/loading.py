@@ -39,7 +39,10 @@ def dictionary_task(*files: Path) -> Any:
 
 
 def load_model(checkpoint: Path, task: Any, hardware: Hardware) -> Any:
-    """Return the model in a checkpoint of ours, ready to decode with `task`'s dictionaries."""
+    """Return the model in a checkpoint of ours, ready to decode with `task`'s dictionaries.
+
+    Its `knows_placeholders` says whether it was trained with `--span-share`.
+    """
     from rsl_fairseq.models.config import ModelConfig
     from rsl_fairseq.plugin import FAMILIES
 
@@ -52,6 +55,8 @@ def load_model(checkpoint: Path, task: Any, hardware: Hardware) -> Any:
     except (KeyError, RuntimeError, TypeError, ValueError) as error:
         raise UserError(f"{checkpoint} cannot be loaded: {error}") from error
     model.make_generation_fast_()
+    training = (state.get("cfg") or {}).get("task") or {}
+    model.knows_placeholders = bool(training.get("span_share"))
     return model.to(hardware.device, hardware.dtype)
 
 

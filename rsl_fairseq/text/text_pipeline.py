@@ -75,10 +75,7 @@ class TextSettings:
 
         name = self.source_tokenizer if language == self.source else self.target_tokenizer
         if self.tokenization > 1:
-            # `primary` needs langcodes, which the default ONNX export does without.
-            matters = name == "moses" or self.romanian_diacritics != "keep"
-            code = primary(language) if matters else language
-            return lossless_tokenizer(name, code, self.romanian_diacritics)
+            return lossless_tokenizer(name, primary(language), self.romanian_diacritics)
         code = language.lower().replace("_", "-").split("-")[0]
         code = _FIRST_CODES.get(code, code)
         return make_tokenizer(name, code, self.romanian_diacritics, split_dashes)

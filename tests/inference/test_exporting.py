@@ -108,9 +108,9 @@ def test_int8_weights_translate_well_and_are_kept_just_if_this_cpu_does(model, l
         return sacrebleu.corpus_chrf(found, wanted).score
 
     assert chrf("float32") > 90  # The rounded weights, in arithmetic that is right on any CPU.
-    if abs((found := chrf("int8")) - exporting.LEAST_CHRF) < 10:
+    if abs((found := chrf("int8")) - exporting.MIN_CHRF) < 10:
         pytest.skip(f"at chrF {found:.0f}, other batches may round to the other verdict")
-    good = found > exporting.LEAST_CHRF
+    good = found > exporting.MIN_CHRF
     with contextlib.nullcontext() if good else pytest.raises(UserError, match="VNNI"):
         exporting.export(model, tmp_path / "out", "ctranslate2-int8", lines)
     assert (tmp_path / "out").exists() == good

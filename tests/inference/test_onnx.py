@@ -1,9 +1,12 @@
 """`rsl export --format onnx`, and the program that such an export holds."""
 
+import io
+import re
 import shutil
 import sys
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -11,6 +14,8 @@ from experiments import call, rsl
 from toys import DIRECTIONS, STEPWISE, make_model, make_task, random_lines
 
 from rsl_fairseq import Translator, UserError
+from rsl_fairseq.inference.conversion import exporting
+from rsl_fairseq.inference.conversion.onnx import translator
 from rsl_fairseq.inference.conversion.onnx.search import OnnxSearch
 from rsl_fairseq.inference.conversion.onnx.writing import write_graphs
 from rsl_fairseq.inference.model_folder import DecodingSettings
@@ -40,7 +45,8 @@ class Refuse:
             raise ModuleNotFoundError(name)
 sys.meta_path.insert(0, Refuse())
 sys.path.insert(0, sys.argv[2])
-runpy.run_path(sys.argv[2] + "/translate.py", run_name="__main__")
+del sys.argv[1:]
+runpy.run_path(sys.path[0] + "/translate.py", run_name="__main__")
 """
 
 
@@ -59,19 +65,47 @@ def test_its_search_finds_what_ours_does(family, settings, options, tmp_path):
     wanted = [row[0]["tokens"][:-1].tolist() for row in rows]
     write_graphs(model, tmp_path, options.get("temperature", 1))
     search = OnnxSearch(tmp_path, DecodingSettings(3, 1.3, 1, 4, options=options), threads=1)
-    assert search.search(sources, [len(x) + 4 for x in sources]) == wanted
+    best = (max(row, key=lambda x: x[1] / len(x[0]) ** 1.3) for row in search.search(sources))
+    assert [ids[:-1] for ids, _ in best] == wanted
     assert len(set(map(tuple, wanted))) > 5
 
 
-def test_it_goes_from_raw_text_to_raw_text_with_onnxruntime_and_the_tokenizer(release_1, tmp_path):
-    model, out = release_1 / "run/base/two", tmp_path / "export"
-    assert "20 of 20" in rsl("export", model, "--out", out, "--format", "onnx")
-    assert (out / "requirements.txt").read_text().split() == ["onnxruntime", "sentencepiece"]
-    lines = [*(release_1 / "synthetic.test.en").read_text().splitlines(), "", " The  dog\r", "Ä"]
-    program = sys.executable, "-c", ALONE, "numpy onnxruntime sentencepiece", out
-    found = call(*program, stdin="\ufeff" + "\n".join(lines), cwd=tmp_path)
-    assert found.splitlines() == Translator(model, "cpu").translate(lines)
-    assert "may have 1,024" in call(*program, stdin="dog " * 2000, check=False, cwd=tmp_path)
+def test_its_program_gives_the_text_of_rsl_translate_with_only_its_requirements(
+    release_1, tmp_path
+):
+    model, out = (
+        shutil.copytree(release_1 / "run/base/two", tmp_path / "model"),
+        tmp_path / "export",
+    )
+    (model / "model.pt").chmod(0o600)
+    (terms := tmp_path / "terms.csv").write_text("dog,Köter\n")
+    lines = (Path(__file__).parent / "real_text.en").read_text().splitlines()
+    (tmp_path / "check").write_text("The dog helps my cat.\n")
+    words = "--format", "onnx", "--glossary", terms, "--check-on", tmp_path / "check"
+    assert "1 of 1" in rsl("export", model, "--out", out, *words)
+    assert not any(path.stat().st_mode & 0o077 for path in (out, *out.rglob("*")))
+    packages = re.findall(r"^[\w-]+", (out / "requirements.txt").read_text(), re.MULTILINE)
+    assert len(packages) == 6
+    allowed = " ".join(["numpy", *packages]).replace("-", "_")
+    lines += ["", " The  dog\r", "Ä", "dog " * 600]
+    text = "\ufeff" + "".join(f"{line}\n" for line in lines)
+    found = call(sys.executable, "-c", ALONE, allowed, out, stdin=text, cwd=tmp_path)
+    assert found.split("\n")[:-1] == Translator(model, "cpu", glossary=terms).translate(lines)
+    assert "Köter" in found
+
+
+def test_its_program_answers_up_to_a_bad_line_and_names_it():
+    batches = translator._batches(io.BytesIO(b"one\ntw\xf6\n"))
+    assert next(batches) == ["one\n"]
+    with pytest.raises(UserError, match="line 2: this is not UTF-8"):
+        next(batches)
+
+
+def test_an_export_whose_text_differs_is_not_kept(release_1, tmp_path, monkeypatch):
+    monkeypatch.setattr(exporting, "_run_program", lambda _, lines: list(lines))
+    with pytest.raises(UserError, match=r"not kept\. Only 0 of 20"):
+        rsl("export", release_1 / "run/base/two", "--out", tmp_path / "out", "--format", "onnx")
+    assert not any(tmp_path.iterdir())
 
 
 def test_a_search_that_it_cannot_do_is_refused(release_1, tmp_path):

@@ -1,6 +1,8 @@
 """Writing a model for onnxruntime, CTranslate2 or stock fairseq, and comparing the outputs."""
 
 import shutil
+import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from itertools import groupby
@@ -15,16 +17,18 @@ from rsl_fairseq.inference.conversion.engines import (
     generator_engine,
 )
 from rsl_fairseq.inference.hardware import Hardware
-from rsl_fairseq.inference.loading import load_model, load_task
 from rsl_fairseq.inference.metrics import Scorer
 from rsl_fairseq.inference.model_folder import MODEL, DecodingSettings
-from rsl_fairseq.storage import published
+from rsl_fairseq.inference.text_search import TextSearch
+from rsl_fairseq.inference.translator import glossary_pairs
+from rsl_fairseq.privacy import as_private_as
+from rsl_fairseq.storage import published, write_lines
 from rsl_fairseq.text.parallel import chunks
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
 Target = Literal["onnx", "fairseq", "ctranslate2", "ctranslate2-int8"]
-LEAST_SAME = 0.99  # in float32
-LEAST_CHRF = 80  # in int8, whose rounding changes some words
+MIN_SAME = 0.99  # in float32
+MIN_CHRF = 80  # in int8, whose rounding changes some words
 _NEEDS_EXTRA = "needs the extra `export`. In the checkout: pip install '.[export]'"
 _INT8_ADVICE = (
     " On a CPU without VNNI instructions, int8 sums can overflow. Export on the machine that will"
@@ -46,7 +50,13 @@ class Agreement(NamedTuple):
         )
 
 
-def export(folder: Path, out: Path, target: Target, lines: Sequence[str]) -> Agreement:
+def export(
+    folder: Path,
+    out: Path,
+    target: Target,
+    lines: Sequence[str],
+    glossary: Path | None = None,
+) -> Agreement:
     """Export the model in `folder` to `out`, and return how well the two agree on `lines`.
 
     If they differ too much, a `UserError` is raised and `out` does not appear.
@@ -54,42 +64,65 @@ def export(folder: Path, out: Path, target: Target, lines: Sequence[str]) -> Agr
     settings, text = DecodingSettings.load(folder), TextPipeline(folder)
     if out.exists():
         raise UserError(f"{out} exists. Give --out a new folder.")
+    if glossary and target != "onnx":
+        raise UserError(
+            f"--format {target} holds no text handling, so --glossary needs --format onnx."
+        )
+    terms, lines = glossary_pairs(glossary, folder), [line for line in lines if line.strip()]
     sources = sorted((x for x in map(text.source.encode, lines) if 1 < len(x) <= 250), key=len)
-    if not sources:
+    if not (lines if target == "onnx" else sources):
         raise UserError("The text to check the export on has no sentence.")
-    task = load_task(folder)
-    model = _exportable(folder, settings, task, target)
-    with published(out) as draft:
+    search = TextSearch(folder, settings, Hardware(), terms)
+    model, task = _exportable(folder, search, target), search.task
+    with as_private_as([folder, *filter(None, [glossary])], out.parent), published(out) as draft:
         draft.mkdir()
         text.copy_to(draft)
-        options = settings.options if target == "onnx" else {}  # The others' callers set them.
+        settings.save(draft)
         if target == "onnx":
-            engine = _write_onnx(model, draft, settings, text)
-        elif target == "fairseq":
+            _write_onnx(model, draft, settings, text, terms)
+            wanted, exported = search.translate(lines), _run_program(draft, lines)
+            same = sum(ours == theirs for ours, theirs in zip(wanted, exported, strict=True))
+            return _checked(same, wanted, exported, text, target)
+        if target == "fairseq":
             write_stock(model, draft / MODEL, text.settings.source, text.settings.target)
             engine = generator_engine(*_reopened(draft), settings.beam, settings.length_penalty)
         else:
             write_ctranslate2(model, draft, "int8" if target.endswith("int8") else "float32")
             engine = ctranslate2_engine(model, draft, settings.beam, settings.length_penalty)
-        ours = generator_engine(model, task, settings.beam, settings.length_penalty, **options)
-        wanted, exported = Lines(), Lines()
-        for length, group in groupby(sources, len):  # An engine has one limit for a batch.
-            limit = int(settings.max_length_ratio * length + settings.extra_length)
-            for batch in chunks(group, 32):
-                wanted += ours(batch, limit)
-                exported += engine(batch, limit)
-        found = _checked(wanted, exported, text, target.endswith("int8"))
-        settings.save(draft)
+        ours = generator_engine(model, task, settings.beam, settings.length_penalty)
+        wanted_ids, exported_ids = (_searched(each, sources, settings) for each in (ours, engine))
+        same = sum(ours == theirs for ours, theirs in zip(wanted_ids, exported_ids, strict=True))
+        wanted, exported = ([*map(text.target.decode, x)] for x in (wanted_ids, exported_ids))
+        return _checked(same, wanted, exported, text, target)
+
+
+def _searched(engine: Engine, sources: Lines, settings: DecodingSettings) -> Lines:
+    """Translate sources that are sorted by length. An engine has one length limit for a batch."""
+    found = Lines()
+    for length, group in groupby(sources, len):
+        limit = int(settings.max_length_ratio * length + settings.extra_length)
+        for batch in chunks(group, 32):
+            found += engine(batch, limit)
     return found
 
 
-def _checked(wanted: Lines, exported: Lines, text: TextPipeline, int8: bool) -> Agreement:
-    scorer = Scorer([[text.target.decode(line)] for line in wanted], text.settings.target)
-    chrf = scorer.score([text.target.decode(line) for line in exported]).chrf
-    same = sum(ours == theirs for ours, theirs in zip(wanted, exported, strict=True))
-    found = Agreement(same, len(wanted), chrf)
-    if found.same < LEAST_SAME * found.total and not (int8 and chrf >= LEAST_CHRF):
-        raise UserError(f"The export is not kept. Only {found}{_INT8_ADVICE * int8}")
+def _run_program(folder: Path, lines: Sequence[str]) -> list[str]:
+    """Translate with an ONNX export's own program, so that the check covers all of its files."""
+    command = [sys.executable, "-B", str(folder / "translate.py")]
+    text = "".join(f"{line}\n" for line in lines).encode()
+    result = subprocess.run(command, input=text, capture_output=True, check=False)
+    if result.returncode:
+        raise UserError(f"The export is not kept. Its program failed: {result.stderr.decode()}")
+    return result.stdout.decode().split("\n")[:-1]
+
+
+def _checked(
+    same: int, wanted: list[str], exported: list[str], text: TextPipeline, target: Target
+) -> Agreement:
+    chrf = Scorer([[line] for line in wanted], text.settings.target).score(exported).chrf
+    found, int8 = Agreement(same, len(wanted), chrf), target.endswith("int8")
+    if found.same < MIN_SAME * found.total and not (int8 and chrf >= MIN_CHRF):
+        raise UserError(f"The export is not kept. Only {found}{_INT8_ADVICE if int8 else ''}")
     return found
 
 
@@ -120,31 +153,37 @@ def write_ctranslate2(model: Any, folder: Path, quantization: str) -> None:
             shutil.move(file, folder)
 
 
-def _write_onnx(model: Any, folder: Path, settings: DecodingSettings, text: TextPipeline) -> Engine:
+def _write_onnx(
+    model: Any,
+    folder: Path,
+    settings: DecodingSettings,
+    text: TextPipeline,
+    terms: Sequence[tuple[str, str]],
+) -> None:
     try:
-        from rsl_fairseq.inference.conversion.onnx.search import OnnxSearch
+        from rsl_fairseq.inference.conversion.onnx.translator import GLOSSARY
         from rsl_fairseq.inference.conversion.onnx.writing import write_graphs, write_program
     except ImportError:
         raise UserError(f"ONNX {_NEEDS_EXTRA}") from None
-    write_graphs(model, folder, settings.options.get("temperature", 1))
+    write_graphs(model, folder, settings.options.get("temperature", 1), model.knows_placeholders)
     write_program(folder, text.settings)
-    search = OnnxSearch(folder, settings).search
-    return lambda sources, longest, shortest=1: search(sources, [longest] * len(sources))
+    if terms:
+        write_lines(folder / GLOSSARY, map("\t".join, terms))
 
 
-def _exportable(folder: Path, settings: DecodingSettings, task: Any, target: Target) -> Any:
+def _exportable(folder: Path, search: TextSearch, target: Target) -> Any:
     from rsl_fairseq.models.dynamicconv import DynamicConvModel
     from rsl_fairseq.models.hybrid_rnmt import HybridRNMT
     from rsl_fairseq.models.transformer import Transformer
 
-    model, *others = (load_model(folder / x, task, Hardware()) for x in settings.checkpoints)
+    model, *others = search.models
     if others or not isinstance(model, Transformer | DynamicConvModel | HybridRNMT):
         kind = "an ensemble" if others else f"a {type(model).__name__}"
         raise UserError(
             f"{folder} is {kind}, which cannot be exported. Each RUN/METHOD/round_N/MODEL is a"
             " model folder: give a Transformer, a DynamicConv or a hybrid."
         )
-    if target == "onnx" and settings.options.get("no_repeat_ngram_size"):
+    if target == "onnx" and search.settings.options.get("no_repeat_ngram_size"):
         raise UserError(
             f"{folder} decodes with --no-repeat-ngram-size, which an ONNX export cannot do. To"
             " export it without that, remove it from the options in its decoding.json."

@@ -8,14 +8,22 @@ import onnxruntime
 
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.storage import read_json
+from rsl_fairseq.text.batches import length_batches
 from rsl_fairseq.text.dictionary import EOS, PAD, UNK
+from rsl_fairseq.text.lengths import minimum_length
+from rsl_fairseq.text.real_text.translation import Found
 
 ENCODER, DECODER, GRAPHS = "encoder.onnx", "decoder.onnx", "onnx.json"
+FORMAT = 2  # of `onnx.json`
+_BATCH_TOKENS = 1000
 Lines = Sequence[Sequence[int]]
 
 
 class OnnxSearch:
-    """Translates batches of subword ids. With `threads` 0, onnxruntime chooses their number."""
+    """Translates subword ids. With `threads` 0, onnxruntime chooses their number.
+
+    `graphs` is the content of `onnx.json`.
+    """
 
     def __init__(self, folder: Path, settings: DecodingSettings, threads: int = 0) -> None:
         options = onnxruntime.SessionOptions()
@@ -25,20 +33,41 @@ class OnnxSearch:
             onnxruntime.InferenceSession(str(folder / name), options, ["CPUExecutionProvider"])
             for name in (ENCODER, DECODER)
         )
-        graphs = read_json(folder / GRAPHS)
+        self.graphs = graphs = read_json(folder / GRAPHS, FORMAT)
         self._right_to_left, symbols = graphs["direction"] == "r2l", graphs["target_symbols"]
         self._settings, self._beams = settings, min(settings.beam, symbols - 1)
         self._count = np.array([min(2 * self._beams + 3, symbols)])  # Three may be forbidden.
 
-    def search(self, sources: Lines, limits: Sequence[int]) -> list[list[int]]:
-        """Return each source's best translation, without EOS, of at most its limit's length."""
-        beams, penalty = self._beams, self._settings.length_penalty
+    def search(self, sources: Lines) -> list[Found]:
+        """Return each source's finished hypotheses, with EOS, and their log-probabilities."""
+        results: list[Found] = [[] for _ in sources]
+        for batch in length_batches(sources, range(len(sources)), _BATCH_TOKENS):
+            for at, row in zip(batch, self._search([sources[at] for at in batch]), strict=True):
+                results[at] = sorted(row, key=lambda hypothesis: -hypothesis[1])
+        return results
+
+    def _search(self, sources: Lines) -> list[Found]:
+        beams, settings = self._beams, self._settings
+        limits = [
+            min(
+                int(settings.max_length_ratio * len(x) + settings.extra_length),
+                self.graphs["longest_translation"],
+            )
+            for x in sources
+        ]
         memory, states = self._encoded(sources), self._first_states()
-        ended: list[list[tuple[float, list[int]]]] = [[] for _ in sources]
+        ended: list[Found] = [[] for _ in sources]
         sentences, last_steps = np.arange(len(sources)), np.array(limits)
-        options = self._settings.options
-        least = [int(options.get("min_length_ratio", 0) * (len(x) - 1)) for x in sources]
-        first_steps = np.maximum(np.minimum(least, limits), options.get("min_len", 1))
+        ratio, min_len = (
+            settings.options.get("min_length_ratio", 0),
+            int(settings.options.get("min_len", 1)),
+        )
+        first_steps = np.array(
+            [
+                minimum_length(len(x), ratio, min_len, limit)
+                for x, limit in zip(sources, limits, strict=True)
+            ]
+        )
         written = np.full((len(sources), 1, 1), EOS)  # [B, K, steps]
         totals, rows = np.zeros((len(sources), 1), np.float32), np.zeros(len(sources), np.int64)
         for step in range(max(limits) + 1):
@@ -55,7 +84,8 @@ class OnnxSearch:
             for row, rank in np.argwhere(ends[:, :beams]).tolist():
                 if len(own := ended[sentences[row]]) < beams:
                     words = written[row, parents[row, rank], 1:].tolist()
-                    own.append((float(totals[row, rank]) / (step + 1) ** penalty, words))
+                    words = words[::-1] if self._right_to_left else words
+                    own.append(([*words, EOS], float(totals[row, rank])))
             live = np.flatnonzero(~must_end & [len(ended[at]) < beams for at in sentences])
             if not len(live):
                 break
@@ -66,8 +96,7 @@ class OnnxSearch:
             totals, parents = totals[kept], parents[kept]
             rows = (live[:, None] * written.shape[1] + parents).ravel()
             written = np.concatenate([written[live[:, None], parents], tokens[kept][..., None]], 2)
-        best = (max(own, key=lambda each: each[0])[1] for own in ended)
-        return [words[::-1] if self._right_to_left else words for words in best]
+        return ended
 
     def _encoded(self, sources: Lines) -> dict[str, np.ndarray]:
         tokens = np.full((len(sources), max(map(len, sources))), PAD)

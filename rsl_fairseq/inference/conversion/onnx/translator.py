@@ -1,57 +1,123 @@
 """Raw text to its translation with an ONNX export, which carries a copy of this code."""
 
-import io
+import argparse
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
+from typing import IO
 
+from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.conversion.onnx.search import OnnxSearch
 from rsl_fairseq.inference.model_folder import DecodingSettings
-from rsl_fairseq.text.batches import length_batches
-from rsl_fairseq.text.language.forms import tidy
+from rsl_fairseq.text.real_text.translation import LineTranslator
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
-LONGEST_SOURCE = 1024  # subwords. Attention takes quadratic time.
-_BATCH_TOKENS = 1000
-_CHARACTERS_AT_ONCE = 200_000
+GLOSSARY = "glossary.tsv"
+_BYTES_AT_ONCE = 200_000
+_GLOSSARY_ADVICE = "For any other format of pairs, use `rsl export --glossary`."
 
 
 class Translator:
-    """Translates with the export in `folder`. With `threads` 0, onnxruntime chooses how many."""
+    """Translates with the export in `folder`, as `rsl translate` does with its model.
 
-    def __init__(self, folder: str | PathLike[str], threads: int = 0) -> None:
-        self._settings = DecodingSettings.load(Path(folder))
-        self._text = TextPipeline(Path(folder))
-        self._search = OnnxSearch(Path(folder), self._settings, threads)
+    With `threads` 0, onnxruntime chooses how many. `glossary` maps source terms to target terms,
+    or is a file of such pairs with a tab between them. It replaces the export's own glossary.
+    """
+
+    def __init__(
+        self,
+        folder: str | PathLike[str],
+        threads: int = 0,
+        *,
+        split_sentences: bool = True,
+        glossary: str | PathLike[str] | Mapping[str, str] | None = None,
+    ) -> None:
+        folder = Path(folder)
+        if glossary is None:
+            glossary = folder / GLOSSARY if (folder / GLOSSARY).exists() else {}
+        terms = glossary.items() if isinstance(glossary, Mapping) else _read_terms(Path(glossary))
+        self._settings = DecodingSettings.load(folder)
+        self._search = OnnxSearch(folder, self._settings, threads)
+        graphs, text = self._search.graphs, TextPipeline(folder)
+        self._lines = LineTranslator(
+            text, graphs["placeholders"], graphs["longest_source"], terms, split_sentences
+        )
 
     def translate(self, lines: Iterable[str]) -> list[str]:
         """Return one translation for each line, in order. A blank line stays blank."""
         if isinstance(lines, str):
             raise TypeError("Give a list of lines, not one string.")
-        sources = [self._text.source.encode(tidy(line)) for line in lines]
-        if (longest := max(map(len, sources), default=0)) > LONGEST_SOURCE:
-            raise ValueError(
-                f"A line has {longest:,} subwords, and may have {LONGEST_SOURCE:,}. Give one"
-                " sentence a line."
-            )
-        ratio, extra = self._settings.max_length_ratio, self._settings.extra_length
-        waiting = [at for at, source in enumerate(sources) if len(source) > 1]
-        found = [""] * len(sources)
-        for batch in length_batches(sources, waiting, _BATCH_TOKENS):
-            limits = [int(ratio * len(sources[at]) + extra) for at in batch]
-            results = self._search.search([sources[at] for at in batch], limits)
-            for at, ids in zip(batch, results, strict=True):
-                found[at] = self._text.target.decode(ids)
-        return found
+        rows = self._lines.ranked(list(lines), self._search.search, self._settings.length_penalty)
+        return [row[0].text for row in rows]
 
 
 def main(folder: Path) -> None:
     """Translate standard input to standard output, in UTF-8."""
-    translator = Translator(folder)
-    text = io.TextIOWrapper(sys.stdin.buffer, "utf-8", newline="\n")
+    parser = argparse.ArgumentParser(
+        description="Translate UTF-8 text from standard input, one line out for each line in."
+    )
+    parser.add_argument(
+        "--glossary",
+        metavar="TERMS",
+        help="a file with a source term, a tab and its target term on each line",
+    )
+    parser.add_argument(
+        "--split-sentences",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="translate each line sentence by sentence, which is the default",
+    )
+    parser.add_argument("--threads", type=int, default=0, help="by default, onnxruntime chooses")
     try:
-        while lines := text.readlines(_CHARACTERS_AT_ONCE):
+        translator = Translator(folder, **vars(parser.parse_args()))
+        for lines in _batches(sys.stdin.buffer):
             sys.stdout.buffer.writelines(f"{x}\n".encode() for x in translator.translate(lines))
-    except ValueError as error:
+            sys.stdout.buffer.flush()
+    except UserError as error:
         sys.exit(f"Error: {error}")
+
+
+def _batches(stream: IO[bytes]) -> Iterator[list[str]]:
+    """Yield the lines in batches. Those before a line that is not text come before its error."""
+    number = 0
+    while raw := stream.readlines(_BYTES_AT_ONCE):
+        lines: list[str] = []
+        for line in raw:
+            number += 1
+            try:
+                lines.append(_decoded(line))
+            except ValueError as error:
+                yield lines
+                raise UserError(f"standard input, line {number:,}: {error}") from None
+        yield lines
+
+
+def _decoded(line: bytes) -> str:
+    if b"\0" in line:
+        raise ValueError("there is a NUL byte, as in UTF-16. Convert the text to UTF-8 with iconv.")
+    if not line.endswith(b"\n") and b"\r" in line.strip():
+        raise ValueError("it has carriage returns but no line feed. Convert its line ends.")
+    try:
+        return line.decode("utf-8-sig")
+    except UnicodeError:
+        raise ValueError("this is not UTF-8. Convert the text with iconv.") from None
+
+
+def _read_terms(path: Path) -> list[tuple[str, str]]:
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except (OSError, UnicodeError) as error:
+        raise UserError(
+            f"{path} cannot be read as UTF-8 text: {error}. {_GLOSSARY_ADVICE}"
+        ) from None
+    pairs = []
+    for number, line in enumerate(lines, 1):
+        if len(cells := line.rstrip().split("\t")) == 2:
+            pairs.append((cells[0], cells[1]))
+        elif line.strip():
+            raise UserError(
+                f"{path}, line {number:,}: this is not a source term, a tab and a target term."
+                f" {_GLOSSARY_ADVICE}"
+            )
+    return pairs

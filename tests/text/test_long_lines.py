@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsl_fairseq.inference.long_lines import join_parts, split_line
 from rsl_fairseq.text.dictionary import EOS
+from rsl_fairseq.text.real_text.hypotheses import SENTENCE_GAP, joined
+from rsl_fairseq.text.real_text.long_lines import split_line
 
 
 def parts_of(line, longest):
@@ -53,6 +54,10 @@ def test_parts_fit_and_lose_nothing_but_spaces(line, longest):
     parts = parts_of(line, longest)
     assert all(0 < len(part) <= longest for part in parts)
     assert "".join(parts).replace(" ", "") == line.replace(" ", "")
+
+
+def join_parts(texts):
+    return joined([part for text in texts for part in (text, SENTENCE_GAP)], 1.0).text
 
 
 def test_parts_are_joined_by_a_space_unless_their_script_has_none():
