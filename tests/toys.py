@@ -119,6 +119,7 @@ def training_arguments(save_dir, arch, updates):
 def m_step(data, folder, updates, *more, arch="rsl_transformer_micro"):
     """The flags that train a student on the fixture `data`."""
     eq_4 = "--own-outputs", "reverse_kl", "--peer-scores", data / "m.npy"
+    eq_4 += "--reverse-kl-form", "robust"
     return [
         *training_arguments(folder, arch, 12),
         *("--task", "rsl_translation", "--criterion", "reciprocal", "--optimizer", "rsl_adam"),

@@ -117,9 +117,17 @@ def test_a_diverged_agent_is_named(monkeypatch):
         MultiAgentCriterion(MultiAgentConfig(agents="a.pt:b.pt"), make_task())
 
 
-def test_eq_4_is_refused_with_another_criterion(data, tmp_path):
-    with pytest.raises(ValueError, match="needs --criterion reciprocal"):
-        run_fairseq("train", data, *m_step(data, tmp_path, 1, "--criterion", "cross_entropy"))
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        (("--criterion", "cross_entropy"), "needs --criterion reciprocal"),
+        ((), "needs --reverse-kl-form"),
+    ],
+)
+def test_eq_4_is_refused_with_another_criterion_or_no_form(data, tmp_path, more, message):
+    flags = "--own-outputs", "reverse_kl", "--peer-scores", data / "m.npy", *more
+    with pytest.raises(ValueError, match=message):
+        run_fairseq("train", data, *m_step(data, tmp_path, 1, *flags))
 
 
 @pytest.mark.slow

@@ -30,10 +30,10 @@ class ReciprocalConfig(FairseqDataclass):
     """The flags of the criterion `reciprocal`."""
 
     label_smoothing: float = flag(0.0, "label smoothing; own outputs under reverse_kl get none")
-    reverse_kl_form: Form = flag(  # type: ignore[valid-type]
-        "robust",
-        "the reverse-KL loss with --peer-scores: for each token and clipped (robust), or the"
-        " paper's Eq. 5 (exact)",
+    reverse_kl_form: Optional[Form] = flag(  # type: ignore[valid-type]
+        None,
+        "the reverse-KL loss, which --peer-scores needs: for each token and clipped (robust), or"
+        " the paper's Eq. 5 (exact)",
     )
     reverse_kl_weight: Optional[float] = flag(
         None, "weight of the reverse-KL loss; by default 1, or teachers - 1 if exact"
@@ -69,7 +69,10 @@ class ReciprocalCriterion(FairseqCriterion):
         self.smoothing, self.clip = cfg.label_smoothing, cfg.reverse_kl_clip
         self.bf16_autocast, self.report_accuracy = cfg.bf16_autocast, cfg.report_accuracy
         self.sentence_avg = cfg.sentence_avg is True  # Outside fairseq's config it is a string.
-        paths = getattr(getattr(task, "cfg", None), "peers", None)
+        task_cfg = getattr(task, "cfg", None)
+        if getattr(task_cfg, "peer_scores", None) and cfg.reverse_kl_form is None:
+            raise ValueError("--peer-scores needs --reverse-kl-form, either robust or exact.")
+        paths = getattr(task_cfg, "peers", None)
         if paths and (self.exact or self.clip != ReciprocalConfig.reverse_kl_clip):
             raise ValueError("--reverse-kl-form and --reverse-kl-clip need --peer-scores.")
         self.peers = FixedModels("--peers", paths, task) if paths else None
