@@ -10,7 +10,7 @@ import typer
 from tabulate import tabulate
 
 from benchmarks.commands import command_rows
-from benchmarks.decoding import decoding_rows, narrow_beam_rows
+from benchmarks.decoding import decoding_rows, loop_rows, narrow_beam_rows
 from benchmarks.e_step import e_step_rows
 from benchmarks.exported import onnx_rows
 from benchmarks.scale import scale_rows
@@ -58,6 +58,7 @@ def main(
     tables |= {
         "commands": command_rows(bench),
         "inexact": narrow_beam_rows(bench),
+        "loops": loop_rows(bench),
         "onnx": onnx_rows(bench),
         "e_step": e_step_rows(bench),
         "scoring": scoring_rows(bench),

@@ -24,6 +24,7 @@ from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.metrics import Scorer
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.models.hybrid_rnmt import HybridRNMT
+from rsl_fairseq.text.loops import is_looping
 
 # For each size: every how-manyth dev sentence is used on a CPU, and the batch sizes tried there.
 _ON_A_CPU = {"micro": (1, (32, 128)), "tiny": (4, (32, 128)), "base": (16, (16, 64))}
@@ -48,7 +49,7 @@ def translate_all(engine: Engine, sources: Lines, batch_size: int, trained: bool
 def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
     """Yield the speed, memory and agreement of each search, for each family at that size.
 
-    On a CPU the peers have fp32, whatever ours has.
+    On a CPU the peers have fp32, whatever ours has. Ours may loop, as they do.
     """
     hardware = bench.hardware
     peers = Workbench(bench.run, Hardware()) if hardware.device == "cpu" else bench
@@ -61,10 +62,10 @@ def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
         )
         engines = {
             "fairseq": _fairseq(peer, peers.hardware),
-            "ours": generator_engine(model, task, BEAM, 1.0),
+            "ours": generator_engine(model, task, BEAM, 1.0, allow_loops=True),
         }
         if peers != bench:
-            engines["ours in fp32"] = generator_engine(peer, task, BEAM, 1.0)
+            engines["ours in fp32"] = generator_engine(peer, task, BEAM, 1.0, allow_loops=True)
         if name == "transformer" and find_spec("ctranslate2"):
             engines["CTranslate2"] = _ctranslate2(peer, peers.hardware)
         runs: dict[str, dict[int, Measurement]] = {label: {} for label in engines}
@@ -108,6 +109,30 @@ def narrow_beam_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
             "dev BLEU, beam 5": f"{before:.2f}",
             "change": f"{after - before:+.2f}",
         }
+
+
+def loop_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
+    """Yield the speed, dev BLEU and looping lines with the rule against loops, and without it."""
+    sources, text = bench.sources(), bench.text
+    scorer = Scorer([references for _, references in bench.dev()], text.settings.target)
+    for name in MODELS:
+        model, task = bench.trained(name)
+        penalty = DecodingSettings.load(bench.run / "base" / name).length_penalty
+        runs: dict[bool, list[Measurement]] = {True: [], False: []}
+        for allowed in [True, False] * 3:  # They take turns, and the fastest of each counts.
+            engine = generator_engine(model, task, BEAM, penalty, allow_loops=allowed)
+            work = partial(translate_all, engine, sources, 128, trained=True)
+            runs[allowed].append(measure(work, bench.hardware.device))
+        seconds = {allowed: min(run.seconds for run in own) for allowed, own in runs.items()}
+        for allowed, own in runs.items():
+            lines = list(map(text.target.decode, own[0].result))
+            yield {
+                "model": name,
+                "loops": "allowed" if allowed else "prevented",
+                "speed": f"{seconds[True] / seconds[allowed]:.2f}x",
+                "dev BLEU": f"{scorer.bleu(lines):.2f}",
+                "lines that loop": sum(map(is_looping, lines, map(text.source.decode, sources))),
+            }
 
 
 def _fairseq(model: Any, hardware: Hardware) -> Engine:

@@ -32,6 +32,8 @@ class RSLTranslationTask(TranslationTask):
             generators = GeneratorFactory.install(self)
             generators.per_sentence_length_limit = True
             generators.min_length_ratio = cfg.min_length_ratio
+        if cfg.allow_loops:
+            GeneratorFactory.install(self).allow_loops = True
         self.teachers = named_teachers(cfg)
         if str(cfg.own_outputs) == "drop" and cfg.student is not None:
             own = re.compile(rf"{re.escape(cfg.student)}(@\d+)?")  # NAME@2 is its second best.

@@ -92,6 +92,9 @@ class RSLTranslationConfig(TranslationConfig):
         "a translation has at least this many times its source's subwords; implies"
         " --per-sentence-length-limit",
     )
+    allow_loops: bool = flag(
+        False, "let our search repeat a phrase any number of times, as fairseq's generator does"
+    )
     require_gpu: bool = flag(False, "fail if torch sees no GPU, where fairseq would use the CPU")
 
     seed: int = II("common.seed")

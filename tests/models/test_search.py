@@ -28,7 +28,9 @@ SOURCES = random_lines(24)
 
 
 def generate(task, models, fast=True, sources=SOURCES, **options):
-    generator = task.build_generator(models, Namespace(**{"max_len_b": 12} | options))
+    generator = task.build_generator(
+        models, Namespace(**{"max_len_b": 12, "allow_loops": True} | options)
+    )
     assert generator.search is not None
     if not fast:
         generator.search = None

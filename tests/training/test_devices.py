@@ -207,6 +207,7 @@ def test_search_on_a_gpu_equals_fairseqs_generator(family, per_sentence):
     model.decoder.output_projection.register_forward_hook(make_ending_likely)
     batch = apply_to_sample(torch.Tensor.cuda, make_batch(sources, sources, left_pad=True))
     limit = Namespace(max_len_a=1.0, max_len_b=4, per_sentence_length_limit=per_sentence)
+    limit.allow_loops = True
     ours, theirs = (task.build_generator([model], limit) for _ in range(2))
     theirs.search = None
     found, wanted = (each.generate([model], batch) for each in (ours, theirs))

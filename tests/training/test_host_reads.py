@@ -121,8 +121,10 @@ def test_a_search_reads_one_count_in_four_steps(family, sampling, monkeypatch):
     model.decoder.output_projection.register_forward_hook(lambda _, x, y: steps.append(len(y)))
     search = task.build_generator([model], Namespace(sampling=sampling)).search
     source = make_batch(sources, sources)["net_input"]["src_tokens"]
+    limits = [len(x) // 2 for x in sources], [2 * len(line) for line in sources]
+    guard = search._loop_guard(source)
     with torch.inference_mode(), HostReads() as reads:
-        search._search(source, [len(x) // 2 for x in sources], [2 * len(line) for line in sources])
+        search._search(source, *limits, guard)
     assert steps[-1] < steps[0]  # Finished sentences were dropped on the way.
     assert reads.calls == ["__int__"] * (len(steps) // 4)
 
@@ -135,13 +137,14 @@ def test_cuda_sees_no_wait_between_a_searchs_checks(family, monkeypatch):
     model = make_model(family, task=task).cuda().half()
     search = task.build_generator([model], Namespace()).search
     source = make_batch(sources, sources)["net_input"]["src_tokens"].cuda()
+    minimums = [1] * len(sources)
     with torch.inference_mode(), contextlib.ExitStack() as stack:
-        search._search(source, [2] * len(sources))
+        search._search(source, minimums, [2] * len(sources), search._loop_guard(source))
 
         def start_trace(*arguments):  # It is the last thing before the first step.
             stack.enter_context(cuda_refusing_to_wait())
             return Trace(*arguments)
 
         monkeypatch.setattr(beam_search, "Trace", start_trace)
-        trace = search._search(source, [len(line) for line in sources])
+        trace = search._search(source, minimums, [*map(len, sources)], search._loop_guard(source))
     assert [len(row) for row in trace.hypotheses(task.tgt_dict.eos(), 1.0)] == [5] * 24

@@ -1,10 +1,11 @@
-"""Beam search and sampling with the results of fairseq's generator, and less waste."""
+"""Beam search and sampling as in fairseq's generator, with less waste and without loops."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,6 +13,7 @@ from rsl_fairseq.models.search.candidates import Candidates, best_candidates, sa
 from rsl_fairseq.models.search.state import DecoderState
 from rsl_fairseq.models.search.trace import Trace
 from rsl_fairseq.text.lengths import minimum_length
+from rsl_fairseq.text.loops import LoopGuard, LoopRule
 
 # Learning which sentences are done stalls a GPU, so there it is asked less often.
 STEPS_BETWEEN_CHECKS = {"cpu": 1, "cuda": 4}
@@ -42,11 +44,18 @@ class Search:
     """Decodes with one model or an ensemble, in the order in which the decoders write.
 
     As in fairseq, a step ranks 2K candidates, an EOS ends a hypothesis only among the best K,
-    and a sentence is done when K have ended. The length penalty only ranks those K.
+    and a sentence is done when K have ended. The length penalty only ranks those K. Without a
+    `loop_rule`, the hypotheses are fairseq's.
     """
 
-    def __init__(self, models: Sequence[Any], dictionary: Any, options: SearchOptions) -> None:
-        self.models, self.options = models, options
+    def __init__(
+        self,
+        models: Sequence[Any],
+        dictionary: Any,
+        options: SearchOptions,
+        loop_rule: LoopRule | None,
+    ) -> None:
+        self.models, self.options, self.loop_rule = models, options, loop_rule
         self.pad, self.unk, self.eos = dictionary.pad(), dictionary.unk(), dictionary.eos()
         self.beams = min(options.beam, len(dictionary) - 1)
         self.longest = min(model.max_decoder_positions() for model in models) - 1
@@ -76,7 +85,8 @@ class Search:
             rows = slice(len(results), len(results) + size)
             try:
                 with torch.inference_mode():
-                    trace = self._search(source[rows], minimums[rows], limits[rows])
+                    guard = self._loop_guard(source[rows])
+                    trace = self._search(source[rows], minimums[rows], limits[rows], guard)
             except torch.cuda.OutOfMemoryError:
                 # The state grows with the translations, whose lengths no batch size can foresee.
                 if size == 1:
@@ -86,7 +96,16 @@ class Search:
                 results += trace.hypotheses(self.eos, penalty)
         return results
 
-    def _search(self, source: Tensor, minimums: list[int], limits: list[int]) -> Trace:
+    def _loop_guard(self, source: Tensor) -> LoopGuard | None:
+        if self.loop_rule is None:
+            return None
+        tables = self.loop_rule.lengths, self.loop_rule.repeats(source.tolist())
+        lengths, repeats = (torch.from_numpy(np.asarray(x, np.float32)) for x in tables)
+        return LoopGuard(torch, lengths.to(source.device), repeats.to(source.device))
+
+    def _search(
+        self, source: Tensor, minimums: list[int], limits: list[int], guard: LoopGuard | None
+    ) -> Trace:
         first_steps, last_steps = torch.tensor([minimums, limits], device=source.device)
         all_may_end = max(minimums)
         states = [model.decoder.start(model.encoder(source), self.beams) for model in self.models]
@@ -94,9 +113,12 @@ class Search:
         sentences = torch.arange(len(source), device=source.device)
         tokens = source.new_full((len(source), 1), self.eos)
         scores = torch.zeros(tokens.shape, device=source.device)
+        looping = None  # [B * K, steps]: the ids that would make each beam loop
         check_every = STEPS_BETWEEN_CHECKS.get(source.device.type, 1)
         for step in range(max(limits) + 1):
             log_probs = self._log_probs(tokens, states)
+            if looping is not None:
+                log_probs.view(len(looping), -1).scatter_(1, looping, -math.inf)
             if step < all_may_end:
                 too_early = (first_steps[sentences] > step)[:, None]
                 log_probs[..., self.eos].masked_fill_(too_early, -math.inf)
@@ -112,6 +134,7 @@ class Search:
             if is_eos.size(1) > self.beams:
                 scores, kept = beams.scores.topk(self.beams)
                 beams = Candidates(scores, *(x.gather(1, kept) for x in beams[1:]))
+            order = torch.arange(len(done), device=source.device)
             if (step + 1) % check_every == 0 and (finished := int(done.sum())):
                 if finished == len(done):
                     break
@@ -120,6 +143,9 @@ class Search:
             trace.extend(sentences, beams)
             for state in states:
                 state.select_beams(beams.parents)
+            if guard is not None:
+                rows = order[:, None] * tokens.size(1) + beams.parents
+                looping = guard.advance(rows.flatten(), beams.tokens.flatten())
             tokens, scores = beams.tokens, beams.scores
         return trace
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import fields
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from rsl_fairseq.compat.ngram_blocking import repair_ngram_blocking
 from rsl_fairseq.models.search.beam_search import Search, SearchOptions
 from rsl_fairseq.models.search.reading_order import to_reading_order
 from rsl_fairseq.text.lengths import minimum_length
+from rsl_fairseq.text.loops import LoopRule
 
 logger = logging.getLogger(__name__)
 
@@ -35,8 +37,9 @@ class GeneratorFactory:
 
     def __init__(self, task: Any) -> None:
         self._build_stock = task.build_generator
-        self._dictionary = task.target_dictionary
+        self._source_dictionary, self._dictionary = task.source_dictionary, task.target_dictionary
         self.per_sentence_length_limit, self.min_length_ratio = False, 0.0
+        self.allow_loops = False
 
     @classmethod
     def install(cls, task: Any) -> "GeneratorFactory":
@@ -44,6 +47,10 @@ class GeneratorFactory:
         if not isinstance(task.build_generator, cls):
             task.build_generator = cls(task)
         return task.build_generator
+
+    @cached_property
+    def _loop_rule(self) -> LoopRule:
+        return LoopRule(self._source_dictionary.symbols, self._dictionary.symbols)
 
     def __call__(self, models: Sequence[Any], args: Any, *more: Any, **options: Any) -> Any:
         directions = {getattr(model, "direction", "l2r") for model in models}
@@ -66,7 +73,8 @@ class GeneratorFactory:
             names = (field.name for field in fields(SearchOptions))
             given = {name: getattr(args, name) for name in names if hasattr(args, name)}
             given["min_length_ratio"] = ratio
-            search = Search(models, self._dictionary, SearchOptions(**given))
+            loop_rule = None if getattr(args, "allow_loops", self.allow_loops) else self._loop_rule
+            search = Search(models, self._dictionary, SearchOptions(**given), loop_rule)
         longest = min(model.max_positions()[0] for model in models)
         per_sentence = getattr(args, "per_sentence_length_limit", self.per_sentence_length_limit)
         return Generator(stock, search, right_to_left, longest, per_sentence or ratio > 0, ratio)
