@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from rsl_fairseq.experiment.execution.release_1 import open_run
+from rsl_fairseq.experiment.execution.migration.readers import open_run
 from rsl_fairseq.shell import USER_DIR
 from rsl_fairseq.storage import write_lines
 from rsl_fairseq.text.readers.lines import read_lines

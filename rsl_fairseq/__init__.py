@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from rsl_fairseq.inference.translator import Translation, Translator
 
 __all__ = ["Translation", "Translator", "UserError"]
-__version__ = "0.1.0"
+__version__ = "3.0.0"
 __path__ = PluginPath(__path__)
 
 # Importing fairseq takes seconds, which `rsl --help` and the text tools should not pay.

@@ -51,6 +51,14 @@ def fairseq_command(program: str, data: Path, languages: tuple[str, str]) -> lis
     return [program, str(data), *common]
 
 
-def tool(name: str, *words: object, **options: object) -> str:
+class ToolCommand(str):
+    """A shell command that calls one of our tools, whose revision is then in its step's key."""
+
+    name: str
+
+
+def tool(name: str, *words: object, **options: object) -> ToolCommand:
     """Return the command `rsl tool NAME WORDS --OPTIONS`."""
-    return command("rsl", "tool", name, *words, *flags(**options))
+    found = ToolCommand(command("rsl", "tool", name, *words, *flags(**options)))
+    found.name = name
+    return found

@@ -7,12 +7,11 @@ import yaml
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.experiment.config.kinds import KINDS
+from rsl_fairseq.experiment.config.config_file import Config
+from rsl_fairseq.experiment.config.defaults import Defaults
 from rsl_fairseq.experiment.config.loading import sections
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.config.rounds import Method, Tuning
-from rsl_fairseq.experiment.config.training import BY_SIZE
 from rsl_fairseq.labels.selectors import SELECTORS
 from rsl_fairseq.labels.teachers.outside import OutsideTeacher
 from rsl_fairseq.schema import Switch
@@ -48,9 +47,10 @@ the model's `training`, `rounds.training`, the method's `training`.
 
 def lines() -> Iterator[str]:
     yield INTRODUCTION
-    for size, (tokens, rate, updates) in BY_SIZE.items():
-        yield f"| `{size}` | {tokens:,} | {rate} | {updates:,} |"
-    schemas: list[type[BaseModel]] = [Experiment, Machine]
+    for name, size in Defaults().sizes.items():
+        rate, updates = size.learning_rate, size.max_updates
+        yield f"| `{name}` | {size.tokens_per_update:,} | {rate} | {updates:,} |"
+    schemas: list[type[BaseModel]] = [Config, Machine]
     at = 0
     while at < len(schemas):
         schema, at = schemas[at], at + 1
@@ -64,7 +64,7 @@ def lines() -> Iterator[str]:
         for name, field in schema.model_fields.items():
             if schema is not Method or name not in Tuning.model_fields:
                 inner += (own := [x for x in sections(field.annotation) if x is not OutsideTeacher])
-                choices = {"kind": KINDS, "selector": SELECTORS}.get(name) or _choices(
+                choices = {"kind": Defaults().kinds, "selector": SELECTORS}.get(name) or _choices(
                     field.annotation
                 )
                 meaning = _meaning(field, own, list(choices))

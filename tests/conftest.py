@@ -25,13 +25,23 @@ def copy_data(tmp_path_factory):
     return write_copy_task(tmp_path_factory.mktemp("copy"))
 
 
+def stored(release, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(release)
+    with tarfile.open(ROOT / "tests" / release / "stored.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
 @pytest.fixture(scope="session")
 def release_1(tmp_path_factory):
     """What release 1 stored: `run/` with its inputs, and `models/`. Copy it before changing it."""
-    folder = tmp_path_factory.mktemp("release_1")
-    with tarfile.open(ROOT / "tests/release_1/stored.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+    return stored("release_1", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def release_2(tmp_path_factory):
+    """The same of release 2, and `onnx/`."""
+    return stored("release_2", tmp_path_factory)
 
 
 @pytest.fixture(scope="session")

@@ -5,9 +5,12 @@ import copy
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -18,7 +21,18 @@ from typer.testing import CliRunner
 
 from rsl_fairseq.cli.demo_corpus.files import write_corpus
 from rsl_fairseq.cli.main import app
+from rsl_fairseq.experiment.config.config_file import Config
+from rsl_fairseq.experiment.config.defaults import Defaults
+from rsl_fairseq.experiment.config.loading import load
+from rsl_fairseq.experiment.config.machine import Machine
+from rsl_fairseq.experiment.config.resolving import resolve
+from rsl_fairseq.experiment.planning.inputs import SIDES, Content, Inputs
+from rsl_fairseq.experiment.planning.plan import Choices, make_plan
+from rsl_fairseq.experiment.planning.planner import Planner
+from rsl_fairseq.inference.model_folder import DecodingSettings
+from rsl_fairseq.text.readers.corpus import Corpus
 
+KINDS = Defaults().kinds
 ROOT = Path(__file__).parent.parent
 CPU = ROOT / "tests/cpu.yaml"
 PUBLIC = ROOT.parent / "shared/data"
@@ -63,6 +77,20 @@ def write_config(folder, **changes):
     return folder / "experiment.yaml"
 
 
+def resolved(config, sizes=None):
+    """The plan of a config file, without a look at its data."""
+    return resolve(load(Config, config), sizes, Defaults())
+
+
+def steps_of(experiment, lines=1000, machine=None):
+    """The steps of a plan by name, as if each part of its data had so many lines."""
+    content = Content([Corpus((), experiment.pair)], "digest", Counter(kept=lines))
+    sets = dict.fromkeys(["dev", *experiment.data.test], content)
+    inputs = Inputs(dict.fromkeys(SIDES, content), sets, [])
+    planner = Planner(experiment, machine or Machine(), inputs)
+    return {step.name: step for step in make_plan(planner, Choices.open(experiment))}
+
+
 def call(*words, stdin="", check=True, cwd=None):
     """A command's output. With `check` off it must fail, and its errors are in the output."""
     result = subprocess.run(
@@ -99,7 +127,6 @@ def warm_server(folder):
 
 def run_steps(functions, config, out, until="evaluate", retrain=False):
     """See the fixture `run_here`. Snakemake and its processes would take most of the time."""
-    from rsl_fairseq.experiment.config.machine import Machine
     from rsl_fairseq.experiment.execution import controller, retraining
     from rsl_fairseq.experiment.execution.job import find_step, run_step
 
@@ -135,3 +162,11 @@ def tuning_config(release_1, folder, **changes):
 
 def results_of(run):
     return json.loads((run / "results.json").read_text())
+
+
+def allowing_loops(model, folder):
+    """A copy of a model folder whose search may loop, as those of releases 1 and 2 did."""
+    copy = shutil.copytree(model, folder / "looping")
+    settings = DecodingSettings.load(copy)
+    replace(settings, options=settings.options | {"allow_loops": True}).save(copy)
+    return copy

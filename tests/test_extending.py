@@ -11,17 +11,18 @@ EXAMPLES = re.findall(r"```python\n# (\S+)\n(.*?)```\n(.*?)(?=\n#|\Z)", PAGE, re
 
 
 def test_each_example_is_under_twenty_lines():
-    assert [code.count("\n") < 20 for _, code, _ in EXAMPLES] == [True] * 3
+    assert [code.count("\n") < 20 for _, code, _ in EXAMPLES] == [True] * 4
 
 
 def extend(package):
     for path, code, text in EXAMPLES:
         (package.parent / path).write_text(code)
         name, module = re.search(r"class (\w+)", code)[1], path[:-3].replace("/", ".")
-        for file, entry, table in re.findall(r"`(\S+\.py)`,[^`]*add `(.*?)` to\s`(\w+)`", text):
+        for file, entry, table in re.findall(r"`(\S+\.py)`[,:][^`]*add `(.*?)` to\s`(\w+)`", text):
+            imports = f"from {module} import {name}\n" if text.strip().startswith("Import") else ""
             source, found = re.subn(
                 rf"^{table}\b.*[\[{{]\n",
-                f"from {module} import {name}\n" * (name in entry) + rf"\g<0>{entry}\n",
+                rf"{imports}\g<0>{entry}\n",
                 (package / file).read_text(),
                 flags=re.MULTILINE,
             )
@@ -30,7 +31,9 @@ def extend(package):
 
 
 @pytest.mark.slow
-def test_a_new_selector_teacher_and_architecture_work_in_a_run(release_1, tmp_path, monkeypatch):
+def test_a_new_selector_scorer_teacher_and_architecture_work_in_a_run(
+    release_1, tmp_path, monkeypatch
+):
     extend(shutil.copytree(ROOT / "rsl_fairseq", tmp_path / "copy/rsl_fairseq"))
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'copy'}:{ROOT / 'tests'}")
     new = {"arch": "rsl_conv_transformer_micro", "direction": "r2l", "training": {"max_updates": 2}}
@@ -39,7 +42,15 @@ def test_a_new_selector_teacher_and_architecture_work_in_a_run(release_1, tmp_pa
         tmp_path,
         models={"one": {"from": str(release_1 / "run/base/one")}, "new": new},
         outside_teachers={"mine": {"program": "sed 's/.*/& &/' | rev"}},
-        methods={"rsl": {"models": "one", "teachers": ["one", "mine"], "selector": "longest"}},
+        methods={"rsl": {"models": "one", "teachers": ["one", "mine"], "selector": "longest"}}
+        | {
+            "self_training": {
+                "models": "one",
+                "top_k": 2,
+                "selector": "rerank",
+                "scorers": "questions",
+            }
+        },
         data__test={},
     )
     with warm_server(tmp_path) as functions:
@@ -48,7 +59,8 @@ def test_a_new_selector_teacher_and_architecture_work_in_a_run(release_1, tmp_pa
         )
         call("python", "-c", code, functions, config, tmp_path / "run", cwd=tmp_path)
     results = results_of(tmp_path / "run")
-    (labels,) = results["labels"]
+    labels, _ = results["labels"]
+    assert "questions" in next(tmp_path.glob("run/self_training/**/@weights.json")).read_text()
     assert labels["selector"] == "longest" and labels["labels"]["length_ratio"] > 1.5
     taught = (tmp_path / "run/rsl/round_1/pseudo/mine.txt").read_text().splitlines()
     first = (tmp_path / "synthetic.train.en").read_text().partition("\n")[0]

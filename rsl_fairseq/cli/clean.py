@@ -21,9 +21,9 @@ def clean(
     from rich.filesize import decimal
 
     from rsl_fairseq.experiment.execution.cleaning import clean_run
-    from rsl_fairseq.experiment.execution.run_folder import RunFolder
+    from rsl_fairseq.experiment.execution.migration.upgrading import open_converted
 
-    freed = clean_run(RunFolder(run), dry_run)
+    freed = clean_run(open_converted(run), dry_run)
     for kind, files, size in freed:
         print(f"{kind:28}{files:>9,} files{decimal(size):>12}")
     total = decimal(sum(each.size for each in freed))

@@ -7,7 +7,6 @@ from rsl_fairseq.cli.run import run
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.shell import command
-from rsl_fairseq.storage import read_json
 
 _SHOWN = 4
 
@@ -16,6 +15,7 @@ def demo(out: options.Out = Path("runs/demo"), machine: options.MachineFile = No
     """Run RSL with three small models on a synthetic corpus, in a few minutes."""
     from rsl_fairseq.cli.demo_corpus.files import write_experiment
     from rsl_fairseq.experiment.reporting.samples import changed_translations
+    from rsl_fairseq.experiment.reporting.stored_results import read_results
 
     inputs = out / "synthetic"
     if (out / layout.PLAN).exists() and not inputs.exists():
@@ -26,6 +26,6 @@ def demo(out: options.Out = Path("runs/demo"), machine: options.MachineFile = No
     run(config, out, machine)
 
     print("\nTest sentences that the best model translates differently from its base model:")
-    for sample in changed_translations(out, read_json(out / layout.RESULTS))[:_SHOWN]:
+    for sample in changed_translations(out, read_results(out))[:_SHOWN]:
         print("", *(f"  {label:10}{text}" for label, text in sample._asdict().items()), sep="\n")
     print(f"\nTry: echo 'The dog helps my cat.' | {command('rsl', 'translate', out / layout.BEST)}")

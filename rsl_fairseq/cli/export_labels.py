@@ -28,18 +28,15 @@ def export_labels(
     student: Annotated[str | None, typer.Option(help="By default the method's first.")] = None,
 ) -> None:
     """Write each source with its selected pseudo-label, that label's teacher, and its score."""
-    from rsl_fairseq.experiment.execution.release_1 import is_release_1
-    from rsl_fairseq.experiment.execution.run_folder import RunFolder
+    from rsl_fairseq.experiment.execution.migration.upgrading import open_converted
     from rsl_fairseq.experiment.planning import layout
     from rsl_fairseq.experiment.reporting.pseudo_pairs import PseudoPair, pseudo_pairs, student_step
     from rsl_fairseq.privacy import as_private_as
     from rsl_fairseq.text.readers.lines import raw_lines
     from rsl_fairseq.text.text_pipeline import TextSettings
 
-    if is_release_1(run):
-        raise UserError(f"{run} is of release 1. `rsl run --until start` migrates it.")
     format = choose_format(out, format)
-    step = student_step(folder := RunFolder(run), method, round, student)
+    step = student_step(folder := open_converted(run), method, round, student)
     pairs, text = pseudo_pairs(folder, step), TextSettings.load(run / layout.DATA)
     sources = raw_lines(run / layout.raw_file(layout.UNLABELLED))
     if format == "xlsx" and any(islice(sources, MAX_XLSX_ROWS, None)):

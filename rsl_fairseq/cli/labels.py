@@ -15,8 +15,7 @@ def labels(
 
     It makes the base models if they are missing, and `rsl run` goes on from there.
     """
-    from pathlib import Path
-
+    from rsl_fairseq.experiment.planning.evaluation_steps import judged_labels
     from rsl_fairseq.experiment.reporting.results import label_scores
     from rsl_fairseq.experiment.reporting.tables import labels_table
 
@@ -24,5 +23,5 @@ def labels(
     if not any(step.stage == "labels" for step in controller.steps):
         raise UserError(f"No method of {config} chooses among several translations of a source.")
     run_until(controller, "labels", retrain)
-    files = [Path(step.outputs[0]) for step in controller.steps if step.stage == "labels"]
-    print(f"\n{labels_table(label_scores(out, files)).render('markdown')}")
+    judged = judged_labels(step for step in controller.steps if step.stage == "labels")
+    print(f"\n{labels_table(label_scores(out, judged)).render('markdown')}")

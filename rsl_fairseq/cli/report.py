@@ -15,7 +15,7 @@ def report(
     ] = "markdown",
 ) -> None:
     """Print the tables and the verdict of a finished run, or compare the kept models of several."""
-    from rsl_fairseq.experiment.execution.release_1 import open_run
+    from rsl_fairseq.experiment.execution.migration.readers import open_run
     from rsl_fairseq.experiment.planning import layout
     from rsl_fairseq.experiment.reporting.tables import all_tables
     from rsl_fairseq.experiment.reporting.verdict import verdict
@@ -34,7 +34,7 @@ def report(
 
 def _current_results(run: Path) -> dict[str, Any]:
     """The results of earlier settings would be misleading beside the present config."""
-    from rsl_fairseq.experiment.execution.release_1 import open_run
+    from rsl_fairseq.experiment.execution.migration.readers import open_run
     from rsl_fairseq.experiment.planning import layout
     from rsl_fairseq.experiment.reporting.stored_results import read_results
 

@@ -6,13 +6,17 @@ import typer
 
 from rsl_fairseq.cli import options
 from rsl_fairseq.cli.report import report
+from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.shell import command
 
 if TYPE_CHECKING:
     from rsl_fairseq.experiment.execution.controller import Controller
 
 Retrain = Annotated[
     bool,
-    typer.Option("--retrain", help="Allow redoing over ten minutes of finished base training."),
+    typer.Option(
+        "--retrain", help="Allow redoing over ten minutes of finished training or labels."
+    ),
 ]
 
 
@@ -35,13 +39,13 @@ def run(
 ) -> None:
     """Run an experiment: train, label, tune and score. The same command resumes it."""
     controller = options.open_controller(config, out, machine)
-    pending = controller.pending(until)
-    statuses = [controller.statuses[step.name] for step in pending]
-    for step, status in zip(pending, statuses, strict=True) if dry_run else ():
-        print(f"{step.name}: {status.state}: {status.reason}")
-    unsure = sum(status.state == "may run" for status in statuses)
-    more = f" {unsure} more may run, if what they read changes." * bool(unsure)
-    print(f"{len(pending) - unsure} of {len(controller.steps)} steps to run.{more}", flush=True)
+    pending, statuses = controller.pending(until), controller.foreseen(until)
+    if dry_run:
+        for name, status in statuses.items():
+            print(f"{name}: {status.state}: {status.reason}")
+    unsure = sum(status.state == "may run" for status in statuses.values())
+    more = f" {unsure} more may run, if what they read changes." if unsure else ""
+    print(f"{len(statuses) - unsure} of {len(controller.steps)} steps to run.{more}", flush=True)
     if dry_run:
         if any(work.models for step in pending for work in step.work):
             from rsl_fairseq.cli.checks.costs.table import costs_table
@@ -54,6 +58,9 @@ def run(
     if until == "evaluate":
         print()
         report([out])
+        best = command(out / layout.BEST)
+        print(f"\nThe model is {best}. To translate a file with it:")
+        print(f"  rsl translate {best} <source.txt >translation.txt")
 
 
 def run_until(controller: "Controller", until: str, retrain: bool) -> None:

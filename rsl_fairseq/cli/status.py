@@ -9,7 +9,7 @@ from rsl_fairseq.cli import options
 def status(run: options.Run) -> None:
     """Show where a run stands: on a terminal as a live table, and otherwise a line a step."""
     from rsl_fairseq.experiment.execution.locks import is_locked
-    from rsl_fairseq.experiment.execution.release_1 import open_run
+    from rsl_fairseq.experiment.execution.migration.readers import open_run
     from rsl_fairseq.experiment.reporting.watching import watching
 
     folder = open_run(run)

@@ -5,20 +5,16 @@ import zipfile
 from collections import OrderedDict
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.models.families import Architecture, family_of
 
 _POSITIONS = 1024  # the default of --max-target-positions
 
 
-class Architecture(NamedTuple):
-    arch: str  # rsl_FAMILY_SIZE
-    direction: str
-
-
-def stored_architecture(checkpoint: Path, families: list[str], stock: bool = False) -> Architecture:
-    """Return the family, the nearest size preset and the direction of one of our checkpoints.
+def stored_architecture(checkpoint: Path, stock: bool = False) -> tuple[Architecture, str]:
+    """Return the family with the nearest named size, and the direction, of a checkpoint of ours.
 
     With `stock`, fairseq's own Transformer counts as ours, which it becomes on import.
     """
@@ -26,11 +22,11 @@ def stored_architecture(checkpoint: Path, families: list[str], stock: bool = Fal
     name = str(settings.get("_name") or settings.get("arch"))
     if stock and name.startswith("transformer"):
         name = "rsl_transformer"
-    if not (family := max(filter(name.startswith, families), key=len, default=None)):
-        others = ", nor fairseq's own Transformer" * stock
+    if not (family := family_of(name)):
+        others = ", nor fairseq's own Transformer" if stock else ""
         raise UserError(f"{checkpoint} is a {name:.80}: no architecture of rsl_fairseq{others}")
     size = name.removeprefix(family).lstrip("_") or _nearest_size(settings)
-    return Architecture(f"{family}_{size}", str(settings.get("direction", "l2r")))
+    return Architecture(family, size), str(settings.get("direction", "l2r"))
 
 
 def longest_translation(checkpoint: Path) -> int:

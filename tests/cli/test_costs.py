@@ -5,7 +5,7 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
-from experiments import rsl, write_config
+from experiments import resolved, rsl, write_config
 from toys import STEPWISE, make_model, make_task
 
 from rsl_fairseq import UserError
@@ -13,17 +13,19 @@ from rsl_fairseq.cli.checks.costs.disk import Disk, check_disk
 from rsl_fairseq.cli.checks.costs.sizes import shape, weights
 from rsl_fairseq.cli.checks.costs.table import _wall
 from rsl_fairseq.experiment.config.machine import Machine
-from rsl_fairseq.experiment.config.models import Model
 from rsl_fairseq.experiment.execution.controller import Controller
 from rsl_fairseq.experiment.execution.run_folder import Status
 from rsl_fairseq.experiment.planning.step import Step
 
 
 @pytest.mark.parametrize("family", STEPWISE)
-def test_the_weights_are_counted_without_building_the_model(family):
+def test_the_weights_are_counted_without_building_the_model(tmp_path, family):
     model = make_model(family, task=make_task(1000), size="tiny", width=0, encoder_layers=7)
     real = sum(each.numel() for each in model.parameters()) - 128_000  # It has three tables.
-    found = weights(shape(Model(arch=f"{family}_tiny"), "--encoder-layers=7"), 1000, joint=False)
+    model = {"arch": f"{family}_tiny", "training": {"flags": "--encoder-layers=7"}}
+    found = weights(
+        shape(resolved(write_config(tmp_path, models__one=model)).models["one"]), 1000, joint=False
+    )
     assert found == pytest.approx(real, rel=0.15)
 
 

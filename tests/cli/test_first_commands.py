@@ -3,13 +3,11 @@
 from types import SimpleNamespace
 
 import pytest
-from experiments import ROOT, call, results_of, rsl, write_config
+from experiments import ROOT, call, resolved, results_of, rsl, write_config
 
 from rsl_fairseq import UserError
 from rsl_fairseq.cli.checks.installation import gpu_findings
 from rsl_fairseq.cli.demo_corpus.files import write_corpus
-from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.controller import Controller
 from rsl_fairseq.text.readers.lines import read_aligned, read_lines
@@ -37,9 +35,9 @@ def test_init_splits_one_file_so_that_no_sentence_leaks(tmp_path, monkeypatch):
 def test_init_chooses_a_size_for_the_amount_of_text(tmp_path, pairs, size):
     (tmp_path / "all.tsv").write_text("".join(f"a {n}\tb {n}\n" for n in range(pairs)))
     rsl("init", tmp_path / "all.tsv", "--langs", "en-de", "--out", tmp_path / "my.yaml")
-    experiment = load(Experiment, tmp_path / "my.yaml")
-    assert {model.size for model in experiment.models.values()} == {size}
-    schedules = {name: experiment.schedule(name) for name in experiment.models}
+    experiment = resolved(tmp_path / "my.yaml")
+    assert {model.architecture.size for model in experiment.models.values()} == {size}
+    schedules = {name: model.schedule for name, model in experiment.models.items()}
     r_drop = {x: (y.max_updates, y.dropout) for x, y in schedules.items() if y.consistency.enabled}
     assert r_drop == ({"dynamicconv": (2700, 0.15)} if size == "micro" else {})
 
@@ -51,11 +49,10 @@ def test_init_puts_a_users_files_and_budget_into_a_recipe(tmp_path, recipe):
     more = "--recipe", recipe, "--updates", 50, "--out", tmp_path / "my.yaml"
     more += "--mono-target", tmp_path / "mono.it"
     rsl("init", tmp_path / "all.tsv", "--langs", "fr-it", *more)
-    experiment = load(Experiment, tmp_path / "my.yaml")
+    experiment = resolved(tmp_path / "my.yaml")
     assert experiment.pair == ("fr", "it")
-    assert list(experiment.models) == list(load(Experiment, ROOT / f"configs/{recipe}.yaml").models)
-    assert set(map(experiment.teacher_updates, experiment.methods)) <= {0, 50}
-    assert {schedule.max_updates for _, _, schedule in experiment.trainings()} == {50}
+    assert list(experiment.models) == list(resolved(ROOT / f"configs/{recipe}.yaml").models)
+    assert max(model.schedule.max_updates for _, model in experiment.trainings()) == 50
 
 
 @pytest.mark.slow

@@ -4,14 +4,11 @@ import ast
 import re
 
 import pytest
-from experiments import ROOT, rsl, tuning_config, write_config
+from experiments import KINDS, ROOT, resolved, rsl, tuning_config, write_config
 
 from rsl_fairseq import UserError
 from rsl_fairseq.cli.checks.fairseq_flags import _aliases, check_flags
 from rsl_fairseq.cli.checks.reserved_flags import reserved_flags
-from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.experiment.config.kinds import KINDS
-from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.controller import Controller
 
@@ -29,7 +26,7 @@ MARK = "--adam-eps"
 
 
 def check(folder, on_gpu=False, **changes):
-    check_flags(load(Experiment, write_config(folder, **changes)), on_gpu)
+    check_flags(resolved(write_config(folder, **changes)), on_gpu)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +92,7 @@ def test_flags_that_act_are_allowed(tmp_path):
 def test_a_size_that_the_checkpoint_would_overrule_is_refused(tmp_path, release_1):
     config = tuning_config(release_1, tmp_path, models__one__flags="--encoder-layers 3")
     with pytest.raises(UserError, match=r"--encoder-layers, which .*model.pt decides"):
-        check_flags(load(Experiment, config))
+        check_flags(resolved(config))
 
 
 @pytest.mark.slow

@@ -8,12 +8,11 @@ import pytest
 from experiments import rsl, run_steps, write_config
 
 from rsl_fairseq import UserError
-from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution import controller
 from rsl_fairseq.experiment.execution.cleaning import clean_run
 from rsl_fairseq.experiment.execution.job import needed_steps, run_step
 from rsl_fairseq.experiment.execution.locks import try_lock
-from rsl_fairseq.experiment.execution.run_folder import RunFolder
+from rsl_fairseq.experiment.execution.run_folder import RunFolder, foreseen
 from rsl_fairseq.experiment.planning.step import KEY, Step
 
 
@@ -128,7 +127,7 @@ def test_a_live_run_is_refused(tmp_path, lock):
 def test_other_folders_are_refused_and_left_as_they_are(tmp_path, release_1):
     for folder, message in ((tmp_path, "not a run folder"), (release_1 / "run", "--until start")):
         with pytest.raises(UserError, match=message):
-            clean_run(RunFolder(folder))
+            rsl("clean", folder)
     assert not list(tmp_path.iterdir())
 
 
@@ -145,13 +144,22 @@ def test_a_run_goes_back_for_a_freed_output_once_it_knows_that_a_step_must_read_
     assert "FAILED" not in (tmp_path / "run/logs/events.log").read_text()
 
 
+def test_a_dry_run_foresees_what_a_remade_shard_may_bring_about(tmp_path):
+    run(tmp_path, plan())
+    clean_run(RunFolder(tmp_path))
+    more = [*plan(), step("new", "join-pseudo", ["by_a"])]
+    states = {x: y.state for x, y in foreseen(more, RunFolder(tmp_path).survey(more)).items()}
+    assert {x for x, y in states.items() if y == "will run"} == {"sources", "by_a", "new"}
+    assert {x for x, y in states.items() if y == "may run"} >= {"joined_a", "m/train"}
+    assert all(x.done for x in foreseen(plan(), RunFolder(tmp_path).survey(plan())).values())
+
+
 @pytest.mark.slow
-def test_a_real_run_has_no_more_to_do_afterwards(release_1, tmp_path):
-    copy = shutil.copytree(release_1, tmp_path / "copy")
+def test_a_real_run_has_no_more_to_do_afterwards(release_2, tmp_path):
+    copy = shutil.copytree(release_2, tmp_path / "copy")
     words = "run", copy / "run.yaml", "--out", (out := copy / "run")
-    controller.Controller(copy / "run.yaml", out, Machine()).run("start")
     left, checkpoints = rsl(*words, "--dry-run"), sorted(out.glob("**/checkpoints/*/*.pt"))
-    assert "release 1's raw files" in rsl("clean", out)
-    assert not [*out.rglob("generate-*"), *out.rglob("unlabelled_*.gz"), *out.rglob("shard_*.npy")]
+    assert "shards of translations" in rsl("clean", out)
+    assert not [*out.rglob("unlabelled_*.gz"), *out.rglob("shard_*.npy")]
     assert checkpoints and all(path.exists() for path in checkpoints)
     assert rsl(*words, "--dry-run") == left and "(freed)" in rsl("status", out)

@@ -1,20 +1,16 @@
 import shutil
+from dataclasses import replace
 
 import pytest
-from experiments import pair, tuning_config, write_config
+from experiments import pair, resolved, tuning_config, write_config
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.config_file import Config
 from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine, visible_gpus
-from rsl_fairseq.experiment.config.training import (
-    Training,
-    base_schedule,
-    closing_schedule,
-    tuning_schedule,
-)
 from rsl_fairseq.experiment.execution.controller import Controller
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
+from rsl_fairseq.inference.model_folder import DecodingSettings
 
 
 @pytest.mark.parametrize(
@@ -41,7 +37,17 @@ from rsl_fairseq.experiment.execution.run_folder import RunFolder
         ({"rounds__count": 10**9}, "rounds.count: .*less than or equal to 100"),
         ({"seeds": [1, 1]}, "seeds: each may be given once"),
         ({"rounds": {"selector": "best"}}, "best is none of random, consensus"),
-        ({"rounds": {"selector": "random", "consensus": True}}, "not both"),
+        ({"rounds__students": "one"}, "give `all`, `best` or an architecture"),
+        ({"rounds__students": "rsl_big"}, "rsl_big is not rsl_FAMILY_SIZE"),
+        ({"methods": {"rsl": {"students": "best", "models": "one"}}}, "not both"),
+        ({"methods": {"continued": {"matches": "rsl"}}}, "rsl is not among the methods"),
+        ({"methods": {"continued": {"matches": "continued"}}}, "match in a circle"),
+        ({"methods": {"continued": {"loss": "distillation"}}}, "needs other models"),
+        ({"rounds__reverse_kl": {"clip": 2}}, "`clip` needs `form: robust`"),
+        (
+            {"outside_teachers": {"x": {"file": "a.tsv"}}, "methods": ["self_training"]},
+            "outside_teachers.x: no method has it among its `teachers`",
+        ),
         ({"methods": {"rsl": {"selector": "random", "scorers": "one"}}}, "uses no scores"),
         ({"outside_teachers": {"x": {"flie": "a"}}}, "outside_teachers.x: give one of the keys"),
         ({"outside_teachers": {"x": {"file": "a.tsv"}}}, "a.tsv does not exist"),
@@ -66,7 +72,6 @@ from rsl_fairseq.experiment.execution.run_folder import RunFolder
         ({"methods": ["bt_rsl"]}, "back-translation needs data.mono_target"),
         ({"methods": {"rsl": {"top_k": 9}}}, r"top_k \(9\) is above the beam"),
         ({"methods": {"ml_nmt": {"teachers": "one"}}}, "no teacher has the direction of two"),
-        ({"methods": {"continued": {"teachers": "one"}}}, "has no other teachers"),
         ({"training__consistency": {"augmentation": "round_trip"}}, "needs a `forward` model"),
         ({"training__consistency": {"rat": 0.1}}, "did you mean rate"),
         ({"evaluation__ensembles": {"all": ["one", "six"]}}, "six is not among the models"),
@@ -105,7 +110,7 @@ def test_faults_are_named_before_anything_is_written(tmp_path, changes, message)
 def test_broken_yaml(tmp_path, text, message):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(UserError, match=message):
-        load(Experiment, tmp_path / "bad.yaml")
+        resolved(tmp_path / "bad.yaml")
 
 
 def test_yaml_as_people_type_it(tmp_path):
@@ -125,7 +130,7 @@ rounds:
 methods: [rsl]
 """
     (tmp_path / "typed.yaml").write_bytes(text.replace("\n", "\r\n").encode())
-    experiment = load(Experiment, tmp_path / "typed.yaml")
+    experiment = load(Config, tmp_path / "typed.yaml")
     assert (experiment.languages.source, experiment.text.joint) == ("no", False)
     assert [each.file for each in experiment.data.mono_source] == [tmp_path / "g"]
     assert list(experiment.data.test) == ["2016"]
@@ -155,8 +160,8 @@ def test_a_model_folder_that_does_not_fit_is_refused(release_1, tmp_path, change
 
 def test_a_model_folder_brings_its_architecture_and_its_text_pipeline(release_1, tmp_path):
     models = {name: {"from": str(release_1 / "models" / name)} for name in ("hybrid", "convs2s")}
-    experiment = load(Experiment, write_config(tmp_path, models=models))
-    assert [(model.arch, model.direction) for model in experiment.models.values()] == [
+    experiment = resolved(write_config(tmp_path, models=models))
+    assert [(model.architecture.name, model.direction) for model in experiment.models.values()] == [
         ("rsl_convs2s_micro", "l2r"),
         ("rsl_hybrid_rnmt_micro", "r2l"),
     ]
@@ -177,9 +182,21 @@ def test_gpus_are_the_inherited_ones(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("schedule", "rate"), [("linear", 0.001), ("inverse_sqrt", 0.002)])
-def test_the_closing_phase_starts_at_the_rate_reached(schedule, rate):
-    base = base_schedule("micro", Training(schedule=schedule))
-    tuning = tuning_schedule(base, Training(max_updates=1000, warmup_updates=200))
-    closing = closing_schedule(tuning, 200)
+def test_the_closing_phase_starts_at_the_rate_reached(tmp_path, schedule, rate):
+    rounds = {"closing_share": 0.2, "training": {"max_updates": 1000, "warmup_updates": 200}}
+    experiment = resolved(write_config(tmp_path, training__schedule=schedule, rounds=rounds))
+    tuning, closing = (x.schedule for x in experiment.methods["rsl"].models["one"].phases)
     assert (tuning.learning_rate, closing.learning_rate) == (0.004, rate)
     assert closing.rate_after(200) == 0
+
+
+def test_a_model_folder_brings_its_search(release_2, tmp_path):
+    folder = shutil.copytree(release_2 / "models/format_3", tmp_path / "narrow")
+    replace(DecodingSettings.load(folder), beam=2).save(folder)
+    alone = {"models": {"a": {"from": "narrow"}}, "methods": ["self_training"]}
+    decoding = resolved(write_config(tmp_path, **alone)).decoding
+    assert (decoding.beam, decoding.options) == (2, {"no_repeat_ngram_size": 4})
+    alone["models"]["b"] = {"from": str(release_2 / "models/format_3")}
+    with pytest.raises(UserError, match="has the beam 5, and another model 2"):
+        resolved(write_config(tmp_path, **alone))
+    assert resolved(write_config(tmp_path, decoding__beam=3, **alone)).decoding.beam == 3

@@ -3,7 +3,7 @@
 import pytest
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.config_file import Config
 from rsl_fairseq.experiment.config.loading import load
 
 DOUBLING = "".join(f", &a{n + 1} [*a{n}, *a{n}]" for n in range(30))
@@ -32,5 +32,5 @@ def test_the_error_is_short_and_names_the_cause(tmp_path, name):
     text, message = CASES[name]
     (tmp_path / "odd.yaml").write_text(text)
     with pytest.raises(UserError, match=message) as error:
-        load(Experiment, tmp_path / "odd.yaml")
+        load(Config, tmp_path / "odd.yaml")
     assert len(str(error.value)) < 2000

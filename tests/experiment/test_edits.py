@@ -106,6 +106,20 @@ def test_damage_is_mended_and_the_users_files_in_best_stay(rerun, tmp_path):
     assert (run / "best/export/README.md").read_text() == "mine"
 
 
+def test_redoing_long_students_or_labels_needs_a_flag_once(rerun, release_1, tmp_path, run_here):
+    run = tmp_path / "run"
+    stored = json.loads((path := run / ".rsl/records/rsl/round_1/one/train.json").read_text())
+    stored["records"][0]["usage"]["seconds"] = 5400
+    path.write_text(json.dumps(stored))
+    append(tmp_path / "synthetic.mono.en", "The dog sees a new cat.")
+    for until in ("evaluate", "start"):  # The script of `rsl plan` begins with the second.
+        with pytest.raises(UserError, match=r"(?s)rsl/round_1/one/train, 1.50 .*--retrain"):
+            rerun(until)
+    assert translated_lines(run) == [200, 160]
+    run_here(tmp_path / "experiment.yaml", run, "start", retrain=True)
+    assert "rsl/round_1/one/train" in rerun("rounds")
+
+
 def test_costly_retraining_needs_a_flag_and_a_late_test_set_need_not_cause_it(
     release_1, tmp_path, run_here
 ):

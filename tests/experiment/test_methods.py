@@ -5,12 +5,11 @@ import shutil
 
 import pytest
 import torch
-from experiments import results_of, rsl, write_config
+from experiments import KINDS, results_of, rsl, write_config
 from sacrebleu import corpus_chrf
 from toys import NARROW, run_fairseq, training_arguments
 
 from rsl_fairseq import Translator, UserError
-from rsl_fairseq.experiment.config.kinds import KINDS
 from rsl_fairseq.storage import read_json
 from rsl_fairseq.text.readers.lines import read_lines
 
@@ -18,7 +17,7 @@ pytestmark = pytest.mark.slow
 TRIP = {"augmentation": "round_trip", "paraphrases": 2, "filters": {"similarity": 0}}
 SWAP = {"augmentation": "swap"}
 SETTINGS = {
-    "rsl": {"models": ["one", "two"], "training": {"consistency": SWAP}, "consensus": True},
+    "rsl": {"models": ["one", "two"], "training": {"consistency": SWAP}, "selector": "consensus"},
     "rsl_paper": {},
     "self_training": {"top_k": 2, "pseudo_labels": "diverse_beam"},
     "consistency": {"from_scratch": True, "training": {"consistency": TRIP}},

@@ -9,13 +9,11 @@ import numpy as np
 import pytest
 import torch
 from data_bins import fairseq_ids, preprocess
-from experiments import results_of, rsl, write_config
+from experiments import resolved, results_of, rsl, write_config
 from toys import run_fairseq, training_arguments
 
 from rsl_fairseq import Translator, UserError
 from rsl_fairseq.cli.checks.models import check_outside_models
-from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.controller import Controller
 from rsl_fairseq.inference.hardware import Hardware
@@ -226,7 +224,7 @@ def test_a_file_of_paraphrases_counts_by_its_content(tmp_path):
 def test_a_method_may_replace_the_file_by_another_augmentation(tmp_path):
     methods = {"rsl": {"training": {"consistency": {"augmentation": "swap"}}}, "continued": {}}
     config = write_config(tmp_path, training__consistency={"file": "a"}, methods=methods)
-    terms = [load(Experiment, config).tuning_schedule(x, "one").consistency for x in methods]
+    terms = [resolved(config).methods[x].models["one"].schedule.consistency for x in methods]
     assert [(x.augmentation, x.file) for x in terms] == [("swap", None), ("file", tmp_path / "a")]
 
 

@@ -1,19 +1,17 @@
 """What each change to an experiment makes run again."""
 
+import contextlib
 import gzip
 import json
 import re
 import shlex
 
 import pytest
-from experiments import pair, write_config
+from experiments import KINDS, pair, rsl, write_config
 from fairseq import options
 
 from rsl_fairseq.cli.main import tools
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.experiment.config.kinds import KINDS
-from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.controller import Controller
 from rsl_fairseq.experiment.planning.plan import named_stage, steps_until
@@ -70,7 +68,7 @@ def fairseq_commands(step):
         ({"data__test__more": pair("test")}, set()),
         ({"seeds": [1, 2]}, set()),
         ({"seeds": [2]}, TUNED),
-        ({"rounds__consensus": False}, RSL | SELF),
+        ({"rounds__selector": "random"}, RSL | SELF),
         ({"evaluation": {"last_checkpoint": True, "ensembles": {"e": ["one", "two"]}}}, set()),
         ({"data__mono_target": "synthetic.test.de", "cleaning__held_out": False}, RSL | SELF),
         ({"rounds__training__consistency": True}, TUNED),
@@ -85,6 +83,7 @@ def fairseq_commands(step):
         ({"rounds__training__dropout": 0.1}, TUNED),
         ({"models__one__seed": 5}, RSL | {name for name in BASE | TUNED if name.endswith("one")}),
         ({"training__tokens_per_update": 999}, BASE | TUNED),
+        ({"training__join_share": 0.5}, BASE | TUNED),
         ({"training__average": 9}, BASE | TUNED),
         ({"text__subwords": "bpe"}, BASE | TUNED),
         ({"data__train": [pair("train"), pair("test")], "cleaning__held_out": False}, BASE | TUNED),
@@ -165,8 +164,12 @@ def test_each_kind_of_method_has_its_teachers_and_controls(tmp_path):
     wanted |= dict.fromkeys(["self_training", "bt_self_training"], "one")
     wanted |= {"ml_nmt": "one,three", "chosen": "three,two"}
     assert {method: teachers_of(steps, method) for method in methods} == wanted
-    controls = load(Experiment, tmp_path / "experiment.yaml").controls("bt_rsl", "one")
-    assert controls == ["back_translation", "bt_self_training", "continued", "longer"]
+    systems = (x for x in steps["results"].settings if x.startswith("--system"))
+    systems = (json.loads(shlex.split(x)[1]) for x in systems)
+    controls = {x["method"]: set(x["controls"]) for x in systems if x["model"] == "one"}
+    alone = {"continued", "longer"}
+    assert controls["consistency"] == controls["back_translation"] == alone
+    assert controls["bt_rsl"] == alone | {"back_translation", "self_training", "bt_self_training"}
 
 
 def finish(controller, dev_score):
@@ -187,7 +190,7 @@ def finish(controller, dev_score):
 def test_rounds_stop_after_one_that_gains_too_little(tmp_path, gains, rounds):
     def dev_score(name):
         number = int(re.sub(r"\D", "", name) or 0)
-        return 20 + sum(gains[:number]) if number < 3 else None
+        return 20 + sum(gains[:number]) if number <= min(rounds, 2) else None
 
     config = write_config(tmp_path, rounds__count=3, rounds__min_gain=0.3, methods=["continued"])
     finish(Controller(config, tmp_path / "run", Machine()), dev_score)
@@ -270,7 +273,8 @@ def test_every_tool_that_writes_a_result_has_a_revision_in_its_steps_key(tmp_pat
         "run-step",
         "resume",
         "untranslated",
-        "sound-models",
+        "usable-models",
+        "require-labels",
         "peers-flag",
         "last-checkpoint",
     }
@@ -305,12 +309,6 @@ def test_every_stage_can_run_without_those_after_it(tmp_path):
     assert not pending
 
 
-def test_keys_are_those_that_stored_runs_have(tmp_path):
-    """The last step's key depends on all others. If it changes, users' runs do steps again."""
-    settings = {"rounds__own_outputs": "reverse_kl", "decoding": {"min_length_ratio": 0}}
-    assert keys(plan(tmp_path, **settings))["results"] == "c6d753d6e770b1c4"
-
-
 @pytest.mark.parametrize(
     ("changes", "ratio"),
     [
@@ -322,22 +320,57 @@ def test_keys_are_those_that_stored_runs_have(tmp_path):
         ({"rounds__pseudo_labels": "sampling"}, 0),
     ],
 )
-def test_teachers_have_a_least_length_unless_their_search_is_fixed(tmp_path, changes, ratio):
+def test_teachers_have_a_minimum_length_unless_their_search_is_fixed(tmp_path, changes, ratio):
     steps = (step for name, step in plan(tmp_path, **changes).items() if "/e_step/" in name)
     assert {fairseq_commands(step)[0].min_length_ratio for step in steps} == {ratio}
 
 
-@pytest.mark.parametrize(
-    ("cpu", "settings", "precision"),
-    [
-        ("avx2 avx512f", {}, "fp32"),
-        ("avx2 avx512_bf16", {}, "bf16"),
-        ("amx_bf16 amx_tile", {}, "bf16"),
-        ("avx512_bf16", {"slurm": {}}, "fp32"),
-        ("avx512_bf16", {"gpus": 2}, "fp16"),
-    ],
-)
-def test_precision_auto_follows_the_device(tmp_path, monkeypatch, cpu, settings, precision):
-    (info := tmp_path / "cpuinfo").write_text(f"processor\t: 0\nflags\t\t: fpu {cpu}\n")
-    monkeypatch.setattr("rsl_fairseq.experiment.config.machine.CPU_INFO", info)
-    assert Machine(precision="auto", **settings).precision == precision
+def test_an_ensemble_searches_as_its_best_member_that_is_fit_to_teach(tmp_path):
+    steps = plan(tmp_path, models__three={"arch": "rsl_dynamicconv_micro"})
+    (step,) = (x for name, x in steps.items() if name.endswith("/best_member"))
+    (search,) = (x for name, x in steps.items() if re.search("ensemble_.*/unlabelled_0", name))
+    assert set(step.outputs) < set(search.inputs)
+    for name, (bleu, fault) in {"one": (30, "diverged"), "three": (20, "")}.items():
+        (folder := tmp_path / "base" / name).mkdir(parents=True)
+        (folder / "dev.json").write_text(json.dumps({"format": 1, "bleu": bleu}))
+        (folder / "fault.txt").write_text(fault)
+        for file in ("length_penalty.txt", "min_length_ratio.txt"):
+            (folder / file).write_text(name)
+    with contextlib.chdir(tmp_path):
+        rsl(*shlex.split(step.script)[1:])
+    assert {(tmp_path / path).read_text() for path in step.outputs} == {"three"}
+
+
+def test_a_new_student_has_no_base_training_and_teaches_from_its_second_round(tmp_path):
+    steps = plan(tmp_path, rounds={"count": 2, "students": "rsl_convs2s_tiny", "top_k": 1})
+    assert not [name for name in steps if name.startswith("base/convs2s")]
+    teachers = {"rsl": ("one,two", "l2r_ensemble,two"), "self_training": ("one", "convs2s_tiny")}
+    for method, wanted in (teachers | {"continued": ("", "")}).items():
+        first, second = (
+            fairseq_commands(steps[f"{method}/round_{x}/convs2s_tiny/train"])[0] for x in (1, 2)
+        )
+        assert (first.arch, first.lr, first.finetune_from_model) == (
+            "rsl_convs2s_tiny",
+            [0.005],
+            None,
+        )
+        assert second.finetune_from_model == f"{method}/round_1/convs2s_tiny/model.pt"
+        assert (first.teachers, second.teachers) == wanted
+    assert "rsl/round_1/two/train" in steps and "rsl/round_2/two/train" not in steps
+
+
+def test_a_student_whose_teachers_have_all_collapsed_has_no_result(tmp_path):
+    config = write_config(tmp_path, methods=["ml_nmt", "self_training", "rsl"])
+    scores = lambda name: None if "round" in name else -5 if "/two/" in name else 20  # noqa: E731
+    finish(Controller(config, tmp_path / "run", Machine()), scores)
+    steps = Controller(config, tmp_path / "run", Machine()).steps
+    students = {(step.method, step.model) for step in steps if step.model}
+    assert students == {("ml_nmt", "one"), ("self_training", "one"), ("rsl", "one"), ("rsl", "two")}
+    assert "two has no result in round 1 of ml_nmt" in steps[-1].script
+
+
+def test_a_run_stops_if_every_base_model_has_collapsed(tmp_path):
+    config = write_config(tmp_path)
+    finish(Controller(config, tmp_path / "run", Machine()), lambda x: None if "round" in x else -5)
+    with pytest.raises(UserError, match=r"(?s)No base model is fit.*base/two has.*max_updates"):
+        Controller(config, tmp_path / "run", Machine()).run()

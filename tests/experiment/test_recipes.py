@@ -2,24 +2,19 @@
 
 import re
 import shlex
-from collections import Counter
 from dataclasses import fields
-from pathlib import Path
 
 import pytest
-from experiments import ROOT, call, rsl
+from experiments import ROOT, call, resolved, rsl, steps_of
 from fairseq import options
 from sacrebleu import DATASETS
 
 from rsl_fairseq.cli.checks.fairseq_flags import build_empty_model
 from rsl_fairseq.cli.drafting import recipes
-from rsl_fairseq.experiment.config.defaults import completed
-from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.config_file import Config
 from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine
-from rsl_fairseq.experiment.planning.inputs import SIDES, Content, Inputs
-from rsl_fairseq.experiment.planning.plan import Choices, make_plan
-from rsl_fairseq.experiment.planning.planner import Planner
+from rsl_fairseq.experiment.config.methods import Sizes
 from rsl_fairseq.models.config import ModelConfig
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import read_lines
@@ -51,26 +46,19 @@ def test_machine_files_are_valid(path):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", recipes.names())
 def test_a_recipe_is_valid_and_builds_its_plan_and_its_models(name):
-    experiment = load(Experiment, ROOT / "configs" / f"{name}.yaml")
-    lines = {side: 300_000 * bool(getattr(experiment.data, side)) for side in SIDES}
-    experiment = completed(experiment, lines)
+    path = ROOT / "configs" / f"{name}.yaml"
+    data = load(Config, path).data
+    experiment = resolved(path, Sizes(*(300_000 if getattr(data, x) else 0 for x in Sizes._fields)))
     sets = {"dev": experiment.data.dev} | experiment.data.test
     for public in filter(None, (each.sacrebleu for each in sets.values())):
         assert "-".join(experiment.pair) in DATASETS[public].langpairs
-    content = Content([Corpus((), experiment.pair)], "digest", Counter(kept=300_000))
-    inputs = Inputs(dict.fromkeys(SIDES, content), dict.fromkeys(sets, content), [])
-    planner = Planner(experiment, load(Machine, ROOT / "configs/machines/gpu8.yaml"), inputs)
-    steps = make_plan(planner, Choices(1, list(experiment.models)))
-    assert {step.name.split("/")[0] for step in steps} >= set(experiment.methods)
-    trainings = {Path(step.name).parent: step for step in steps if step.phases}
-    for folder, step in (x for x in trainings.items() if x[0].parts[0] != "teachers"):
-        if (method := folder.parts[0]) == "reverse":
-            model, schedule = experiment.reverse()
-        elif method == "base":
-            model, schedule = experiment.models[folder.name], experiment.schedule(folder.name)
-        else:
-            name = folder.name.partition(".seed_")[0]
-            model, schedule = experiment.models[name], experiment.tuning_schedule(method, name)
+    steps = steps_of(
+        experiment, machine=load(Machine, ROOT / "configs/machines/gpu8.yaml")
+    ).values()
+    assert {step.method for step in steps} >= set(experiment.methods)
+    for step in (step for step in steps if step.phases and step.round < 2):
+        (model,) = step.work[0].models
+        schedule = model.schedule
         script = re.sub(r'"\$\(rsl tool peers-flag .*?\)"', "--peers=any", step.script)
         script = re.sub(r'"\$\(.*?\)"|\$\{RSL_KEY}', "any", script)
         phases = [parsed(*shlex.split(x)) for x in re.findall(r"fairseq-train (.*)", script)]
@@ -89,16 +77,16 @@ def test_a_recipe_is_valid_and_builds_its_plan_and_its_models(name):
 
 @pytest.mark.parametrize("name", recipes.names())
 def test_no_recipe_has_an_estimate_of_eq_4_that_does_harm(name):
-    experiment = load(Experiment, ROOT / "configs" / f"{name}.yaml")
-    tunings = map(experiment.tuning, experiment.methods)
-    assert {x.reverse_kl.form for x in tunings if x.own_outputs == "reverse_kl"} <= {"tokens"}
+    experiment = resolved(ROOT / "configs" / f"{name}.yaml")
+    methods = experiment.methods.values()
+    assert {x.reverse_kl.form for x in methods if x.own_outputs == "reverse_kl"} <= {"tokens"}
 
 
 @pytest.mark.parametrize("name", recipes.names())
 def test_init_copies_a_recipe_with_its_data_beside_it(tmp_path, name):
     rsl("init", "--recipe", name, "--out", tmp_path / "mine.yaml")
     copy, recipe = (
-        load(Experiment, path).model_dump_json()
+        load(Config, path).model_dump_json()
         for path in (tmp_path / "mine.yaml", ROOT / "configs" / f"{name}.yaml")
     )
     assert copy.replace(str(tmp_path), str(ROOT.resolve())) == recipe

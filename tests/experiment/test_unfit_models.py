@@ -43,15 +43,14 @@ def test_a_diverged_teacher_gives_no_label_and_is_not_kept(release_1, tmp_path, 
         | {"models": "one", "top_k": 1, "selector": "consensus", "own_outputs": "imitate"}
         for name, settings in methods.items()
     }
-    methods["rsl_paper"] = {"models": "one"}  # Eq. 4 is left with no peer.
+    methods["rsl_paper"] = {"models": "one"}  # It has nobody to learn from.
     changes = {f"models__{name}": {"from": name} for name in ("two", "three")}
     config = tuning_config(release_1, tmp_path, **changes, data__test={}, methods=methods)
     run_here(config, run := tmp_path / "run")
     assert set(read_lines(run / "rsl/round_1/pseudo/two.txt")) == {""}
     assert any(sound := list(read_lines(run / "rsl/round_1/pseudo/one.txt")))
     assert list(read_lines(run / "together/round_1/pseudo/l2r_ensemble.txt")) == sound
-    student = torch.load(run / "rsl_paper/round_1/one/model.pt")
-    assert str(student["cfg"]["task"]["own_outputs"]) == "drop"
+    assert "one has no result in round 1 of rsl_paper" in rsl("report", run)
     results = results_of(run)
     assert max(results["scores"], key=lambda score: score["bleu"])["model"] == "two"
     assert results["best"]["model"] == "one"

@@ -7,8 +7,7 @@ from torch.testing import assert_close
 from toys import DIRECTIONS, make_batch, make_model, make_task, random_lines, token_scores
 
 from benchmarks.stock import stock_twin
-from rsl_fairseq.experiment.config import models
-from rsl_fairseq.experiment.config.training import BY_SIZE
+from rsl_fairseq.experiment.config.defaults import Defaults
 from rsl_fairseq.models.presets import SIZES
 from rsl_fairseq.plugin import FAMILIES
 from rsl_fairseq.text.dictionary import EOS
@@ -24,7 +23,7 @@ def backwards(line):
 
 def test_the_config_knows_exactly_the_registered_architectures():
     registered = {name for name in ARCH_MODEL_REGISTRY if name.startswith("rsl_")} - set(FAMILIES)
-    known = {f"{family}_{size}" for family in models.FAMILIES for size in BY_SIZE}
+    known = {f"{family}_{size}" for family in FAMILIES for size in Defaults().sizes}
     assert registered == known
 
 

@@ -1,6 +1,7 @@
 """Checkpoints and model folders of release 1: each family, and each kind of subwords."""
 
 import pytest
+from experiments import allowing_loops
 from toys import printed, run_fairseq
 
 from rsl_fairseq import Translator
@@ -15,9 +16,12 @@ def stored_translations(release_1, folder):
 
 
 @pytest.mark.parametrize("folder", FOLDERS)
-def test_a_model_folder_translates_as_it_did(release_1, folder):
+def test_a_model_folder_translates_as_it_did(release_1, folder, tmp_path):
     sources = (release_1 / "synthetic.test.en").read_text().splitlines()
-    found = [row[0] for row in Translator(release_1 / folder, "cpu").nbest(sources, 1)]
+    found = [
+        row[0]
+        for row in Translator(allowing_loops(release_1 / folder, tmp_path), "cpu").nbest(sources, 1)
+    ]
     stored = stored_translations(release_1, folder)
     if folder == "run/base/two":
         # Its last line never ends by itself, and was cut at the limit of a longer source.
@@ -34,7 +38,15 @@ def test_a_checkpoint_decodes_in_plain_fairseq_as_it_did(release_1):
     model = release_1 / "run/base/two"
     words = "--path", model / "model.pt", "--gen-subset", "valid", "-s", "en", "-t", "de", "--cpu"
     search = "--lenpen", float((model / "length_penalty.txt").read_text()), "--max-len-a", 2
-    text = "--max-len-b", 10, "--post-process", "sentencepiece"
+    text = (
+        "--max-len-b",
+        10,
+        "--post-process",
+        "sentencepiece",
+        "--task",
+        "rsl_translation",
+        "--allow-loops",
+    )
     output = run_fairseq("generate", release_1 / "run/data", *words, *search, *text)
     wanted = (model / "translations/dev.txt").read_text().splitlines()
     assert printed(output, "D") == dict(enumerate(wanted))

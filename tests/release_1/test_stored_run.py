@@ -7,7 +7,7 @@ import shutil
 import pytest
 from experiments import results_of, rsl
 
-from rsl_fairseq.experiment.execution.migration import migrate
+from rsl_fairseq.experiment.execution.migration.upgrading import read_settings, upgrade
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
 
 NEW = re.compile(r"data/shards/dev|.*/dev_0|.*/@labels|results")  # Release 1 scored no labels.
@@ -75,7 +75,7 @@ def test_a_training_that_it_had_begun_resumes(copy, run_here):
 def test_a_step_of_other_settings_than_the_stored_configs_is_not_taken_as_done(copy):
     config = copy / "run/config.yaml"
     config.write_text(config.read_text().replace("max_updates: 20", "max_updates: 30"))
-    migrate(folder := RunFolder(copy / "run"))
+    upgrade(folder := RunFolder(copy / "run"), read_settings(config, folder)[1])
     statuses = folder.survey(folder.plan())
     assert statuses["base/one/train"].done and not statuses["rsl/round_1/one/train"].done
-    assert json.loads((copy / "run/.rsl/plan.json").read_text())["format"] == 2
+    assert json.loads((copy / "run/.rsl/plan.json").read_text())["format"] == 3

@@ -4,11 +4,9 @@ import random
 import re
 
 import pytest
-from experiments import PUBLIC, needs_public_data, write_config
+from experiments import PUBLIC, needs_public_data, resolved, write_config
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.planning.inputs import inspect_inputs
 from rsl_fairseq.text.alignment import ShiftFinder
 from rsl_fairseq.text.readers.corpus import Corpus
@@ -72,7 +70,7 @@ def test_a_run_refuses_shifted_text(tmp_path, split):
     (tmp_path / "shifted.tsv").write_text("".join(f"{x}\t{y}\n" for x, y in rows))
     config = write_config(tmp_path, **{f"data__{split}": "shifted.tsv"})
     with pytest.raises(UserError, match=r"shifted.tsv: the sides are out of step.* further down"):
-        inspect_inputs(load(Experiment, config))
+        inspect_inputs(resolved(config))
 
 
 @pytest.mark.slow

@@ -3,13 +3,11 @@
 import unicodedata
 
 import pytest
-from experiments import PUBLIC, needs_public_data, pair, rsl, write_config
+from experiments import PUBLIC, needs_public_data, pair, resolved, rsl, write_config
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.planning.inputs import inspect_inputs
 from rsl_fairseq.storage import read_json, write_lines
 from rsl_fairseq.text.cleaning import HeldOut, comparable
@@ -70,7 +68,7 @@ def test_stanfords_tokenized_text_is_found_in_the_raw_test_set():
 
 
 def inspected(folder, **changes):
-    return inspect_inputs(load(Experiment, write_config(folder, **changes)))
+    return inspect_inputs(resolved(write_config(folder, **changes)))
 
 
 def read_split(folder, split):

@@ -12,9 +12,7 @@ from typing import Any
 
 from rsl_fairseq.cli.checks.reserved_flags import reserved_flags
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.experiment.config.models import Model
-from rsl_fairseq.experiment.config.training import Schedule
+from rsl_fairseq.experiment.config.experiment import Experiment, PlannedModel
 from rsl_fairseq.experiment.planning import fairseq_commands as commands
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.shell import fairseq_command, flags
@@ -23,24 +21,24 @@ from rsl_fairseq.shell import fairseq_command, flags
 def check_flags(experiment: Experiment, on_gpu: bool = False) -> None:
     """Refuse a flag that the run sets itself, or with which fairseq cannot build the model."""
     seen = set()
-    for place, model, schedule in experiment.trainings():
-        key = model.arch, model.imported, model.flags, schedule.flags
-        if not (model.flags or schedule.flags) or key in seen:
+    for place, model in experiment.trainings():
+        key = model.architecture, model.imported, model.flags, model.schedule.flags
+        if not (model.flags or model.schedule.flags) or key in seen:
             continue
         seen.add(key)
         words = fairseq_command("fairseq-train", layout.DATA, experiment.pair)[1:]
-        words += commands.training_flags(model, experiment.text.joint, schedule, 1, 1)
-        if problem := _overruled(model, schedule, on_gpu) or _problem(words):
+        words += commands.training_flags(model, model.phases[0], experiment.text.joint, 1)
+        if problem := _overruled(model, on_gpu) or _problem(words):
             raise UserError(f"The flags for the {place} do not work: {problem}")
 
 
-def _overruled(model: Model, schedule: Schedule, on_gpu: bool) -> str:
+def _overruled(model: PlannedModel, on_gpu: bool) -> str:
     from rsl_fairseq.models.config import ModelConfig
 
     reserved = reserved_flags(on_gpu)
     for where, text in {
         "the model's `flags`": model.flags,
-        "`training.flags`": schedule.flags,
+        "`training.flags`": model.schedule.flags,
     }.items():
         for given, names in _spellings(text):
             if name := next((name for name in names if name in reserved), None):

@@ -24,7 +24,7 @@ def check_outside_models(experiment: Experiment, pending: Sequence[Step]) -> Non
         _check_augmentations(experiment)
     for name, teacher in experiment.outside_teachers.items():
         if any(step.startswith(f"{layout.OUTSIDE_TEACHERS}/{name}/") for step in names):
-            teacher.fetch()
+            teacher.fetch(experiment.pair)
     for name, model in experiment.models.items():
         if model.checkpoint and f"base/{name}/import" in names:
             _check_import(experiment, model.checkpoint)
@@ -34,7 +34,7 @@ def _check_import(experiment: Experiment, checkpoint: Path) -> None:
     from rsl_fairseq.inference.conversion.fit import PAIRS, check_fit
 
     settings, longest = stored_settings(checkpoint), experiment.text.max_length
-    for key in ("max_source_positions", "max_target_positions") if experiment.rounds.count else ():
+    for key in ("max_source_positions", "max_target_positions") if experiment.rounds else ():
         if (settings.get(key) or math.inf) <= longest:
             raise UserError(
                 f"{checkpoint} has {key} = {settings[key]}, so it cannot be tuned on lines of"
@@ -51,7 +51,8 @@ def _check_augmentations(experiment: Experiment) -> None:
     from rsl_fairseq.labels.paraphrases.round_trip import open_leg
     from rsl_fairseq.text.language.tokenizers import Tokenizer
 
-    terms = [x.consistency for _, _, x in experiment.trainings() if x.consistency.stored]
+    terms = [model.schedule.consistency for _, model in experiment.trainings()]
+    terms = [term for term in terms if term.stored]
     for filters in {term.filters for term in terms}:
         ParaphraseFilter(filters, Tokenizer(), "cpu")
     for name in {term.masked_lm for term in terms if term.augmentation == "masked_lm"}:
@@ -60,4 +61,4 @@ def _check_augmentations(experiment: Experiment) -> None:
     legs = {(x.forward, "source") for x in trips} | {(x.backward, "target") for x in trips}
     for model, side in legs:
         if model:
-            open_leg(model, False, Hardware(), **{side: experiment.languages.source})
+            open_leg(model, False, Hardware(), **{side: experiment.pair[0]})

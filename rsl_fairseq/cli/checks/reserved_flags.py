@@ -29,6 +29,7 @@ _KEYS = {
         " paraphrases-per-pair paraphrases-as-pairs"
     ),
     "`training.back_translation`": "back-translations back-translation-tag back-translation-noise",
+    "`training.join_share`": "join-share",
     "a method's `teachers`": "teachers pseudo-data pseudo-subset agents",
     "`rounds.selector`": "teacher-logits",
     "`rounds.real_per_pseudo`": "real-per-pseudo",

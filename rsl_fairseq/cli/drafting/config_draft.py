@@ -12,9 +12,11 @@ from pydantic import BaseModel
 from rsl_fairseq.cli.drafting.splitting import hold_out, write_part
 from rsl_fairseq.cli.drafting.suited import for_new_models, for_tuning
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.config.config_file import Config
 from rsl_fairseq.experiment.config.data import Pair
-from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.defaults import Defaults
 from rsl_fairseq.experiment.config.loading import sections, validate
+from rsl_fairseq.experiment.config.resolving import resolve
 from rsl_fairseq.schema import merged
 from rsl_fairseq.storage import write_lines
 from rsl_fairseq.text.cleaning import HeldOut
@@ -83,11 +85,12 @@ def write_config(settings: Settings, updates: int | None, out: Path) -> None:
     if updates:
         budget = {"training": {"max_updates": updates}}
         settings = merged(_with_budget(settings, updates), budget, {"rounds": budget})
-    ordered = {key: settings[key] for key in Experiment.model_fields if key in settings}
+    ordered = {key: settings[key] for key in Config.model_fields if key in settings}
     plain = _plain(ordered, out.absolute().parent.resolve())
-    validate(Experiment, plain, out.parent, "The new config")
+    name = "The new config"
+    resolve(validate(Config, plain, out.parent, name), None, Defaults(), name)
     top = "# docs/configuration.md describes every key. Paths are relative to this file."
-    write_lines(out, [top, *_commented(plain, Experiment, "")])
+    write_lines(out, [top, *_commented(plain, Config, "")])
 
 
 def _with_budget(settings: Settings, updates: int) -> Settings:

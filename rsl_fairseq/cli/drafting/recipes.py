@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.config_file import Config
 from rsl_fairseq.experiment.config.loading import read_yaml, validate
 
 _PACKAGE = Path(__file__).parents[2]
@@ -31,10 +31,10 @@ def read(recipe: str, out: Path) -> dict[str, Any]:
     if recipe in names():
         path = FOLDER / f"{recipe}.yaml"
         folder = out.absolute().parent / "configs" / Path(recipe).parent
-        return validate(Experiment, read_yaml(path), folder, str(path)).given()
+        return validate(Config, read_yaml(path), folder, str(path)).given()
     if not Path(recipe).is_file():
         raise UserError(f"{recipe} is no file, and none of the recipes: {', '.join(names())}.")
     if not isinstance(content := read_yaml(Path(recipe)), dict):
         raise UserError(f"{recipe} is not a config.")
-    settings = validate(Experiment, _ANY_DATA | content, Path(recipe).parent, recipe).given()
+    settings = validate(Config, _ANY_DATA | content, Path(recipe).parent, recipe).given()
     return {key: value for key, value in settings.items() if key in content}

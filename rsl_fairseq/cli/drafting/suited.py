@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from rsl_fairseq.experiment.config.defaults import Defaults
 from rsl_fairseq.experiment.config.loading import validate
 from rsl_fairseq.experiment.config.models import Model
-from rsl_fairseq.experiment.config.training import BY_SIZE
+from rsl_fairseq.models.families import Architecture
 from rsl_fairseq.text.language.codes import has_many_characters
 
 Settings = dict[str, Any]
@@ -22,7 +23,7 @@ def for_new_models(
 ) -> Settings:
     """Return the settings for a bitext of so many pairs and subwords."""
     size = [name for name, (least, _) in _SIZES.items() if pairs >= least][-1]
-    batch, rate, usual = BY_SIZE[size]
+    batch, usual = Defaults().sizes[size].tokens_per_update, Defaults().sizes[size].max_updates
     updates = int(round(min(max(_SIZES[size][1] * tokens / batch, usual / 3), 3 * usual), -2))
     models: Settings = {
         name + "_r2l" * (side == "r2l"): {"arch": f"rsl_{family}_{size}", "direction": side}
@@ -37,7 +38,7 @@ def for_new_models(
     return {
         "models": models,
         "text": {"subwords": "sentencepiece", "joint": len(scripts) == 1},
-        "training": {"max_updates": updates, "tokens_per_update": batch, "learning_rate": rate},
+        "training": {"max_updates": updates},
         "rounds": {"count": 1, "students": "best"},
         "methods": ["rsl", "continued", "self_training"],
     } | ({"reverse_model": {"arch": f"rsl_dynamicconv_{size}"}} if reverse else {})
@@ -46,11 +47,13 @@ def for_new_models(
 def for_tuning(folder: Path, tokens: float, monolingual: bool) -> Settings:
     """Return the settings that tune a model folder on a bitext of so many subwords."""
     model = validate(Model, {"from": folder.resolve()}, Path(), "--from")
-    batch, rate, usual = BY_SIZE[model.size]
+    family, size = Architecture.parse(model.arch)
+    of_size = Defaults().sizes[size]
+    batch, rate, usual = of_size.tokens_per_update, of_size.learning_rate, of_size.max_updates
     updates = int(round(min(max(_TUNING_EPOCHS * tokens / batch, _FEWEST_UPDATES), usual), -1))
     training = {"max_updates": updates, "learning_rate": float(f"{rate * _TUNING_RATE:.2g}")}
     return {
-        "models": {model.arch.split("_")[1]: {"from": folder.resolve()}},
+        "models": {family.removeprefix("rsl_"): {"from": folder.resolve()}},
         "rounds": {"count": 1, "training": training},
         "methods": {"tuned": {"kind": "continued", "closing_share": 0}}
         | ({"self_training": {}} if monolingual else {}),

@@ -4,6 +4,7 @@ import json
 from array import array
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -93,7 +94,7 @@ def calibrate(
 ) -> None:
     """Make FOLDER a model folder and score it on dev.
 
-    It chooses a length penalty unless one is given, and with --min-length a least length.
+    It chooses a length penalty unless one is given, and with --min-length a minimum length.
     """
     from rsl_fairseq.inference import calibration
     from rsl_fairseq.inference.health import dev_loss, fault
@@ -135,21 +136,33 @@ def calibrate(
 
 
 @app.command()
-def sound_models(folders: list[Path]) -> None:
+def best_member(
+    output: Path, folders: list[Path], file: Annotated[list[str], typer.Option()], metric: Text
+) -> None:
+    """Copy the calibrated settings of an ensemble's member that is best on dev into OUTPUT."""
+    from rsl_fairseq.experiment.planning.dev_scores import dev_rank
+
+    best = max(folders, key=lambda folder: dev_rank(folder, metric))
+    for name in file:
+        copy_file(best / name, output / name)
+
+
+@app.command()
+def usable_models(folders: list[Path]) -> None:
     """Print the checkpoints of those models that are fit to teach, with colons between them."""
-    if not (sound := _sound_checkpoints(folders)):
+    if not (usable := _usable_checkpoints(folders)):
         raise UserError(f"Each of {', '.join(map(str, folders))} has diverged or collapsed.")
-    print(sound)
+    print(usable)
 
 
 @app.command()
 def peers_flag(folders: list[Path]) -> None:
     """Print the flag that gives Eq. 4 the peers that are fit to teach, or else leaves it out."""
-    sound = _sound_checkpoints(folders)
-    print(f"--peers={sound}" if sound else "--own-outputs=drop")
+    usable = _usable_checkpoints(folders)
+    print(f"--peers={usable}" if usable else "--own-outputs=drop")
 
 
-def _sound_checkpoints(folders: list[Path]) -> str:
+def _usable_checkpoints(folders: list[Path]) -> str:
     return ":".join(str(x / layout.MODEL) for x in folders if not (x / layout.FAULT).stat().st_size)
 
 

@@ -10,8 +10,10 @@ from typing import Annotated
 import typer
 
 from rsl_fairseq.experiment.commands.options import Sets, Text
+from rsl_fairseq.experiment.planning import layout
 
 app = typer.Typer()
+_Several = Annotated[list[str], typer.Option(default_factory=list)]
 
 
 @app.command()
@@ -39,20 +41,29 @@ def run_step(name: str, version: str, share: int = 1) -> None:
 def results(
     sets: Sets,
     systems: Annotated[list[str], typer.Option("--system")],
-    labels: Annotated[list[Path], typer.Option(default_factory=list)],
-    unscored: Annotated[list[str], typer.Option(default_factory=list)],
-    outside: Annotated[list[str], typer.Option(default_factory=list, metavar="SYSTEM/SET")],
+    labels: _Several,
+    unscored: _Several,
+    outside: _Several,
+    helper: _Several,
+    note: _Several,
     metric: Text,
     bleu_tokenizer: str | None = None,
     uncased_tokenized: bool = False,
 ) -> None:
-    """Score all translations, copy the model that is best on dev, and write the report."""
+    """Score all translations, copy the model that is best on dev, and write the report.
+
+    --outside is SYSTEM/SET, and --helper the folder of a model that teaches but is not scored.
+    """
     from rsl_fairseq.experiment.execution.run_folder import RunFolder
     from rsl_fairseq.experiment.reporting.page import write_page
-    from rsl_fairseq.experiment.reporting.results import Scoring, publish_results
+    from rsl_fairseq.experiment.reporting.results import Scoring, label_scores, publish_results
     from rsl_fairseq.experiment.reporting.systems import System
 
     run, scoring = RunFolder(Path()), Scoring(metric, bleu_tokenizer, uncased_tokenized)
     ours, theirs = [System(**json.loads(x)) for x in systems], [x.split("/") for x in outside]
-    publish_results(run, ours, theirs, sets, unscored, labels, scoring)
+    for folder in helper:
+        if fault := Path(folder, layout.FAULT).read_text(encoding="utf-8").strip():
+            note.append(f"{folder} has {fault}. It neither taught nor scored.")
+    judged = label_scores(run.path, map(json.loads, labels))
+    publish_results(run, ours, theirs, sets, unscored, scoring, {"labels": judged, "notes": note})
     write_page(run)

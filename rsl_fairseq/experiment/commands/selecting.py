@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rsl_fairseq.experiment.commands.options import Number, Text, nbest_files
+from rsl_fairseq.experiment.commands.options import Number, Text
 from rsl_fairseq.experiment.commands.teaching import split_prefix
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.sets import read_set
@@ -78,7 +78,7 @@ def judge_labels(
     from rsl_fairseq.labels.candidates import parse_nbest, read_pools
     from rsl_fairseq.labels.judging import judge_selector
 
-    files = parse_nbest(nbest, outside + _by_place(nbest))
+    files = parse_nbest(nbest, outside)
     pools = list(read_pools(files, filtered, _score_files(scores)))
     references = [row[1:] for row in read_set("dev")]
     scorer = Scorer(references, TextSettings.load(layout.DATA).target, bleu_tokenizer)
@@ -103,7 +103,7 @@ def select(
     from rsl_fairseq.labels.selectors import SELECTORS
 
     chosen = SELECTORS[selector](read_json(weights)["weights"] if weights else {})
-    files = parse_nbest(nbest, outside + _by_place(nbest))
+    files = parse_nbest(nbest, outside)
     select_shard(chosen, files, filtered, _score_files(scores), output)
 
 
@@ -113,10 +113,6 @@ def join_logits(output: Path, shards: list[Path]) -> None:
     from rsl_fairseq.labels import selecting
 
     selecting.join_logits(shards, output, _unlabelled_lines())
-
-
-def _by_place(nbest: list[str]) -> list[str]:
-    return [file.teacher for file in nbest_files(nbest) if file.outside]
 
 
 def _score_files(values: list[str]) -> dict[str, Path]:

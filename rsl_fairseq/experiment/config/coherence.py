@@ -1,10 +1,16 @@
-"""The rules that join several parts of an experiment file."""
+"""The rules that join several parts of a config. Each raises `ValueError` at the first conflict."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rsl_fairseq.experiment.config.kinds import KINDS
+from rsl_fairseq.experiment.config.config_file import Config
+from rsl_fairseq.experiment.config.defaults import Defaults
+from rsl_fairseq.experiment.config.experiment import Experiment, PlannedMethod, PlannedModel
+from rsl_fairseq.experiment.config.methods import MOST_CANDIDATES, new_student_name
+from rsl_fairseq.experiment.config.models import Model
+from rsl_fairseq.experiment.config.rounds import Method
+from rsl_fairseq.labels.scorers import SCORERS
 from rsl_fairseq.labels.selectors import SELECTORS
 from rsl_fairseq.text.language.codes import primary
 
@@ -14,43 +20,65 @@ RUN_ENTRIES = (
     *("config.yaml", "environment.json", "results.json", "report.html"),
 )
 _ROUND_ENTRIES = ("pseudo", "scores", "test", "l2r_ensemble", "r2l_ensemble")
-MOST_CANDIDATES = 255
+_TAKEN = "a run folder uses that name; choose another"
 
 
-def problems(experiment: Any) -> Iterator[str]:
-    """Yield each conflict between keys. Take only the first: later rules presume earlier ones."""
-    for rules in (_names, _imports, _trainings, _methods, _students):
-        yield from rules(experiment)
+def check_names(config: Config, methods: Mapping[str, Method], defaults: Defaults) -> None:
+    """Check that each name is free, and that each one that is referred to exists."""
+    for problem in _names(config, methods, defaults):
+        raise ValueError(problem)
 
 
-def _names(experiment: Any) -> Iterator[str]:
-    models, ensembles = experiment.models, experiment.evaluation.ensembles
-    outside = experiment.outside_teachers
+def check_plan(experiment: Experiment, config: Config, methods: Mapping[str, Method]) -> None:
+    """Check that the plan can be carried out, and that each key of its config acts."""
+    problems = [_imports(experiment, config), _trainings(experiment)]
+    problems += [_method(experiment, each) for each in experiment.methods.values()]
+    problems += [check(experiment, config, methods) for check in (_idle_keys, _idle_paraphrases)]
+    for each in problems:
+        for problem in each:
+            raise ValueError(problem)
+
+
+def _names(config: Config, methods: Mapping[str, Method], defaults: Defaults) -> Iterator[str]:
+    models, ensembles, outside = config.models, config.evaluation.ensembles, config.outside_teachers
+    sections: dict[str, Mapping[str, object]]
     sections = {"models": models, "evaluation.ensembles": ensembles, "outside_teachers": outside}
     for section, names in sections.items():
         for name in names:
             taken = name in _ROUND_ENTRIES or re.search(r"\.(last|seed_\d+)$", name)
             if taken or (names is not models and name in models):
-                yield f"{section}.{name}: a run folder uses that name; choose another"
-    for system, files in experiment.evaluation.systems.items():
-        if set(files) - set(scored := experiment.scored_sets) or not files:
-            yield f"evaluation.systems.{system}: give files for some of {', '.join(scored)}"
-    lists: dict[str, Any] = {f"evaluation.ensembles.{x}": (y, ()) for x, y in ensembles.items()}
-    for name, method in experiment.methods.items():
+                yield f"{section}.{name}: {_TAKEN}"
+    references = [(f"evaluation.ensembles.{x}", y, list[str]()) for x, y in ensembles.items()]
+    for name, method in methods.items():
         if name in RUN_ENTRIES:
-            yield f"methods.{name}: a run folder uses that name; choose another"
-        if experiment.kind_name(name) not in KINDS:
-            yield f"methods.{name}: name it, or give it a kind, among {', '.join(KINDS)}"
-        lists[f"methods.{name}.models"] = method.models, ()
-        lists[f"methods.{name}.teachers"] = method.teachers, outside
-        lists[f"methods.{name}.scorers"] = experiment.tuning(name).scorers, ["reverse"]
-    for place, (names, others) in lists.items():
-        for name in names:
+            yield f"methods.{name}: {_TAKEN}"
+        if (method.kind or name) not in defaults.kinds:
+            yield f"methods.{name}: name it, or give it a kind, among {', '.join(defaults.kinds)}"
+        if method.matches and method.matches not in methods:
+            yield f"methods.{name}.matches: {method.matches} is not among the methods"
+        if method.models and "students" in method.model_fields_set:
+            yield f"methods.{name}: give `models` or `students`, not both"
+        teachers = method.teachers if isinstance(method.teachers, list) else []
+        references += [
+            (f"methods.{name}.models", method.models, []),
+            (f"methods.{name}.teachers", teachers, list(outside)),
+        ]
+    for place, level in [
+        ("rounds", config.rounds),
+        *((f"methods.{x}", y) for x, y in methods.items()),
+    ]:
+        references.append((f"{place}.scorers", level.scorers, ["reverse", *SCORERS]))
+        if isinstance(level.students, Model):
+            name = new_student_name(level.students)
+            if any(name in names for names in sections.values()):
+                yield f"{place}.students: that student is named {name}, so rename the other {name}"
+    for place, wanted, others in references:
+        for name in wanted:
             if name not in models and name not in others:
                 yield f"{place}: {name} is not among the models"
 
 
-def _imports(experiment: Any) -> Iterator[str]:
+def _imports(experiment: Experiment, config: Config) -> Iterator[str]:
     for name, model in experiment.models.items():
         if model.checkpoint and not (experiment.text.existing or experiment.text_folder):
             yield (
@@ -59,16 +87,20 @@ def _imports(experiment: Any) -> Iterator[str]:
             )
     if experiment.data.bin and experiment.text.size:
         yield "text.size: the run has the vocabulary of data.bin, and learns none; leave this out"
-    if experiment.reverse_model and experiment.reverse_model.checkpoint:
+    if experiment.reverse_model.checkpoint:
         yield "reverse_model.checkpoint: the reverse model is trained by the run, or has `from`"
-    if experiment.reverse_model and experiment.reverse_model.folder and not experiment.text_folder:
+    if experiment.reverse_model.folder and not experiment.text_folder:
         yield "reverse_model.from: a base model must have `from` too, for the same text pipeline"
+    for system, files in config.evaluation.systems.items():
+        if set(files) - set(scored := experiment.scored_sets) or not files:
+            yield f"evaluation.systems.{system}: give files for some of {', '.join(scored)}"
 
 
-def _trainings(experiment: Any) -> Iterator[str]:
-    text, source = experiment.text, experiment.languages.source
-    wordless = primary(source) == "zh" and text.source_tokenizer == "none"
-    for place, _, schedule in experiment.trainings():
+def _trainings(experiment: Experiment) -> Iterator[str]:
+    text = experiment.text
+    wordless = primary(experiment.pair[0]) == "zh" and text.source_tokenizer == "none"
+    for place, model in experiment.trainings():
+        schedule, term = model.schedule, model.schedule.consistency
         if schedule.tokens_per_update <= text.max_length:
             yield (
                 f"{place}: tokens_per_update ({schedule.tokens_per_update}) must be above"
@@ -81,74 +113,96 @@ def _trainings(experiment: Any) -> Iterator[str]:
             )
         if schedule.back_translation.enabled and not experiment.data.mono_target:
             yield f"{place}: back-translation needs data.mono_target"
-        term = schedule.consistency
         if term.enabled and not term.stored and term.augmentation != "none" and wordless:
             yield f"{place}: {term.augmentation} needs words; set text.source_tokenizer to jieba"
-    terms = [experiment.schedule(name).consistency for name in experiment.models]
-    if all(
-        term.enabled and term.augmentation == "round_trip" and not term.forward for term in terms
-    ):
+    if all(model.schedule.consistency.needs_base_model for model in experiment.models.values()):
         yield (
             "training.consistency: a round trip needs a `forward` model, or one base model that is"
             " trained without it. A method with `from_scratch` can use any base model"
         )
 
 
-def _methods(experiment: Any) -> Iterator[str]:
-    for name, method in experiment.methods.items() if experiment.rounds.count else ():
-        kind, tuning = experiment.kind(name), experiment.tuning(name)
-        if method.teachers and kind.teachers in ("none", "own"):
-            yield f"methods.{name}.teachers: this kind of method has no other teachers"
-        if kind.teachers == "all" and len([*experiment.models, *experiment.outside_teachers]) < 2:
-            yield (
-                f"methods.{name}: RSL needs at least two models. Add one, leave this method out of"
-                " `methods`, or set rounds.count to 0"
-            )
-        beam = tuning.beam or experiment.decoding.beam
-        if kind.teachers != "none" and tuning.pseudo_labels == "beam" and tuning.top_k > beam:
-            yield f"methods.{name}: top_k ({tuning.top_k}) is above the beam ({beam})"
-        eq_4 = kind.teachers == "all" and tuning.own_outputs == "reverse_kl"
-        outside = [x for x in experiment.outside_teachers if x in (method.teachers or [x])]
-        if outside and (eq_4 or kind.loss == "distillation"):
-            yield (
-                f"methods.{name}: its loss needs each teacher's probabilities, which {outside[0]}"
-                " does not give. List the models under this method's `teachers`"
-            )
-        if eq_4 and tuning.top_k > 1:
-            yield f"methods.{name}: with own_outputs reverse_kl, top_k must be 1"
-        if eq_4 and tuning.ensemble_teachers:
-            yield f"methods.{name}: own_outputs reverse_kl cannot be used with ensemble_teachers"
-        if method.ensemble_teachers and kind.teachers != "all":
-            yield f"methods.{name}.ensemble_teachers: only the kinds of RSL have this key"
+def _method(experiment: Experiment, method: PlannedMethod) -> Iterator[str]:
+    place, search = f"methods.{method.name}", method.search
+    if method.teachers and search.kind == "beam" and search.top_k > search.beam:
+        yield f"{place}: top_k ({search.top_k}) is above the beam ({search.beam})"
+    if method.reverse_kl.form == "tokens" and method.reverse_kl.clip != 1:
+        yield f"{place}.reverse_kl: `clip` needs `form: robust`"
+    distils = method.loss == "distillation"
+    if distils and not method.has_committee:
+        yield f"{place}: the loss `distillation` needs other models as `teachers`"
+    if not method.has_committee:
+        return
+    models = {**experiment.models, **method.models}
+    if not distils and len([*models, *experiment.outside_teachers]) < 2:
+        yield (
+            f"{place}: RSL needs at least two models. Add one, leave this method out of"
+            " `methods`, or set rounds.count to 0"
+        )
+    eq_4 = not distils and method.own_outputs == "reverse_kl"
+    outside = [name for name in method.teachers if name not in models]
+    if outside and (eq_4 or distils):
+        yield (
+            f"{place}: its loss needs each teacher's probabilities, which {outside[0]} does not"
+            " give. List the models under this method's `teachers`"
+        )
+    if eq_4 and search.top_k > 1:
+        yield f"{place}: with own_outputs reverse_kl, top_k must be 1"
+    if eq_4 and method.ensemble_teachers:
+        yield f"{place}: own_outputs reverse_kl cannot be used with ensemble_teachers"
+    if len(method.teachers) * search.top_k > MOST_CANDIDATES:
+        yield f"{place}: teachers times top_k may be at most {MOST_CANDIDATES}"
+    for name, student in method.models.items():
+        directions = {x.direction for y, x in experiment.models.items() if y in method.teachers}
+        if distils and student.direction not in directions:
+            yield f"{place}: no teacher has the direction of {name}"
+        if distils and student.schedule.consistency.enabled:
+            yield f"{place}: ML-NMT has no consistency term; set it to false here"
+        if not distils and method.own_outputs != "imitate" and method.teachers == [name]:
+            yield f"{place}: with own_outputs {method.own_outputs}, {name} needs another teacher"
 
 
-def idle_settings(experiment: Any) -> Iterator[str]:
-    """Yield each key that cannot act. That is known only once the automatic settings are in."""
-    methods = experiment.methods if experiment.rounds.count else {}
+def _idle_keys(
+    experiment: Experiment, config: Config, methods: Mapping[str, Method]
+) -> Iterator[str]:
+    planned = experiment.methods
     needs = "this needs a method with both teachers and back-translation, such as bt_rsl"
-    for name, method in methods.items():
-        if (
-            method.scorers
-            and not SELECTORS[selector := experiment.tuning(name).selector].uses_scores
-        ):
-            yield f"methods.{name}.scorers: the selector {selector} uses no scores"
-        if method.teacher_updates and not experiment.teacher_updates(name):
+    for name, method in planned.items():
+        given = methods[name]
+        if given.scorers and not SELECTORS[method.selector].uses_scores:
+            yield f"methods.{name}.scorers: the selector {method.selector} uses no scores"
+        if given.teacher_updates and not method.tuned_teachers:
             yield f"methods.{name}.teacher_updates: {needs}"
-    if experiment.rounds.teacher_updates and not any(map(experiment.teacher_updates, methods)):
+        if given.ensemble_teachers and not method.ensemble_teachers:
+            yield f"methods.{name}.ensemble_teachers: only the kinds of RSL have this key"
+    if config.rounds.teacher_updates and not any(x.tuned_teachers for x in planned.values()):
         yield f"rounds.teacher_updates: {needs}"
+    for name in experiment.outside_teachers:
+        if not any(x.has_committee and name in x.teachers for x in planned.values()):
+            yield (
+                f"outside_teachers.{name}: no method has it among its `teachers`. Add such a"
+                " method, for example `rsl`, or leave this teacher out"
+            )
 
 
-def _students(experiment: Any) -> Iterator[str]:
-    for name in experiment.methods if experiment.rounds.count else ():
-        kind, tuning = experiment.kind(name), experiment.tuning(name)
-        for student in experiment.students(name):
-            teachers, own = experiment.teachers(name, student), tuning.own_outputs
-            if kind.teachers == "direction" and not teachers:
-                yield f"methods.{name}: no teacher has the direction of {student}"
-            consistency = experiment.tuning_schedule(name, student).consistency
-            if kind.loss == "distillation" and consistency.enabled:
-                yield f"methods.{name}: ML-NMT has no consistency term; set it to false here"
-            if kind.teachers == "all" and own != "imitate" and teachers == [student]:
-                yield f"methods.{name}: with own_outputs {own}, {student} needs another teacher"
-            if len(teachers) * tuning.top_k > MOST_CANDIDATES:
-                yield f"methods.{name}: teachers times top_k may be at most {MOST_CANDIDATES}"
+def _idle_paraphrases(
+    experiment: Experiment, config: Config, methods: Mapping[str, Method]
+) -> Iterator[str]:
+    """Keys for paraphrases may be meant for another level, but one level must name their kind."""
+    trainings: list[tuple[str, PlannedModel, list[Any]]]
+    trainings = [(name, model, []) for name, model in experiment.models.items()]
+    for method in experiment.methods.values():
+        levels: list[Any] = [config.rounds, methods[method.name]]
+        trainings += [(name, model, levels) for name, model in method.models.items()]
+    for name, model, levels in trainings:
+        term, levels = (
+            model.schedule.consistency,
+            [config, config.models.get(name, config), *levels],
+        )
+        named = any("augmentation" in x.training.consistency.model_fields_set for x in levels)
+        keys = term.paraphrase_keys if term.enabled and term.augmentation == "none" else []
+        if keys and (term.supervised or not named):
+            yield (
+                f"training.consistency: `{keys[0]}` needs an `augmentation`, such as round_trip or"
+                " swap. Without one there are no paraphrases"
+            )

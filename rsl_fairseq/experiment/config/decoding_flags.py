@@ -1,10 +1,12 @@
 """Which flags of `fairseq-generate` can act in all of a run's searches."""
 
 import shlex
+from collections.abc import Mapping
 
 from pydantic import BaseModel, Field, ValidationError
 
 from rsl_fairseq.labels.teachers.model import EXTRA_LENGTH
+from rsl_fairseq.shell import command, flags
 
 # What to write instead, by the beginning of the flag's name.
 _KEYS = {
@@ -35,9 +37,9 @@ class _Options(BaseModel, allow_inf_nan=False):
     unkpen: float = Field(0.0, ge=0)
 
 
-def search_options(flags: str) -> dict[str, float]:
-    """Return the values of `flags` that are not defaults, by name, or raise a `ValueError`."""
-    words = [part for word in shlex.split(flags) for part in word.split("=", 1)]
+def search_options(text: str) -> dict[str, float]:
+    """Return the values of those flags that are not defaults, or raise a `ValueError`."""
+    words = [part for word in shlex.split(text) for part in word.split("=", 1)]
     known = {f"--{name.replace('_', '-')}": name for name in _Options.model_fields}
     given = {}
     for flag, value in zip(words[::2], [*words[1::2], ""], strict=False):
@@ -53,3 +55,8 @@ def search_options(flags: str) -> dict[str, float]:
         first = error.errors()[0]
         flag = str(first["loc"][0]).replace("_", "-")
         raise ValueError(f"--{flag}: {first['msg']}, not {first['input']!r}") from None
+
+
+def search_flags(options: Mapping[str, float]) -> str:
+    """Return the `decoding.flags` that give a model folder's stored options."""
+    return command(*flags(**{x: y for x, y in options.items() if x in _Options.model_fields}))

@@ -14,7 +14,8 @@ METRIC_TITLES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++"}
 
 class Decoding(Section):
     beam: int = Field(5, gt=0, le=100)
-    """The beam size for dev, for test and in the model folders."""
+    """The beam size for dev, for test and in the model folders. A model with `from` brings its own
+    as the default, and its `flags` too."""
     length_penalty: Literal["calibrate"] | Annotated[float, Field(ge=-10, le=10)] = "calibrate"
     """A number, or `calibrate` to [choose one on dev](method.md#length-penalty) for each model."""
     max_length_ratio: float | None = Field(None, gt=0, le=10)
@@ -42,8 +43,8 @@ class Decoding(Section):
     @property
     def options(self) -> dict[str, float]:
         """The values of `flags`, and a given `min_length_ratio`, by the names of their flags."""
-        least = {"min_length_ratio": self.min_length_ratio} if self.min_length_ratio else {}
-        return search_options(self.flags) | least
+        minimum = {"min_length_ratio": self.min_length_ratio} if self.min_length_ratio else {}
+        return search_options(self.flags) | minimum
 
     @property
     def chooses_min_length(self) -> bool:

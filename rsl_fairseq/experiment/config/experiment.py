@@ -1,93 +1,117 @@
-"""The schema of an experiment file."""
+"""The explicit plan of an experiment: what `resolve` makes of a config. Nothing in it is open.
 
-import zlib
-from collections.abc import Iterator
+Steps, estimates and the report are made from this, and never from the config.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, Literal, NamedTuple
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
-
-from rsl_fairseq.experiment.config.coherence import problems
-from rsl_fairseq.experiment.config.data import Cleaning, Data, Languages, Text
-from rsl_fairseq.experiment.config.data_bin import with_data_bin
+from rsl_fairseq.experiment.config.data import Cleaning, Data, Text
 from rsl_fairseq.experiment.config.evaluation import Decoding, Evaluation
-from rsl_fairseq.experiment.config.kinds import KINDS, Kind
-from rsl_fairseq.experiment.config.models import Model
-from rsl_fairseq.experiment.config.rounds import Method, Rounds, Tuning
-from rsl_fairseq.experiment.config.stored_text import text_of_folders
-from rsl_fairseq.experiment.config.training import (
-    Schedule,
-    Training,
-    base_schedule,
-    tuning_schedule,
-)
-from rsl_fairseq.labels.teachers import AnyOutsideTeacher
-from rsl_fairseq.schema import Name, Section, Seeds, as_list
-
-_PLAIN = Training.model_validate({"consistency": False, "back_translation": False})
+from rsl_fairseq.experiment.config.rounds import ReverseKL
+from rsl_fairseq.experiment.config.training import Schedule
+from rsl_fairseq.inference.model_folder import MODEL
+from rsl_fairseq.labels.teachers.outside import OutsideTeacher
+from rsl_fairseq.models.families import Architecture
 
 
-class Experiment(Section):
-    languages: Languages
-    """The source and target languages."""
-    data: Data
-    """The input files. Paths are relative to the config."""
-    models: Annotated[dict[Name, Model], Field(min_length=1, max_length=100)]
-    """The base models, by name."""
-    outside_teachers: Annotated[dict[Name, AnyOutsideTeacher], Field(max_length=100)] = {}
-    """[Teachers that are no model of the run](method.md#outside-teachers), by name."""
-    seed: int = Field(1, ge=0, lt=2**63)
-    """The seed from which each model's own is derived."""
-    seeds: Seeds = [1]
-    """Tune each student once for each of these, on the same teachers and pseudo-labels."""
-    cleaning: Cleaning = Cleaning()
-    """Which lines are left out of training."""
-    text: Text = Text()
-    """How text is split into words and subwords."""
-    training: Training = Training()
-    """How the base models are trained."""
-    reverse_model: Model | None = None
-    """The target-to-source model, for back-translation and round trips. By default it is like the
-    first left-to-right model."""
-    decoding: Decoding = Decoding()
-    """The beam search."""
-    rounds: Rounds = Rounds()
-    """The number of rounds, and the settings that all methods share."""
-    methods: dict[Name, Method] = {name: Method() for name in ("rsl", "continued", "self_training")}
-    """The methods to compare: a list of kinds, or settings by name."""
-    evaluation: Evaluation = Evaluation()
-    """How translations are scored, and what is scored besides each model."""
+class Phase(NamedTuple):
+    """One run of fairseq-train. Its mixture is the bitext, and what these fields add to it."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _data_bin(cls, content: Any, info: ValidationInfo) -> Any:
-        return with_data_bin(content, info.context)
+    schedule: Schedule  # which also says whether it has back-translations and paraphrases
+    updates: int  # fewer than the schedule's, if a closing phase takes over
+    pseudo_labels: bool = False
+    real_per_pseudo: float | None = None  # None has each real pair once an epoch
 
-    @field_validator("methods", mode="before")
-    @classmethod
-    def _names_alone(cls, methods: Any) -> Any:
-        if isinstance(methods, dict):
-            return {name: settings or {} for name, settings in methods.items()}
-        return {str(name): {} for name in as_list(methods)}
 
-    @model_validator(mode="after")
-    def _coherent(self) -> "Experiment":
-        if self.text_folder:
-            folders = {
-                f"models.{name}.from": (model.folder, self.pair)
-                for name, model in self.models.items()
-                if model.folder
-            }
-            if self.reverse_model and self.reverse_model.folder:
-                folders["reverse_model.from"] = self.reverse_model.folder, self.pair[::-1]
-            vars(self)["text"] = text_of_folders(self.text, folders)  # The section is frozen.
-        if problem := next(problems(self), None):
-            raise ValueError(problem)
-        return self
+@dataclass(frozen=True)
+class PlannedModel:
+    """A base model, the reverse model, a teacher that is tuned first, or a student."""
+
+    architecture: Architecture
+    direction: str
+    languages: tuple[str, str]
+    flags: str
+    seed: int
+    start: Literal["new", "imported", "previous"]  # previous: its newest weights in the run, if any
+    phases: Sequence[Phase]  # An imported model trains none, but its rounds inherit their settings.
+    folder: Path | None = None  # the model folder that its first weights came from
+    checkpoint: Path | None = None  # or the checkpoint
 
     @property
-    def pair(self) -> tuple[str, str]:
-        return self.languages.source, self.languages.target
+    def schedule(self) -> Schedule:
+        return self.phases[0].schedule
+
+    @property
+    def imported(self) -> Path | None:
+        """The checkpoint that stands in for its base training, if there is one."""
+        return self.folder / MODEL if self.folder else self.checkpoint
+
+
+class Search(NamedTuple):
+    """How teachers translate."""
+
+    kind: str
+    beam: int
+    top_k: int = 1
+    length_penalty: float | None = None  # None is each teacher's own
+
+
+@dataclass(frozen=True)
+class PlannedMethod:
+    name: str
+    seeds: Sequence[int]
+    models: Mapping[str, PlannedModel]  # how a round trains each model that it may train
+    students: Sequence[str] | Literal["best"]  # `best` is known once the base models are scored
+    tunes_teachers: bool  # whether a round also trains the teachers of the next one
+    teachers: Sequence[str] | Literal["own"]
+    tuned_teachers: Mapping[str, PlannedModel]  # what `teacher_updates` makes of the base models
+    ensemble_teachers: bool
+    search: Search
+    mono_lines: int | None  # None is all
+    selector: str
+    scorers: Sequence[str] | Literal["teachers", "best_teachers"]
+    loss: Literal["likelihood", "distillation"]
+    own_outputs: str
+    reverse_kl: ReverseKL
+    agent_share: float
+    matches: str | None
+
+    def teaches(self, teacher: PlannedModel, student: str) -> bool:
+        """Return whether one of its teachers can teach a student: ML-NMT needs one direction."""
+        return self.loss != "distillation" or teacher.direction == self.models[student].direction
+
+    @property
+    def follows_ranking(self) -> bool:
+        """Whether its steps depend on which base models are the best on dev."""
+        return self.students == "best" or self.scorers == "best_teachers"
+
+    @property
+    def has_committee(self) -> bool:
+        """Whether students learn from others, and not from nobody or from themselves alone."""
+        return bool(self.teachers) and self.teachers != "own"
+
+
+@dataclass(frozen=True)
+class Experiment:
+    pair: tuple[str, str]
+    data: Data
+    cleaning: Cleaning
+    text: Text
+    decoding: Decoding
+    evaluation: Evaluation
+    seed: int
+    models: Mapping[str, PlannedModel]
+    reverse_model: PlannedModel
+    outside_teachers: Mapping[str, OutsideTeacher]
+    methods: Mapping[str, PlannedMethod]  # none, if there are no rounds
+    rounds: int
+    min_gain: float | None  # None does all the rounds
+    shard_lines: int
+    ensemble_search: Literal["best", "first"]
+    written_out: Mapping[str, Any]  # the content of RUN/config.yaml, which resolves to this plan
 
     @property
     def scored_sets(self) -> list[str]:
@@ -99,93 +123,18 @@ class Experiment(Section):
         """The model folder whose text pipeline the run takes over, if a model has `from`."""
         return next((model.folder for model in self.models.values() if model.folder), None)
 
-    def kind_name(self, method: str) -> str:
-        return self.methods[method].kind or method
-
-    def kind(self, method: str) -> Kind:
-        return KINDS[self.kind_name(method)]
-
-    def students(self, method: str) -> list[str]:
-        """Return the models that a method may tune. `rounds.students` can narrow them."""
-        chosen = self.methods[method].models
-        return [name for name in self.models if name in chosen or not chosen]
-
-    def seeds_of(self, method: str) -> list[int]:
-        return self.methods[method].seeds or self.seeds
-
-    def teacher_updates(self, method: str) -> int:
-        """Return the updates of back-translation that a method's models get before round 1."""
-        uses = any(
-            self.tuning_schedule(method, name).back_translation.enabled
-            for name in self.students(method)
-        )
-        return self.tuning(method).teacher_updates * (uses and self.kind(method).teachers != "none")
-
-    def teachers(self, method: str, student: str) -> list[str]:
-        """Return the names of those who translate the unlabelled text for one student."""
-        whose = self.kind(method).teachers
-        if whose in ("none", "own"):
-            return [student] * (whose == "own")
-        chosen = sorted(
-            set(self.methods[method].teachers or [*self.models, *self.outside_teachers])
-        )
-        direction = self.models[student].direction
-        return [x for x in chosen if whose == "all" or self.models[x].direction == direction]
-
-    def controls(self, method: str, model: str) -> list[str]:
-        """Return the methods that this one must beat, of those that tune `model` too."""
-        kind, schedule = self.kind(method), self.tuning_schedule(method, model)
-        kinds = set(kind.controls)
-        if schedule.back_translation.enabled and kind.teachers != "none":
-            kinds |= {"back_translation", "bt_self_training"}
-        if schedule.consistency.enabled and kind.teachers != "none":
-            kinds.add("consistency")
-        return [
-            other
-            for other in self.methods
-            if self.kind_name(other) in kinds - {self.kind_name(method)}
-            and model in self.students(other)
-        ]
-
-    def schedule(self, model: str) -> Schedule:
-        """Return how a base model is trained."""
-        settings = self.models[model]
-        return base_schedule(settings.size, self.training, settings.training)
-
-    def reverse(self) -> tuple[Model, Schedule]:
-        """Return the target-to-source model, and how it is trained."""
-        first = min(self.models.values(), key=lambda model: model.direction)
-        model = self.reverse_model or first.model_copy(update={"checkpoint": None, "folder": None})
-        return model, base_schedule(model.size, self.training, model.training, _PLAIN)
-
-    def tuning(self, method: str) -> Tuning:
-        """Return a method's settings, with those of `rounds` and of its kind filled in."""
-        return self.methods[method].within(self.rounds, self.kind(method))
-
-    def tuning_schedule(self, method: str, model: str) -> Schedule:
-        """Return how a method trains one of its students in a round."""
-        tuning, settings = self.tuning(method), self.models[model]
-        if tuning.from_scratch:
-            return base_schedule(settings.size, self.training, settings.training, tuning.training)
-        return tuning_schedule(self.schedule(model), tuning.training)
-
-    def trainings(self) -> Iterator[tuple[str, Model, Schedule]]:
+    def trainings(self) -> Iterator[tuple[str, PlannedModel]]:
         """Yield every training that the run may do, after a phrase that names it in a message."""
         for name, model in self.models.items():
-            yield f"training of {name}", model, self.schedule(name)
-        for method in self.methods if self.rounds.count else ():
-            for name in self.students(method):
-                schedule = self.tuning_schedule(method, name)
-                yield f"{method} rounds of {name}", self.models[name], schedule
-        if self.reverse_model:
-            yield "training of reverse_model", *self.reverse()
+            yield f"training of {name}", model
+        for method in self.methods.values():
+            for name, model in method.models.items():
+                yield f"{method.name} rounds of {name}", model
+            for name, model in method.tuned_teachers.items():
+                yield f"{method.name} teacher_updates of {name}", model
+        yield "training of reverse_model", self.reverse_model
 
     def paraphrase_files(self) -> list[Path]:
         """Return the user's files of paraphrases that some training learns from."""
-        terms = (schedule.consistency for _, _, schedule in self.trainings())
+        terms = (model.schedule.consistency for _, model in self.trainings())
         return sorted({term.file for term in terms if term.enabled and term.file})
-
-    def model_seed(self, name: str, model: Model) -> int:
-        """Return a model's seed. It follows its name, so that copies of one architecture differ."""
-        derived = zlib.crc32(f"{self.seed} {name}".encode()) % 10**6
-        return derived if model.seed is None else model.seed

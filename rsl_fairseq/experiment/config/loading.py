@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.storage import write_lines
 
 Schema = TypeVar("Schema", bound=BaseModel)
 _MOST_BYTES, _MOST_VALUES, _MOST_CHARACTERS = 2**18, 50_000, 2**20
@@ -86,6 +87,11 @@ def read_yaml(path: Path) -> Any:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:  # The last two from "\Uffffffff".
         raise UserError(f"{path} is not valid YAML: {_short(str(error))}") from None
+
+
+def write_yaml(path: Path, content: Any) -> None:
+    """Publish `content` as a YAML file, with its keys in their order."""
+    write_lines(path, [yaml.safe_dump(content, sort_keys=False, allow_unicode=True).strip()])
 
 
 def validate(schema: type[Schema], content: Any, folder: Path, name: str) -> Schema:

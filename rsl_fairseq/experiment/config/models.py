@@ -13,17 +13,11 @@ from pydantic import (
 )
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.training import BY_SIZE, Training
+from rsl_fairseq.experiment.config.training import Training
 from rsl_fairseq.inference.architecture import stored_architecture
 from rsl_fairseq.inference.model_folder import MODEL, DecodingSettings
+from rsl_fairseq.models.families import Architecture
 from rsl_fairseq.schema import File, Flags, Section
-
-FAMILIES = [
-    "rsl_transformer",
-    "rsl_dynamicconv",
-    "rsl_hybrid_rnmt",
-    "rsl_convs2s",
-]
 
 
 class Model(Section):
@@ -51,9 +45,8 @@ class Model(Section):
     @classmethod
     def _as_stored(cls, content: Any, info: ValidationInfo) -> Any:
         section = content if isinstance(content, dict) else {}
-        if not (
-            keys := [x for x in ("from", "checkpoint") if isinstance(section.get(x), str | Path)]
-        ):
+        keys = [x for x in ("from", "checkpoint") if isinstance(section.get(x), str | Path)]
+        if not keys:
             return content
         if len(keys) > 1:
             raise ValueError("give `from` or `checkpoint`, not both")
@@ -62,33 +55,20 @@ class Model(Section):
             if keys == ["from"]:
                 if DecodingSettings.load(path).checkpoints != [MODEL]:
                     raise ValueError(f"{path} is an ensemble. Give each of its members as a model")
-                arch, direction = stored_architecture(path / MODEL, FAMILIES)
+                arch, direction = stored_architecture(path / MODEL)
             elif path.exists() or not content.get("arch"):
-                arch, direction = stored_architecture(path, FAMILIES, stock=True)
+                arch, direction = stored_architecture(path, stock=True)
             else:  # The check of all inputs names it, among any other missing files.
                 return content
         except UserError as error:
             raise ValueError(str(error)) from None
-        given = content.get("arch") or arch, content.get("direction") or direction
-        if not str(given[0]).startswith(arch.rpartition("_")[0]) or given[1] != direction:
-            raise ValueError(f"{path} is an {arch}, {direction}. Leave out arch and direction")
-        return content | {"arch": given[0], "direction": direction}
+        name = content.get("arch") or arch.name
+        same_family = Architecture.parse(str(name)).family == arch.family
+        if not same_family or (content.get("direction") or direction) != direction:
+            raise ValueError(f"{path} is an {arch.name}, {direction}. Leave out arch and direction")
+        return content | {"arch": name, "direction": direction}
 
     @field_validator("arch")
     @classmethod
     def _known(cls, arch: str) -> str:
-        if arch not in (f"{family}_{size}" for family in FAMILIES for size in BY_SIZE):
-            raise ValueError(
-                f"{arch} is not rsl_FAMILY_SIZE, which is one of {', '.join(FAMILIES)}, and then"
-                f" one of {', '.join(BY_SIZE)}"
-            )
-        return arch
-
-    @property
-    def size(self) -> str:
-        return self.arch.rpartition("_")[2]
-
-    @property
-    def imported(self) -> Path | None:
-        """The checkpoint that stands in for its base training, if there is one."""
-        return self.folder / MODEL if self.folder else self.checkpoint
+        return Architecture.parse(arch).name

@@ -2,29 +2,23 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator
 
-from rsl_fairseq.experiment.config.kinds import Kind
+from rsl_fairseq.experiment.config.models import Model
 from rsl_fairseq.experiment.config.training import Training
 from rsl_fairseq.labels.selectors import SELECTORS
-from rsl_fairseq.schema import Count, Names, Section, Seeds, Share, merged
+from rsl_fairseq.schema import Count, Name, Names, Section, Seeds, Share
 
 
 class ReverseKL(Section):
-    form: Literal["tokens", "robust", "exact"] = "robust"
-    """[The estimate](method.md#eq-4). `tokens`, which `rsl_paper` has, compares each next-token
-    distribution with the peers'. `robust` weights the sentence, with clipping. `exact` is Eq. 5 as
-    printed, and does harm."""
+    form: Literal["tokens", "robust", "exact"] = "tokens"
+    """[The estimate](method.md#eq-4). `tokens` compares each next-token distribution with the
+    peers'. `robust` weights the sentence, with clipping. `exact` is Eq. 5 as printed, and does
+    harm."""
     weight: float | None = Field(None, ge=0, le=1000)
     """The weight of this term, beta. By default 1, or the number of peers if the form is exact."""
     clip: float = Field(1.0, gt=0, le=1000)
     """In the robust form, the largest weight of one token, in nats."""
-
-    @model_validator(mode="after")
-    def _clip_acts(self) -> "ReverseKL":
-        if self.form == "tokens" and self.clip != 1:
-            raise ValueError("`clip` needs `form: robust`")
-        return self
 
 
 class Tuning(Section):
@@ -33,6 +27,11 @@ class Tuning(Section):
     auto_settings: bool = True
     """[Fill in the keys that are left out](method.md#automatic-settings) to suit the data. With
     `false`, they have the plain defaults of this table."""
+    students: Literal["all", "best"] | Model = "all"
+    """Whom a method teaches, unless it names its `models`. `best` is the base model that is best
+    on dev. An architecture, such as `rsl_transformer_tiny`, or a model's section makes a new
+    student, which has no base training. With those two, the base models are tuned only where they
+    will teach in a later round."""
     training: Training = Training()
     """How students are tuned. A key that is left out has the value of the model's base training,
     but warm-up and `checkpoint_every` are derived anew."""
@@ -58,13 +57,12 @@ class Tuning(Section):
     length_penalty: float | None = Field(None, ge=-10, le=10)
     """The teachers' length penalty in the E-step. By default each teacher's own."""
     selector: str | None = None
-    """How a source's pseudo-label is chosen from the teachers' translations. By default the
-    [kind's](method.md#choosing-methods)."""
-    consensus: bool | None = None
-    """`true` is short for `selector: consensus`, and `false` for `selector: random`."""
+    """How a source's pseudo-label is chosen from the teachers' translations. By default
+    [automatic](method.md#automatic-settings)."""
     scorers: Names = []
-    """The models whose log-probabilities the selector gets, if it uses any. `reverse` is the
-    reverse model. By default the teachers, or with `students: best` the best of each direction."""
+    """The [scorers](method.md#selectors) of a selector that uses any: models, `reverse` for the
+    reverse model, or built-in scorers. By default the teachers if `students` is `all`, and
+    otherwise the best teacher of each direction."""
     own_outputs: Literal["reverse_kl", "imitate", "drop"] = "drop"
     """What an RSL student does with its own translations: Eq. 4, cross-entropy, or nothing."""
     reverse_kl: ReverseKL = ReverseKL()
@@ -79,43 +77,47 @@ class Tuning(Section):
             raise ValueError(f"{name} is none of {', '.join(SELECTORS)}")
         return name
 
-    @model_validator(mode="after")
-    def _one_selector(self) -> "Tuning":
-        if self.selector and self.consensus is not None:
-            raise ValueError("give `selector` or `consensus`, not both")
-        return self
-
-    def level(self) -> dict[str, Any]:
-        """Return the given keys of `Tuning`, with `consensus` spelled as a selector."""
-        given = self.model_dump(exclude_unset=True, include=set(Tuning.model_fields))
-        if (consensus := given.pop("consensus", None)) is not None:
-            given["selector"] = "consensus" if consensus else "random"
-        return given
+    @field_validator("students", mode="wrap")
+    @classmethod
+    def _new_student(cls, value: Any, _: Any, info: ValidationInfo) -> Any:
+        if value in ("all", "best"):
+            return value
+        if isinstance(value, str) and not value.startswith("rsl_"):
+            raise ValueError(
+                "give `all`, `best` or an architecture. A method names base models under `models`"
+            )
+        section = {"arch": value} if isinstance(value, str) else value
+        model = Model.model_validate(section, context=info.context)
+        if model.folder or model.checkpoint:
+            raise ValueError("a new student starts from new weights; give this one under `models`")
+        return model
 
 
 class Rounds(Tuning):
     count: int = Field(1, ge=0, le=100)
     """The number of rounds. 0 trains the base models alone."""
-    students: Literal["all", "best"] = "all"
-    """Which models a method tunes, unless it names its `models`. `best` is the base model that is
-    best on dev; the others are then tuned only where they will teach it in a later round."""
     min_gain: float | None = Field(None, ge=-100, le=100)
-    """Stop once a round raises no method's best dev score by more than this."""
+    """A method stops after a round that raises its best dev score by no more than this. A control
+    goes on for as long as the method that it `matches`."""
     shard_lines: Count = 250_000
     """The number of sources in one job of the E-step."""
 
 
 class Method(Tuning):
     kind: str | None = None
-    """Which method this is. By default its name says so."""
+    """A [named set of keys](method.md#choosing-methods). By default the method's own name."""
     models: Names = []
-    """The students; the other models still teach, as they are. By default `rounds.students`."""
-    teachers: Names = []
-    """The models and `outside_teachers` that teach, in RSL and ML-NMT. By default all."""
+    """The base models to tune; the others still teach, as they are. By default `students`."""
+    teachers: Literal["all", "own", "none"] | Names = "all"
+    """Who translates the unlabelled text for a student: all models and `outside_teachers`, only
+    the student, nobody, or those that a list names."""
+    loss: Literal["likelihood", "distillation"] = "likelihood"
+    """The loss on pseudo-labels. `distillation` is [ML-NMT's](method.md#ml-nmt), for which only
+    the teachers of the student's direction teach."""
+    matches: Name | None = None
+    """For a control: the method whose updates and rounds it gets. A method without teachers has
+    one [automatically](method.md#automatic-settings)."""
+    budget_only: bool = False
+    """Of the automatic settings, take only the number of updates, as the papers' kinds do."""
     seeds: Seeds | None = None
     """In place of the experiment's `seeds`, such as fewer for a control."""
-
-    def within(self, rounds: Rounds, kind: Kind) -> Tuning:
-        """Return this method's settings, over those of its kind, over those of `rounds`."""
-        levels = {"selector": kind.selector}, rounds.level(), kind.settings, self.level()
-        return Tuning.model_validate(merged(*levels))

@@ -1,20 +1,13 @@
-"""The settings of one training, and their defaults for each model size."""
+"""The settings of one training."""
 
 from typing import Any, Literal
 
 from pydantic import Field
 
 from rsl_fairseq.labels.paraphrases.settings import Consistency
-from rsl_fairseq.schema import Count, Flags, Section, Share, Switch, merged
+from rsl_fairseq.schema import Count, Flags, Section, Share, Switch
 
-# For each size: tokens per update, the peak learning rate, and updates.
-BY_SIZE = {
-    "micro": (1500, 0.006, 3000),
-    "tiny": (4096, 0.005, 12_000),
-    "iwslt": (4096, 0.0005, 50_000),
-    "base": (32_768, 0.0007, 100_000),
-    "big": (32_768, 0.0005, 200_000),
-}
+EDITS = ("join_share",)  # Each is a flag of fairseq-train too, and 0 turns it off.
 
 
 class BackTranslation(Switch):
@@ -39,7 +32,8 @@ class Training(Section):
     schedule: Literal["linear", "inverse_sqrt"] = "linear"
     """How the learning rate falls after the warm-up. `linear` reaches zero."""
     dropout: Share | None = None
-    """The dropout rate. By default the architecture's."""
+    """The dropout rate. By default the architecture's, or that of the checkpoint that a model
+    comes from."""
     label_smoothing: Share = 0.1
     """The label smoothing of the cross-entropy. The rows of Eq. 4 get none."""
     weight_decay: float = Field(0.0, ge=0, le=10)
@@ -56,6 +50,9 @@ class Training(Section):
     """Add the consistency term, on real and pseudo pairs."""
     back_translation: BackTranslation = BackTranslation.model_validate(False)
     """Add `data.mono_target`, with sources by the reverse model."""
+    join_share: float = Field(0.0, ge=0, le=1)
+    """The share of the pairs that each epoch [joins with one or two others](fairseq.md#edits). It
+    keeps a model that has seen only short lines from stopping early on long ones."""
 
 
 class Schedule(Training):
@@ -67,6 +64,10 @@ class Schedule(Training):
     warmup_updates: int
     checkpoint_every: int
 
+    def identity(self) -> dict[str, Any]:
+        """Return the settings that name a tuned teacher's folder. An unused edit is none."""
+        return {x: y for x, y in self.model_dump().items() if y or x not in EDITS}
+
     def rate_after(self, updates: int) -> float:
         """Return the learning rate that this schedule gives once `updates` are done."""
         warmup = self.warmup_updates
@@ -75,37 +76,3 @@ class Schedule(Training):
         if self.schedule == "inverse_sqrt":
             return float(self.learning_rate * (max(warmup, 1) / updates) ** 0.5)
         return self.learning_rate * (self.max_updates - updates) / (self.max_updates - warmup)
-
-
-def base_schedule(size: str, *levels: Training) -> Schedule:
-    """Return a base training's settings: the defaults of `size`, replaced by each level in turn."""
-    tokens, rate, updates = BY_SIZE[size]
-    return _decide(
-        {"tokens_per_update": tokens, "learning_rate": rate, "max_updates": updates}, levels
-    )
-
-
-def tuning_schedule(base: Schedule, *levels: Training) -> Schedule:
-    """Return a round's settings: by default the base training's, at two thirds of its rate."""
-    inherited = base.model_dump(exclude_unset=True, exclude={"warmup_updates", "checkpoint_every"})
-    return _decide(
-        inherited | {"learning_rate": float(f"{base.learning_rate * 2 / 3:.3g}")}, levels
-    )
-
-
-def closing_schedule(tuning: Schedule, updates: int) -> Schedule:
-    """Return the settings of a round's last `updates`: from the rate reached, down to zero."""
-    rate = tuning.rate_after(tuning.max_updates - updates)
-    changes = {"max_updates": updates, "learning_rate": float(f"{rate:.3g}"), "schedule": "linear"}
-    more = {"warmup_updates": updates // 10, "back_translation": Training().back_translation}
-    return tuning.model_copy(update=changes | more)
-
-
-def _decide(settings: dict[str, Any], levels: tuple[Training, ...]) -> Schedule:
-    settings = merged(settings, *(level.given() for level in levels))
-    updates = settings["max_updates"]
-    derived = {
-        "warmup_updates": min(updates // 8, 4000),
-        "checkpoint_every": min(max(updates // 20, 10), 2000),
-    }
-    return Schedule.model_validate(derived | settings)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.execution.records import read_records, write_records
-from rsl_fairseq.experiment.execution.release_1 import is_release_1
 from rsl_fairseq.experiment.execution.run_folder import KEPT, RunFolder
 from rsl_fairseq.privacy import as_private_as
 
@@ -20,11 +19,6 @@ _SHARD_KINDS = {  # by the tool that writes them
     **dict.fromkeys(("score", "select"), "score tables"),
 }
 _CHECKPOINT = re.compile(r"(checkpoint_(last|best|\d+_\d+)|average)\.(pt|damaged)")
-_RELEASE_1 = [
-    f"{model}/e_step/*/shard_[0-9]*/generate-{split}.txt"
-    for model in ("base/*", "reverse", "*/round_[0-9]*/*")
-    for split in ("unlabelled", "mono_target")
-] + ["*/round_[0-9]*/scores/by_*/shard_[0-9]*.npy"]
 
 
 class Freed(NamedTuple):
@@ -37,11 +31,6 @@ class Freed(NamedTuple):
 
 def clean_run(run: RunFolder, dry_run: bool = False) -> list[Freed]:
     """Delete the files that the run's plan can do without, and return how much they were."""
-    if is_release_1(run.path):
-        raise UserError(
-            f"{run.path} is release 1's, whose raw files are its only translations. Convert it"
-            " first, with `rsl run CONFIG --out RUN --until start`."
-        )
     run.plan()  # Refuses what is no run folder, before a lock is made in it.
     with as_private_as([run.path], run.path), run.controlled():
         if running := run.running():
@@ -74,8 +63,6 @@ class _Sweep:
         """What can go, each with its kind."""
         files = dict(self._shards())
         files |= dict.fromkeys(self._checkpoints(), "checkpoints of other keys")
-        old = (path for pattern in _RELEASE_1 for path in self.run.glob(pattern))
-        files |= dict.fromkeys(old, "release 1's raw files")
         files |= dict.fromkeys(self._kept(), "kept outputs")
         files = {path: kind for path, kind in files.items() if not path.is_symlink()}
         # A kept file that is also an output takes no space, and unlinking it changes the ctime.
@@ -110,7 +97,7 @@ class _Sweep:
         """Only of keys with which a training has finished, since any other may yet be resumed."""
         scripts = "\n".join(step.script for step in self.plan)
         present = {
-            (self.run / folder).resolve()  # After a migration, it is a link to release 1's.
+            (self.run / folder).resolve()  # It may be a link.
             for step in self.plan
             for folder in step.checkpoint_folders(self.statuses[step.name].key or "")
         }

@@ -16,12 +16,6 @@ from rsl_fairseq.experiment.planning.step import make_key
 from rsl_fairseq.shell import USER_DIR
 from rsl_fairseq.storage import read_json, write_json
 
-# The parts of a config on which `inspect_inputs` depends, besides the files that the others name.
-_DECISIVE: dict[str, Any] = {
-    **dict.fromkeys(("languages", "data", "cleaning", "text"), True),
-    "evaluation": {"bleu_tokenizer", "systems"},
-}
-_UNREAD = {"outside_teachers"}  # It opens no file of these.
 _FILE = layout.STATE / "inputs.json"
 _QUICK_TEXT, _QUICK_DIGEST = 10**7, 5 * 10**8  # bytes, which are read without a word
 _INPUTS = TypeAdapter(Inputs)
@@ -41,11 +35,16 @@ class Inspection:
 
     def inputs(self, experiment: Experiment) -> Inputs:
         """Return what `inspect_inputs` finds, which runs only if the answer may have changed."""
-        stamps = _stamps(_paths(experiment.model_dump(exclude=_UNREAD)))
+        sections = experiment.data, experiment.cleaning, experiment.text
+        decisive = [experiment.pair, *(section.model_dump() for section in sections)]
+        decisive += [experiment.evaluation.model_dump(include={"bleu_tokenizer", "systems"})]
+        models = [model for _, model in experiment.trainings()]
+        sources = [(model.folder, model.checkpoint) for model in models]
+        stamps = _stamps(_paths([decisive, sources, experiment.paraphrase_files()]))
         # Whether anything gives raw text matters to a data-bin that has no subword model.
-        stored = any(schedule.consistency.stored for _, _, schedule in experiment.trainings())
+        stored = any(model.schedule.consistency.stored for model in models)
         uses = stored, list(experiment.outside_teachers), experiment.paraphrase_files()
-        settings = make_key(experiment.model_dump(include=_DECISIVE), sorted(stamps), uses)
+        settings = make_key(decisive, sorted(stamps), uses)
         if not (reason := self._why_reread(settings, stamps)):
             self._found["inputs"] = self._earlier["inputs"]
             return _INPUTS.validate_python(self._found["inputs"]["content"])

@@ -1,6 +1,7 @@
 """Running one step: alone, on its own GPUs, with its output in its log."""
 
 import os
+import re
 import signal
 import subprocess
 import sysconfig
@@ -21,6 +22,8 @@ from rsl_fairseq.privacy import as_private_as
 # By default glibc returns each large tensor to the kernel, and faults it in again a step later.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 
+# fairseq takes these variables to mean that Slurm or torchrun starts each of its ranks.
+_LAUNCHERS = re.compile("SLURM_.*|MASTER_ADDR|MASTER_PORT|WORLD_SIZE|RANK|LOCAL_RANK")
 _STOPPED = [code for x in (signal.SIGINT, signal.SIGTERM) for code in (-x, 128 + x)]
 Say = Callable[[RunFolder, str], None]
 
@@ -112,10 +115,10 @@ def search_path() -> str:
     return os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
 
 
-def log_ending(run: RunFolder, step: Step) -> list[str]:
+def log_ending(run: RunFolder, step: Step, count: int = 4) -> list[str]:
     """Return the last lines of a step's log."""
     with (run.path / layout.log_file(step.name)).open(encoding="utf-8", errors="replace") as file:
-        return [line.rstrip()[:400] for line in deque(file, 4)]
+        return [line.rstrip()[:400] for line in deque(file, count)]
 
 
 def _execute(
@@ -129,8 +132,7 @@ def _execute(
         "RSL_KEY": step.key(status.inputs),
         "RSL_SETUP": step.setup_key(status.inputs),
     }
-    # fairseq takes Slurm's variables to mean that Slurm starts each of its ranks.
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("SLURM_")}
+    inherited = {x: y for x, y in os.environ.items() if not _LAUNCHERS.fullmatch(x)}
     say(run, f"started  {step.name}")
     start = time.monotonic()
     with log.open("a", encoding="utf-8") as output:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.storage import checksum, read_json, write_json
 
-FORMAT = 2  # of a run folder
+_FORMAT = 2
 _MOST_RECORDS = 50  # of one step
 
 
@@ -75,7 +75,7 @@ class Record:
 def read_records(path: Path) -> list[Record]:
     """Return one step's records, one for each key that it has finished with, newest first."""
     try:
-        stored = read_json(path, FORMAT)["records"]
+        stored = read_json(path, _FORMAT)["records"]
     except (FileNotFoundError, json.JSONDecodeError):
         return []
     return [
@@ -92,7 +92,7 @@ def add_record(path: Path, record: Record) -> None:
 
 def write_records(path: Path, records: Sequence[Record]) -> None:
     """Replace all of one step's records."""
-    write_json(path, {"records": list(map(asdict, records))}, FORMAT)
+    write_json(path, {"records": list(map(asdict, records))}, _FORMAT)
 
 
 @cache

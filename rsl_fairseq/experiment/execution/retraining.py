@@ -1,4 +1,4 @@
-"""Asking before a changed config or input redoes base models that took long to train."""
+"""Asking before a changed config or input redoes trainings or labels that took long."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,54 +7,83 @@ from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.mirror import mirrored
 from rsl_fairseq.experiment.execution.run_folder import RunFolder, Status
 from rsl_fairseq.experiment.execution.scheduling import schedule
+from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.plan import with_ancestors
-from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.experiment.planning.step import Step, make_key
+from rsl_fairseq.storage import read_json, write_json
 
-MOST_SECONDS = 600  # of finished base training that is redone without `--retrain`
+MOST_SECONDS = 600  # of finished work that is redone without `--retrain`
+_SHOWN = 8  # steps
 
 
-def refuse_costly_retraining(run: RunFolder, steps: Sequence[Step], machine: Machine) -> None:
-    """Raise `UserError` if `steps` would redo much base training. The run stays as it is.
+def allow_retraining(run: RunFolder, steps: Sequence[Step]) -> None:
+    """Note `--retrain`, so that the same config and inputs can be resumed without it."""
+    write_json(run.path / layout.RETRAINING, {"plan": _identity(steps)})
 
-    Where that depends on the prepared bitext, the bitext is first prepared in a mirror of the run.
+
+def refuse_costly_retraining(
+    run: RunFolder, plan: Sequence[Step], steps: Sequence[Step], machine: Machine | None
+) -> None:
+    """Raise `UserError` if `steps`, which are of `plan`, would redo much finished work.
+
+    Whether they do may depend on quick steps, such as preparing the bitext. Those are first run in
+    a mirror of the run on `machine`, or without one are left for a later call to judge.
     """
-    trainings = [x for x in steps if x.phases and x.name.startswith(("base/", "reverse/"))]
-    names = with_ancestors(steps, (step.name for step in trainings))
-    needed, accepted = [x for x in steps if x.name in names], {x.version for x in run.plan()}
-    if all(step.version in accepted for step in needed):
+    allowed = run.path / layout.RETRAINING
+    if allowed.exists() and read_json(allowed)["plan"] == _identity(plan):
         return
-    statuses = before = run.survey(needed)
-    costly = _redone(run, trainings, statuses)
-    if costly and any(statuses[name].state == "may run" for name in costly):
+    statuses = before = run.survey(steps)
+    seconds = _at_stake(run, steps, statuses)
+    quick = _deciding_steps(steps, statuses, seconds)
+    certain = sum(x for name, x in seconds.items() if statuses[name].state == "will run")
+    if sum(seconds.values()) > MOST_SECONDS >= certain and quick:
+        if not machine:
+            return
         with mirrored(run.path, shared=True) as path:
-            (trial := RunFolder(path)).save_plan(needed)
-            schedule(trial, [x for x in trial.pending(needed) if x.stage == "prepare"], machine)
-            statuses = trial.survey(needed)
-        costly = _redone(run, trainings, statuses)
-    if not costly:
+            (trial := RunFolder(path)).save_plan(steps)
+            schedule(trial, quick, machine)
+            statuses = trial.survey(steps)
+        seconds = _at_stake(run, steps, statuses)
+    if sum(seconds.values()) <= MOST_SECONDS:
         return
-    lines = [f"This would train {len(costly)} finished base models again:"]
-    lines += [
-        f"  {x}, {y / 3600:,.2f} device-hours: {statuses[x].reason}" for x, y in costly.items()
-    ]
-    lines.append(
-        f"That is {sum(costly.values()) / 3600:,.2f} device-hours, and then every student."
-    )
-    if any("--held-out" in x.reason for name, x in before.items() if name == "data/text/train"):
+    lines = [f"This would redo {sum(seconds.values()) / 3600:,.2f} device-hours of finished work:"]
+    for name in list(seconds)[:_SHOWN]:
+        lines.append(f"  {name}, {seconds[name] / 3600:,.2f} device-hours: {statuses[name].reason}")
+    if len(seconds) > _SHOWN:
+        lines.append(f"  and {len(seconds) - _SHOWN} more steps, which --dry-run lists")
+    if "--held-out" in before["data/text/train"].reason:
         lines.append(
             "The bitext has other lines in dev or test than before. To keep the models, give a new"
             " test set `overlap: drop_from_test`, and it is scored without the lines that they saw."
         )
-    raise UserError("\n".join([*lines, "Nothing has been changed. To go on, add --retrain."]))
+    raise UserError("\n".join([*lines, "None of that has been changed. To go on, add --retrain."]))
 
 
-def _redone(
-    run: RunFolder, trainings: Sequence[Step], statuses: Mapping[str, Status]
+def _identity(steps: Sequence[Step]) -> str:
+    return make_key([step.version for step in steps])
+
+
+def _at_stake(
+    run: RunFolder, steps: Sequence[Step], statuses: Mapping[str, Status]
 ) -> dict[str, float]:
-    """The device-seconds of each training that would be redone, if their sum is above the limit."""
+    """The device-seconds of each long step that has finished, but not with its present inputs."""
     seconds = {}
-    for step in trainings:
-        if not statuses[step.name].record and (records := run.records(step)):
+    for step in steps:
+        if step.long and not statuses[step.name].record and (records := run.records(step)):
             usage = records[0].usage
             seconds[step.name] = usage.get("gpu_seconds") or usage.get("seconds", 0)
-    return seconds if sum(seconds.values()) > MOST_SECONDS else {}
+    return seconds
+
+
+def _deciding_steps(
+    steps: Sequence[Step], statuses: Mapping[str, Status], at_stake: Mapping[str, float]
+) -> list[Step]:
+    """The pending steps before those at stake that neither take long nor wait for one that does."""
+    needed, blocked, quick = with_ancestors(steps, at_stake), set[str](), []
+    for step in steps:
+        if step.name in needed and not statuses[step.name].done:
+            if (step.long and not statuses[step.name].record) or blocked.intersection(step.after):
+                blocked.add(step.name)
+            else:
+                quick.append(step)
+    return quick

@@ -6,21 +6,19 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.execution.locks import is_locked, try_lock
-from rsl_fairseq.experiment.execution.records import (
-    FORMAT,
-    Output,
-    Record,
-    add_record,
-    read_records,
-)
+from rsl_fairseq.experiment.execution.records import Output, Record, add_record, read_records
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.storage import published, read_json, write_json
 
+if TYPE_CHECKING:  # Each step imports this module, and needs no schema.
+    from rsl_fairseq.experiment.config.defaults import Defaults
+
+FORMAT = 3  # of a run folder
 KEPT, _RECORDS = layout.STATE / "kept", layout.STATE / "records"
 _SHOWN = 4  # reasons
 _KEPT = "its outputs for these inputs are kept, and will be put back"
@@ -60,6 +58,16 @@ class RunFolder:
         if not (self.path / layout.PLAN).is_file():
             raise UserError(f"{self.path} is not a run folder. `rsl run --out` makes one.")
         return [Step(**step) for step in read_json(self.path / layout.PLAN, FORMAT)["steps"]]
+
+    def defaults(self) -> "Defaults":
+        """Return the defaults that the run began with, or today's if it has not begun."""
+        from rsl_fairseq.experiment.config.defaults import Defaults
+
+        path = self.path / layout.DEFAULTS
+        return Defaults.model_validate(read_json(path)) if path.exists() else Defaults()
+
+    def save_defaults(self, defaults: "Defaults") -> None:
+        write_json(self.path / layout.DEFAULTS, defaults.model_dump(mode="json"))
 
     def lock_file(self, name: str) -> Path:
         return self.path / layout.STATE / "locks" / f"{name}.lock"
@@ -128,9 +136,8 @@ class RunFolder:
             _link(self.path / path, self._kept(status.key, path))
         outputs = {path: Output.of(self.path / path) for path in step.outputs}
         if status.usage.get("seconds", 0) > usage.get("seconds", 0):
-            usage = (
-                status.usage
-            )  # Remaking an output from a finished training costs next to nothing.
+            # Remaking an output from a finished training costs next to nothing.
+            usage = status.usage
         basis = step.settings, step.revisions, dict(status.inputs)
         add_record(self._records_file(step), Record(status.key, *basis, outputs, usage))
 
@@ -146,9 +153,9 @@ class RunFolder:
         key = step.key(checksums) if len(checksums) == len(step.inputs) else None
         record = next((each for each in records if each.key == key), None)
         status = Status("will run", "it has not been done", key, record, checksums)
-        if record and (fault := self._fault(step, record, restore and not waits, reread)):
-            if fault != _FREED:
-                return replace(status, reason=fault)
+        if record and (damage := self._damage(step, record, restore and not waits, reread)):
+            if damage != _FREED:
+                return replace(status, reason=damage)
             status = replace(status, freed=True)
         if waits and (record or any(not each.differences(step, checksums) for each in records)):
             return replace(status, state="may run", reason=f"it depends on what {waits} writes")
@@ -156,11 +163,11 @@ class RunFolder:
             return replace(status, state="done", reason="")
         if records:
             reasons = records[0].differences(step, checksums) or ["the order of its inputs changes"]
-            more = "; and more" * (len(reasons) > _SHOWN)
+            more = "; and more" if len(reasons) > _SHOWN else ""
             return replace(status, reason="; ".join(reasons[:_SHOWN]) + more)
         return status
 
-    def _fault(self, step: Step, record: Record, restore: bool, reread: Collection[str]) -> str:
+    def _damage(self, step: Step, record: Record, restore: bool, reread: Collection[str]) -> str:
         """Why the files that are there are not those of `record`."""
         if new := [path for path in step.outputs if path not in record.outputs]:
             return f"{new[0]} is missing"
@@ -190,6 +197,31 @@ class RunFolder:
 
     def _kept(self, key: str, output: str) -> Path:
         return self.path / KEPT / key / output
+
+
+def foreseen(steps: Sequence[Step], statuses: Mapping[str, Status]) -> dict[str, Status]:
+    """Return `statuses` with the steps that may run because of `rsl clean`.
+
+    A freed output is made again if a step that runs reads it. If it then differs, as it may on
+    other hardware, the steps that had read it run again too.
+    """
+    found, before = dict(statuses), None
+    while found != before:
+        before = dict(found)
+        for step in reversed(steps):
+            for name in step.after if not found[step.name].done else ():
+                if found[name].freed and found[name].done:
+                    reason = f"{_FREED}, and {step.name} reads them"
+                    found[name] = replace(found[name], state="may run", reason=reason)
+        unfinished: dict[str, str] = {}
+        for step in steps:
+            waits = next((unfinished[path] for path in step.inputs if path in unfinished), None)
+            if waits and found[step.name].done:
+                reason = f"it depends on what {waits} writes"
+                found[step.name] = replace(found[step.name], state="may run", reason=reason)
+            if not found[step.name].done:
+                unfinished |= dict.fromkeys(step.outputs, step.name)
+    return found
 
 
 def _link(source: Path, path: Path) -> None:

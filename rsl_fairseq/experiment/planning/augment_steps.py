@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.config.experiment import PlannedModel, Search
 from rsl_fairseq.experiment.config.training import BackTranslation, Schedule
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
 from rsl_fairseq.experiment.planning.label_steps import Committee, model_teacher
-from rsl_fairseq.experiment.planning.model_steps import ExtraData, Phase, Trained, imported, train
+from rsl_fairseq.experiment.planning.model_steps import Trained, TrainingData, imported, train
 from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
 from rsl_fairseq.experiment.planning.step import make_key
 from rsl_fairseq.experiment.planning.work import Work
@@ -27,59 +27,53 @@ _DECISIVE = {
 
 def base_model(planner: Planner, name: str) -> Trained:
     """Add the steps that train or import a base model, and whatever its training needs."""
-    experiment, folder = planner.experiment, layout.round_folder("base", 0) / name
-    model, schedule = experiment.models[name], experiment.schedule(name)
-    if model.imported:
-        return imported(planner, folder, "base", model)
-    phase = Phase(schedule, schedule.max_updates, augmentation(planner, schedule, ["train"]))
-    return train(planner, folder, "base", model, experiment.model_seed(name, model), [phase])
-
-
-def augmentation(planner: Planner, schedule: Schedule, splits: list[str]) -> ExtraData:
-    """Add the steps that make a training's back-translations and paraphrases, and return that data.
-
-    `splits` are those whose sources the training sees.
-    """
-    extra, term = ExtraData(), schedule.consistency
-    if term.idle_keys:
-        raise UserError(
-            f"training.consistency: `{term.idle_keys[0]}` needs an `augmentation`, such as"
-            " round_trip or swap. Without one there are no paraphrases."
-        )
-    if schedule.back_translation.enabled:
-        extra += _back_translations(planner, schedule.back_translation)
-    if term.enabled and term.augmentation != "none":
-        extra += ExtraData(
-            flags(paraphrases_per_pair=term.paraphrases, paraphrases_as_pairs=term.supervised)
-        )
-        rate = term.rate if term.augmentation == "word_dropout" else None
-        fresh = ExtraData(flags(augmentation=term.augmentation, word_dropout=rate))
-        extra += _paraphrases(planner, term, splits) if term.stored else fresh
-    return extra
+    folder = layout.round_folder("base", 0) / name
+    return _first_version(planner, folder, "base", planner.experiment.models[name])
 
 
 def reverse_model(planner: Planner) -> Trained:
     """Add the steps that train or import the target-to-source model."""
-    model, schedule = planner.experiment.reverse()
-    if model.imported:
-        return imported(planner, layout.REVERSE, ON_DEMAND, model)
-    seed = planner.experiment.model_seed("reverse", model)
-    phases = [Phase(schedule, schedule.max_updates)]
-    return train(planner, layout.REVERSE, ON_DEMAND, model, seed, phases)
+    return _first_version(planner, layout.REVERSE, ON_DEMAND, planner.experiment.reverse_model)
 
 
-def _back_translations(planner: Planner, settings: BackTranslation) -> ExtraData:
-    search, folder = settings.search.removeprefix("noised_"), layout.REVERSE / "back_translations"
+def _first_version(planner: Planner, folder: Path, stage: str, model: PlannedModel) -> Trained:
+    if model.start == "imported":
+        return imported(planner, folder, stage, model)
+    return train(planner, folder, stage, model, [augmentation(planner, model.schedule, ["train"])])
+
+
+def augmentation(planner: Planner, schedule: Schedule, splits: list[str]) -> TrainingData:
+    """Add the steps that make a training's back-translations and paraphrases, and return that data.
+
+    `splits` are those whose sources the training sees.
+    """
+    extra, term = TrainingData(), schedule.consistency
+    if schedule.back_translation.enabled:
+        extra += _back_translations(planner, schedule.back_translation)
+    if term.enabled and term.augmentation != "none":
+        extra += TrainingData(
+            flags(paraphrases_per_pair=term.paraphrases, paraphrases_as_pairs=term.supervised)
+        )
+        rate = term.rate if term.augmentation == "word_dropout" else None
+        fresh = TrainingData(flags(augmentation=term.augmentation, word_dropout=rate))
+        extra += _paraphrases(planner, term, splits) if term.stored else fresh
+    return extra
+
+
+def _back_translations(planner: Planner, settings: BackTranslation) -> TrainingData:
+    kind, folder = settings.search.removeprefix("noised_"), layout.REVERSE / "back_translations"
+    search = Search(kind, planner.experiment.decoding.beam)
     teacher = model_teacher(planner, [reverse_model(planner)], search)
-    sources = Committee(planner, ON_DEMAND, {search: teacher}).join("mono_target", folder)
-    return ExtraData(
-        flags(back_translation_tag=settings.tag, back_translation_noise=search != settings.search),
-        flags(back_translations=folder / search),
-        [*sources, *planner.split_files("mono_target")],
+    committee = Committee(planner, ON_DEMAND, {kind: teacher})
+    return TrainingData(
+        flags(back_translation_tag=settings.tag, back_translation_noise=kind != settings.search),
+        flags(back_translations=folder / kind),
+        [*committee.join("mono_target", folder), *planner.split_files("mono_target")],
+        checks=[committee.label_check(folder, [kind])],
     )
 
 
-def _paraphrases(planner: Planner, term: Consistency, splits: list[str]) -> ExtraData:
+def _paraphrases(planner: Planner, term: Consistency, splits: list[str]) -> TrainingData:
     decisive = {"augmentation", "paraphrases", "filters"} | _DECISIVE[term.augmentation]
     settings, models = term.model_dump(mode="json", include=decisive), list[Path]()
     identity = json.dumps(_by_content(settings, planner))
@@ -103,23 +97,18 @@ def _paraphrases(planner: Planner, term: Consistency, splits: list[str]) -> Extr
             flags(paraphrases=identity, seed=seed),
             [*planner.split_files(split)[:2], *planner.text_files, *models],
             uses="device",
+            tools=[script.name],
             work=[Work("outside", split, planner.lines(split), copies=2 + 2 * term.paraphrases)],
         )
     files = [file for split in splits for file in layout.indexed_files(folder / split)]
-    return ExtraData([], flags(paraphrase_data=folder), files)
+    return TrainingData([], flags(paraphrase_data=folder), files)
 
 
 def _forward_model(planner: Planner) -> Trained:
     """The first base model that does not itself wait for this round trip."""
-    terms = {
-        name: planner.experiment.schedule(name).consistency for name in planner.experiment.models
-    }
-    waiting = {
-        name
-        for name, term in terms.items()
-        if term.enabled and term.augmentation == "round_trip" and not term.forward
-    }
-    return base_model(planner, next(name for name in terms if name not in waiting))
+    models = planner.experiment.models
+    free = (name for name, x in models.items() if not x.schedule.consistency.needs_base_model)
+    return base_model(planner, next(free))
 
 
 def _by_content(value: object, planner: Planner) -> object:

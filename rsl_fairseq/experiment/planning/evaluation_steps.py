@@ -1,15 +1,17 @@
 """The steps of the stage `evaluate`: translating the test sets, and the results."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from rsl_fairseq.experiment.config.experiment import PlannedMethod, PlannedModel
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.data_steps import copy_output, set_files
 from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
 from rsl_fairseq.experiment.planning.model_steps import Trained, calibrate
 from rsl_fairseq.experiment.planning.planner import Planner
+from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.shell import flags, tool
 from rsl_fairseq.text.text_pipeline import text_files
@@ -27,21 +29,19 @@ class Evaluator:
         """Score the models of one round, given by seed and name. Base models have the seed None."""
         systems = []
         for seed, models in seeds.items():
-            for name, (role, members, system) in self._systems(
-                method, number, seed, models
-            ).items():
+            found = self._systems(method, number, seed, models)
+            for name, (role, members, system) in found.items():
                 entry = {"method": method, "round": number, "model": name, "seed": seed}
                 entry |= {"role": role, "folder": str(system.folder), "updates": system.updates}
-                model = self.experiment.models[members[0]]
-                entry["ctranslate2"] = (
-                    model.arch.startswith("rsl_transformer_") and model.direction == "l2r"
-                )
-                self.systems.append(entry | self._rivals(method, number, members))
+                model = system.models[0]
+                is_transformer = model.architecture.family == "rsl_transformer"
+                entry["ctranslate2"] = is_transformer and model.direction == "l2r"
+                self.systems.append(entry | self._rivals(method, members, model))
                 systems.append(system)
         self._translate(layout.round_folder(method, number), systems)
 
-    def finish(self, labels: Sequence[Path]) -> None:
-        """Add the step `results`. `labels` are the files that score pseudo-labels on dev."""
+    def finish(self, notes: Sequence[str]) -> None:
+        """Add the step `results`, whose verdict ends with `notes`."""
         planner, settings = self.planner, self.experiment.evaluation
         words = flags(uncased_tokenized=settings.uncased_tokenized, **settings.scoring())
         for name in planner.inputs.sets:
@@ -51,19 +51,25 @@ class Evaluator:
                 self.inputs.append(copy_output(planner, system, name, path))
                 words += ["--outside", f"{system}/{name}"]
         words += [word for system in self.systems for word in ("--system", json.dumps(system))]
-        words += [word for path in labels for word in ("--labels", str(path))]
+        labels = judged_labels(planner.steps.values())
+        words += [word for each in labels for word in ("--labels", json.dumps(each))]
+        outputs = [Path(x) for step in planner.steps.values() for x in step.outputs]
+        faults = [x for x in outputs if x.name == layout.FAULT and x not in self.inputs]
+        words += [word for fault in faults for word in flags(helper=fault.parent)]
+        words += [word for note in notes for word in flags(note=note)]
+        self.inputs += [*(each["file"] for each in labels), *faults]
         best = [layout.BEST / layout.MODEL, *text_files(layout.BEST, *self.experiment.pair)]
         # The report also tells what was removed from the text.
-        counts = (x for step in planner.steps.values() for x in step.outputs if ".counts." in x)
+        counts = (x for x in outputs if ".counts." in x.name)
         planner.add(
             "results",
             "evaluate",
             tool("results", *words),
             [layout.RESULTS, layout.REPORT, *best],
             words,
-            [*self.inputs, *labels, *map(layout.evaluation_file, planner.inputs.sets), *counts],
+            [*self.inputs, *map(layout.evaluation_file, planner.inputs.sets), *counts],
             work=[
-                Work("select", split, planner.lines(split), width=4 * len(self.systems))
+                Work("select", split, planner.lines(split), candidates=4 * len(self.systems))
                 for split in (f"sets/{name}" for name in self.experiment.scored_sets)
             ],
         )
@@ -83,35 +89,33 @@ class Evaluator:
                 group[f"{name}.last"] = "checkpoint", [name], Trained(folder, files, model.models)
         for name, members in settings.ensembles.items():
             if set(members) <= set(models):
-                own = layout.model_name(
-                    name, seed, self.experiment.seeds_of(method)[0] if number else 0
-                )
-                folder = layout.round_folder(method, number) / own
+                first_seed = self.experiment.methods[method].seeds[0] if number else 0
+                folder = layout.round_folder(method, number)
+                folder /= layout.model_name(name, seed, first_seed)
                 checkpoints = [models[x].checkpoint for x in members]
-                parts = [self.experiment.models[x] for x in members]
+                parts = [models[x].models[0] for x in members]
                 files = calibrate(planner, folder, "evaluate", checkpoints, parts)
                 group[name] = "ensemble", members, Trained(folder, files, parts)
         return group
 
-    def _rivals(self, method: str, number: int, members: list[str]) -> dict[str, Any]:
+    def _rivals(self, name: str, members: list[str], model: PlannedModel) -> dict[str, Any]:
         """The methods that a system is compared with, and what kind of control it is itself."""
-        experiment = self.experiment
-        schedule, teachers, controls = experiment.schedule(members[0]), "none", []
-        if number:
-            schedule = experiment.tuning_schedule(method, members[0])
-            teachers = experiment.kind(method).teachers
-            first, *others = (experiment.controls(method, each) for each in members)
-            controls = [name for name in first if all(name in each for each in others)]
-        plain = teachers == "none" and not schedule.back_translation.enabled
-        kind = "bitext" if plain else "one_model" if teachers in ("none", "own") else None
-        return {"controls": controls, "control": kind}
+        method, controls = self.experiment.methods.get(name), []
+        ours = _ingredients(method, model)
+        for other in self.experiment.methods.values() if method else ():
+            if not other.has_committee and set(members) <= set(other.models):
+                theirs = _ingredients(other, other.models[members[0]])
+                if theirs < ours or ("committee" in ours and "labels" in theirs):
+                    controls.append(other.name)
+        kind = "bitext" if ours <= {"consistency"} else "one_model"
+        return {"controls": controls, "control": None if "committee" in ours else kind}
 
     def _translate(self, folder: Path, systems: list[Trained]) -> None:
         """One process for all of a round, since starting one costs seconds."""
         files = [file for system in systems for file in system.files]
         self.inputs += [*files, *(system.fault for system in systems)]
         self.inputs += [layout.translation_file(system.folder, "dev") for system in systems]
-        if names := list(self.experiment.data.test):
+        if systems and (names := list(self.experiment.data.test)):
             folders, beam = [system.folder for system in systems], self.experiment.decoding.beam
             words = [*folders, *(word for name in names for word in ("--set", name))]
             outputs = [layout.translation_file(each, name) for each in folders for name in names]
@@ -130,3 +134,20 @@ class Evaluator:
                 ],
             )
             self.inputs += outputs
+
+
+def judged_labels(steps: Iterable[Step]) -> list[dict[str, Any]]:
+    """Return the method, the round and the file of each scoring of pseudo-labels on dev."""
+    judging = (step for step in steps if "judge-labels" in step.revisions)
+    return [{"method": x.method, "round": x.round, "file": x.outputs[0]} for x in judging]
+
+
+def _ingredients(method: PlannedMethod | None, model: PlannedModel) -> set[str]:
+    """What a training has beyond the bitext. Its controls are those with fewer of these."""
+    found = {
+        "labels": method and method.teachers,
+        "committee": method and method.has_committee,
+        "back_translation": model.schedule.back_translation.enabled,
+        "consistency": model.schedule.consistency.enabled,
+    }
+    return {name for name, has in found.items() if has}

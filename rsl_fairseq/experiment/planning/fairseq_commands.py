@@ -8,9 +8,9 @@ import math
 import shlex
 from collections.abc import Sequence
 
+from rsl_fairseq.experiment.config.experiment import Phase, PlannedModel
 from rsl_fairseq.experiment.config.machine import Machine
-from rsl_fairseq.experiment.config.models import Model
-from rsl_fairseq.experiment.config.training import Schedule
+from rsl_fairseq.experiment.config.training import EDITS
 from rsl_fairseq.labels.jobs import HardwareFlags
 from rsl_fairseq.shell import flags
 
@@ -18,12 +18,13 @@ _NEVER = 10**6  # epochs
 
 
 def training_flags(
-    model: Model, joint: bool, schedule: Schedule, seed: int, stop: int, data: Sequence[str] = ()
+    model: PlannedModel, phase: Phase, joint: bool, seed: int, data: Sequence[str] = ()
 ) -> list[str]:
-    """Return the flags that train `model` until update `stop`. `data` may name a criterion."""
-    linear, term = schedule.schedule == "linear", schedule.consistency
+    """Return the flags of one phase of a model's training. `data` may name a criterion."""
+    schedule, term = phase.schedule, phase.schedule.consistency
+    linear = schedule.schedule == "linear"
     ours = flags(
-        arch=model.arch.rpartition("_")[0] if model.checkpoint else model.arch,
+        arch=model.architecture.family if model.checkpoint else model.architecture.name,
         direction=model.direction,
         share_all_embeddings=joint and not model.imported,
         share_decoder_input_output_embed=not joint and not model.imported,
@@ -37,7 +38,7 @@ def training_flags(
         lr_scheduler="polynomial_decay" if linear else "inverse_sqrt",
         warmup_updates=max(schedule.warmup_updates, 0 if linear else 1),
         total_num_update=schedule.max_updates if linear else None,
-        max_update=stop,
+        max_update=phase.updates,
         seed=seed,
         save_interval_updates=schedule.checkpoint_every,
         keep_interval_updates=schedule.average + 1,
@@ -45,6 +46,7 @@ def training_flags(
         validate_interval=_NEVER,
         no_epoch_checkpoints=True,
     )
+    ours += flags(**{name: getattr(schedule, name) or None for name in EDITS})
     if term.enabled and not term.supervised:
         rest = round(1 - term.ce_weight, 12)
         ours += flags(

@@ -58,8 +58,8 @@ class FixedVocabulary:
             makers = [f"outside_teachers.{name}" for name in experiment.outside_teachers]
             makers += [
                 f"Consistency in the {place}"
-                for place, _, schedule in experiment.trainings()
-                if schedule.consistency.stored
+                for place, model in experiment.trainings()
+                if model.schedule.consistency.stored
             ]
             for maker in makers:
                 raise UserError(f"{maker} gives raw text, and {_NO_MODEL}.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rsl_fairseq.experiment.config.models import Model
+from rsl_fairseq.experiment.config.experiment import Search
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.data_steps import set_files
 from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
@@ -14,52 +14,73 @@ from rsl_fairseq.experiment.planning.model_steps import Trained
 from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
 from rsl_fairseq.experiment.planning.step import make_key
 from rsl_fairseq.experiment.planning.work import Work
-from rsl_fairseq.labels.candidates import NBestFile, column_names
+from rsl_fairseq.labels.candidates import NBestFile, column_names, nbest_flags
 from rsl_fairseq.labels.jobs import Job
-from rsl_fairseq.labels.scorers import ModelScorer, nbest_flags
+from rsl_fairseq.labels.scorers import ModelScorer, NamedScorer
 from rsl_fairseq.labels.selectors import SELECTORS
 from rsl_fairseq.labels.teachers.model import ModelTeacher
 from rsl_fairseq.labels.teachers.teacher import Teacher
 from rsl_fairseq.shell import flags, tool
 
+Scorers = Mapping[str, Trained | str]  # by name: a model, or a key of `SCORERS`
+
 
 class Member(NamedTuple):
     teacher: Teacher
     home: Path  # the folder in which its translations are stored
-    models: Sequence[Model] = ()  # none, for an outside teacher
+    models: Sequence[Trained] = ()  # none, for an outside teacher
     beam: int = 1
 
 
-def model_teacher(
-    planner: Planner,
-    models: Sequence[Trained],
-    search: str,
-    beam: int | None = None,
-    ranks: int = 1,
-    length_penalty: float | None = None,
-) -> Member:
-    """Return a model, or an ensemble, as a teacher. By default it searches as the first does."""
-    model, folders = models[0], [each.folder for each in models]
-    decoding, reverse = planner.experiment.decoding, model.folder == layout.REVERSE
-    own = decoding.length_penalty
-    penalty = model.folder / layout.LENGTH_PENALTY if own == "calibrate" else own
-    least = decoding.chooses_min_length and length_penalty is None and search != "sampling"
+def model_teacher(planner: Planner, models: Sequence[Trained], search: Search) -> Member:
+    """Return a model, or an ensemble of one direction, as a teacher."""
+    decoding, first = planner.experiment.decoding, models[0].models[0]
+    home = models[0].folder
+    if len(models) > 1:
+        home = layout.TEACHERS / f"ensemble_{make_key([each.folder for each in models])[:8]}"
+    penalty: Any = search.length_penalty
+    minimum = None
+    if penalty is None:
+        penalty = decoding.length_penalty
+    if penalty == "calibrate":
+        calibrated = _calibration(planner, models, home)
+        penalty = calibrated / layout.LENGTH_PENALTY
+        if decoding.chooses_min_length and search.kind != "sampling":
+            minimum = calibrated / layout.MIN_LENGTH_RATIO
     teacher = ModelTeacher(
         [each.checkpoint for each in models],
         [each.fault for each in models],
-        planner.experiment.pair[::-1] if reverse else planner.experiment.pair,
-        search,
-        beam or decoding.beam,
-        ranks,
-        penalty if length_penalty is None else length_penalty,
-        planner.length_ratio(reverse),
+        first.languages,
+        search.kind,
+        search.beam,
+        search.top_k,
+        penalty,
+        planner.length_ratio(planner.is_reverse(first)),
         decoding.options,
-        model.folder / layout.MIN_LENGTH_RATIO if least else None,
+        minimum,
     )
-    ensemble = layout.TEACHERS / f"ensemble_{make_key(folders)[:8]}"
-    home, width = ensemble if len(models) > 1 else model.folder, beam or decoding.beam
-    parts = [part for each in models for part in each.models]
-    return Member(teacher, home, parts, ranks if search == "sampling" else width)
+    return Member(teacher, home, models, search.top_k if search.kind == "sampling" else search.beam)
+
+
+def _calibration(planner: Planner, models: Sequence[Trained], home: Path) -> Path:
+    """Return the folder with the length settings that these models search with, as one teacher."""
+    experiment = planner.experiment
+    if len(models) == 1 or experiment.ensemble_search == "first":
+        return models[0].folder
+    names = [layout.LENGTH_PENALTY]
+    if experiment.decoding.chooses_min_length:
+        names.append(layout.MIN_LENGTH_RATIO)
+    folders, settings = [each.folder for each in models], flags(metric=experiment.evaluation.metric)
+    files = [word for name in names for word in flags(file=name)]
+    planner.add(
+        home / "best_member",
+        ON_DEMAND,
+        tool("best-member", home, *folders, *files, *settings),
+        [home / name for name in names],
+        settings,
+        [x / name for x in folders for name in (*names, layout.DEV_SCORE, layout.FAULT)],
+    )
+    return home
 
 
 def source_shards(planner: Planner, split: str) -> list[Path]:
@@ -70,7 +91,7 @@ def source_shards(planner: Planner, split: str) -> list[Path]:
     if split == "dev":
         count, size, inputs = 1, None, [*set_files(planner, "dev"), *planner.text_files]
     else:
-        size = planner.experiment.rounds.shard_lines
+        size = planner.experiment.shard_lines
         count = math.ceil(planner.lines(split) / size)
         inputs = [layout.raw_file(split), *map(Path, planner.split_files(split))]
     shards, settings = [layout.shard_file(split, at) for at in range(count)], flags(lines=size)
@@ -131,45 +152,63 @@ class Committee:
                 settings,
                 shards,
                 work=[
-                    Work("store", split, self.planner.lines(split), width=ranks, copies=2 * ranks)
+                    Work(
+                        "store",
+                        split,
+                        self.planner.lines(split),
+                        candidates=ranks,
+                        copies=2 * ranks,
+                    )
                 ],
             )
         return [file for column in self.columns for file in layout.indexed_files(folder / column)]
 
-    def score(self, split: str, model: Trained, without: str = "") -> list[Path]:
-        """Add the steps in which a model scores all but one teacher. Return each shard's file."""
-        scorer = ModelScorer(model.checkpoint, model.fault, model.folder == layout.REVERSE)
+    def label_check(self, folder: Path, teachers: Sequence[str]) -> str:
+        """Return the command that fails unless `join` has put a label of those in `folder`."""
+        models = (model for name in teachers for model in self.teachers[name].models)
+        faults = [word for model in models for word in flags(fault=model.fault)]
+        return tool("require-labels", *(layout.counts_file(folder / x) for x in teachers), *faults)
+
+    def score(self, split: str, by: Trained | str, without: str = "") -> list[Path]:
+        """Add the steps in which a model, or the scorer of that name, scores the candidates.
+
+        Those of the teacher `without` are left out. Returns each shard's file.
+        """
+        scorer: ModelScorer | NamedScorer
+        if isinstance(by, str):
+            scorer, home, models = NamedScorer(by), layout.SCORERS / by, []
+        else:
+            scorer = ModelScorer(by.checkpoint, by.fault, self.planner.is_reverse(by.models[0]))
+            home, models = by.folder, list(by.models)
         outputs = []
         shards = source_shards(self.planner, split)
         for at, (shard, every) in enumerate(zip(shards, self.translate(split), strict=True)):
             files = [file for file in every if file.teacher != without]
             pool = make_key([file.path.parent for file in files])[:8]
-            outputs.append(model.folder / "scores" / pool / f"{_stem(shard)}.npy")
+            outputs.append(home / "scores" / pool / f"{_stem(shard)}.npy")
             job = scorer.job(shard, files, self.filtered, outputs[-1], self.hardware)
-            width = sum(file.ranks for file in files)
-            self._add(
-                job,
-                shard,
-                outputs[-1],
-                Work("score", split, self._lines(split, at), model.models, width),
-            )
+            kind: Any = "score" if models else "store"
+            work = Work(kind, split, self._lines(split, at), models, sum(x.ranks for x in files))
+            self._add(job, shard, outputs[-1], work)
         return outputs
 
     def judge(
-        self, selector: str, scorers: Mapping[str, Trained], folder: Path, stage: str
-    ) -> Path:
-        """Add the step that fits a selector on dev and scores its labels. Return that file."""
+        self, selector: str, scorers: Scorers, folder: Path, method: str, number: int
+    ) -> None:
+        """Add the step that fits a selector on dev, and scores its labels there."""
         ((words, settings, inputs),) = self._pools("dev", selector, scorers)
         scoring = flags(**self.planner.experiment.evaluation.scoring())
         outputs = folder / "@labels.json", folder / "@weights.json"
         script = tool("judge-labels", *outputs, *words, *scoring)
         inputs += [layout.evaluation_file("dev"), layout.DATA / "text.json"]
-        work = [Work("select", "dev", self.planner.lines("dev"), width=6 * len(self.columns))]
+        work = [Work("select", "dev", self.planner.lines("dev"), candidates=6 * len(self.columns))]
         settings += scoring
-        self.planner.add(folder / "@labels", stage, script, outputs, settings, inputs, work=work)
-        return outputs[0]
+        stage, place = "labels" if number == 1 else self.stage, (method, number, "")
+        self.planner.add(
+            folder / "@labels", stage, script, outputs, settings, inputs, work=work, place=place
+        )
 
-    def select(self, selector: str, scorers: Mapping[str, Trained], folder: Path) -> Path:
+    def select(self, selector: str, scorers: Scorers, folder: Path) -> Path:
         """Add the steps that write the logit of each column for each source. Return that file."""
         weights = folder / "@weights.json" if SELECTORS[selector].is_fitted else None
         parts = []
@@ -180,7 +219,7 @@ class Committee:
             script = tool("select", part, *words, weights=weights)
             inputs += filter(None, [weights])
             lines, width = self._lines(layout.UNLABELLED, at), len(self.columns)
-            work = [Work("store", layout.UNLABELLED, lines, width=8 * width)]
+            work = [Work("store", layout.UNLABELLED, lines, candidates=8 * width)]
             self.planner.add(
                 part.with_suffix(""), self.stage, script, [part], settings, inputs, work=work
             )
@@ -190,7 +229,7 @@ class Committee:
         return output
 
     def _pools(
-        self, split: str, selector: str, scorers: Mapping[str, Trained]
+        self, split: str, selector: str, scorers: Scorers
     ) -> list[tuple[list[str], list[str], list[Path]]]:
         """For each shard: the options of a tool that reads its pools, the settings, the inputs."""
         scores = {name: self.score(split, model) for name, model in scorers.items()}
@@ -206,17 +245,18 @@ class Committee:
         return found
 
     def _lines(self, split: str, shard: int) -> int:
-        lines, size = self.planner.lines(split), self.planner.experiment.rounds.shard_lines
+        lines, size = self.planner.lines(split), self.planner.experiment.shard_lines
         return lines if split == "dev" else min(size, lines - shard * size)
 
     def _translate(self, name: str, split: str, at: int, shard: Path) -> NBestFile:
-        teacher, home, models, beam = self.teachers[name]
+        teacher, home, members, beam = self.teachers[name]
         search = teacher.job(shard, Path("any"), self.hardware)
         output = home / "e_step" / make_key(search.settings)[:8] / shard.name
+        models = [model for member in members for model in member.models]
         kind: Any = "search" if models else "outside" if search.device else "encode"
         work = Work(kind, split, self._lines(split, at), models, beam, teacher.ranks)
         self._add(teacher.job(shard, output, self.hardware), shard, output, work)
-        return NBestFile(name, teacher.ranks, output)
+        return NBestFile(name, teacher.ranks, output, outside=not models)
 
     def _add(self, job: Job, shard: Path, output: Path, work: Work) -> None:
         files = flags(content=self.planner.digest(*job.outside) if job.outside else None)
@@ -229,6 +269,7 @@ class Committee:
             [shard, *job.inputs, *self.planner.text_files],
             uses="device" if job.device else "core",
             work=[work],
+            tools=job.tools,
         )
 
 

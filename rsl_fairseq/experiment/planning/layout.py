@@ -11,7 +11,9 @@ REVERSE = Path("reverse")
 TEACHERS = Path("teachers")  # ensembles, and models that are tuned before they first teach
 OUTSIDE = Path("outside")  # the output of `evaluation.systems`
 OUTSIDE_TEACHERS = Path("outside_teachers")
-LENGTH_RATIOS = DATA / "length_ratio.txt", DATA / "length_ratio.reverse.txt"
+LENGTH_RATIO, REVERSE_LENGTH_RATIO = DATA / "length_ratio.txt", DATA / "length_ratio.reverse.txt"
+LENGTH_RATIOS = LENGTH_RATIO, REVERSE_LENGTH_RATIO
+SCORERS = DATA / "scorers"  # the scores of scorers that are no model
 CORPUS_WEIGHTS = DATA / "corpus_weights.txt"
 CONFIG = Path("config.yaml")
 ENVIRONMENT = Path("environment.json")
@@ -19,7 +21,8 @@ RESULTS = Path("results.json")
 REPORT = Path("report.html")
 STATE = Path(".rsl")
 PLAN = STATE / "plan.json"
-OWN_DEFAULTS = STATE / "release_1_defaults"  # marks a run that is to end as it began
+DEFAULTS = STATE / "defaults.json"  # those that the run began with
+RETRAINING = STATE / "retraining.json"  # the steps that `--retrain` has allowed
 UNLABELLED = "unlabelled"
 
 # Inside a model's folder.

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rsl_fairseq.experiment.config.models import Model
-from rsl_fairseq.experiment.config.training import Schedule
+from rsl_fairseq.experiment.config.experiment import Phase, PlannedModel
 from rsl_fairseq.experiment.planning import fairseq_commands as commands
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.data_steps import set_files
@@ -26,7 +25,7 @@ class Trained:
 
     folder: Path
     files: Sequence[Path]  # all that translating with it reads
-    models: Sequence[Model]
+    models: Sequence[PlannedModel]
     architecture: Path | None = None  # the flags that rebuild a model that was trained elsewhere
     updates: int = 0  # in this run, with those of the models that it was tuned from
 
@@ -35,90 +34,92 @@ class Trained:
         return self.folder / layout.MODEL
 
     @property
+    def direction(self) -> str:
+        return self.models[0].direction
+
+    @property
     def fault(self) -> Path:
         return self.folder / layout.FAULT
 
 
 @dataclass(frozen=True)
-class ExtraData:
-    """What a training learns from besides the bitext, such as pseudo-labels."""
+class TrainingData:
+    """What a phase learns from besides the bitext, such as pseudo-labels. Parts can be added."""
 
     flags: list[str] = field(default_factory=list)
-    paths: list[str] = field(
-        default_factory=list
-    )  # Flags that say where data is, and so in no key.
+    path_flags: list[str] = field(default_factory=list)  # They are in no key, but `inputs` are.
     inputs: Sequence[object] = ()  # the files that those paths lead to
-    late: str = ""  # shell text for flags that are known only when the training starts
+    shell_flags: str = ""  # shell text for flags that are known only when the training starts
+    checks: Sequence[str] = ()  # commands that fail if there is nothing to learn from
     agents: int = 0  # other models that each batch passes through
 
-    def __add__(self, other: "ExtraData") -> "ExtraData":
-        inputs, late = [*self.inputs, *other.inputs], self.late + other.late
-        agents = self.agents + other.agents
-        return ExtraData(self.flags + other.flags, self.paths + other.paths, inputs, late, agents)
-
-
-@dataclass(frozen=True)
-class Phase:
-    """One run of fairseq-train."""
-
-    schedule: Schedule
-    stop: int
-    extra: ExtraData = field(default_factory=ExtraData)
+    def __add__(self, other: "TrainingData") -> "TrainingData":
+        return TrainingData(
+            self.flags + other.flags,
+            self.path_flags + other.path_flags,
+            [*self.inputs, *other.inputs],
+            self.shell_flags + other.shell_flags,
+            [*self.checks, *other.checks],
+            self.agents + other.agents,
+        )
 
 
 def train(
     planner: Planner,
     folder: Path,
     stage: str,
-    model: Model,
-    seed: int,
-    phases: Sequence[Phase],
-    start: Trained | None = None,
-    architecture: Path | None = None,
+    model: PlannedModel,
+    data: Sequence[TrainingData],
+    before: Trained | None = None,
+    place: tuple[str, int, str] = ("", 0, ""),
 ) -> Trained:
-    """Add the steps that train a model through `phases`, from `start` or from new weights."""
+    """Add the steps that train a model, with `data` for each of its phases.
+
+    `before` is the model's newest version in the run, if it has one.
+    """
     experiment, machine = planner.experiment, planner.machine
-    pair = experiment.pair[::-1] if folder == layout.REVERSE else experiment.pair
+    start = before if model.start == "previous" else None
     weights = start.checkpoint if start else None
+    architecture = before.architecture if before else None
     dictionaries = [file for file in planner.text_files if file.name.startswith("dict.")]
     inputs = [*planner.split_files("train"), *dictionaries, *filter(None, [weights, architecture])]
-    settings, script, folders = flags(languages="-".join(pair)), [], {}
-    weighing = ExtraData()
+    settings, folders, work = flags(languages="-".join(model.languages)), {}, []
+    script = [check for each in data for check in each.checks]
+    weighing = TrainingData()
     if experiment.data.is_weighted:
-        late, _, files = late_flags(corpus_weights=layout.CORPUS_WEIGHTS)
-        weighing = ExtraData(inputs=files, late=late)
-    for index, phase in enumerate(phases):
-        schedule, extra = phase.schedule, phase.extra + weighing
-        tokens = schedule.tokens_per_update
+        shell_flags, _, files = late_flags(corpus_weights=layout.CORPUS_WEIGHTS)
+        weighing = TrainingData(inputs=files, shell_flags=shell_flags)
+    for index, (phase, extra) in enumerate(zip(model.phases, data, strict=True)):
+        extra, tokens = extra + weighing, phase.schedule.tokens_per_update
         words = commands.training_flags(
-            model, experiment.text.joint, schedule, seed + index, phase.stop, extra.flags
+            model, phase, experiment.text.joint, model.seed + index, extra.flags
         )
         settings += [*words, *flags(tokens_per_update=tokens)]
         inputs += extra.inputs
         # A new key gives a new folder, and so never resumes a stale checkpoint.
         checkpoints = folder / "checkpoints" / (f"{KEY}.{index + 1}" if index else KEY)
-        program = command(
-            *fairseq_command("fairseq-train", layout.DATA, pair), *extra.paths, *words
-        )
+        first_words = fairseq_command("fairseq-train", layout.DATA, model.languages)
+        program = command(*first_words, *extra.path_flags, *words)
         rest = commands.training_hardware(machine, tokens) + flags(
             save_dir=checkpoints,
             finetune_from_model=weights,
             log_file=checkpoints / layout.TRAINING_LOG,
-            log_interval=min(max(phase.stop // 50, 1), 100),
+            log_interval=min(max(phase.updates // 50, 1), 100),
             tensorboard_logdir=layout.LOGS / "tensorboard" / folder / checkpoints.name,
         )
         if architecture:  # The checkpoint's sizes win over the config's, but not its dropout.
             program += f" $({command('cat', architecture)})"
-            rest += flags(dropout=schedule.dropout)
+            rest += flags(dropout=phase.schedule.dropout)
         # fairseq-train would add an update to a training that is finished.
         script += [
             f"updates=$({tool('resume', checkpoints)})",
-            f'[ "$updates" -ge {phase.stop} ] || {program}{extra.late} {command(*rest)}',
+            f'[ "$updates" -ge {phase.updates} ] || {program}{extra.shell_flags} {command(*rest)}',
         ]
-        weights, folders[str(checkpoints)] = checkpoints / "checkpoint_last.pt", phase.stop
+        weights, folders[str(checkpoints)] = checkpoints / "checkpoint_last.pt", phase.updates
+        work.append(_training_work(model, phase, extra.agents))
     outputs = [folder / layout.MODEL]
-    script.append(tool("average", outputs[0], *folders, last=schedule.average))
-    if experiment.evaluation.last_checkpoint and folder != layout.REVERSE:
+    script.append(tool("average", outputs[0], *folders, last=phase.schedule.average))
+    if experiment.evaluation.last_checkpoint and not planner.is_reverse(model):
         outputs.append(Path(f"{folder}.last", layout.MODEL))
         script.append(tool("last-checkpoint", outputs[1], checkpoints))
     planner.add(
@@ -131,22 +132,27 @@ def train(
         also_reads=planner.split_files("valid"),  # The validation loss is only logged.
         uses=commands.training_ranks(machine, tokens),
         phases=folders,
-        work=[_training_work(model, phase, phase is phases[-1]) for phase in phases],
+        work=work,
+        place=place,
+        tools=["fairseq-train", "average"],
     )
     files = calibrate(planner, folder, stage, outputs[:1], [model])
     updates = sum(folders.values()) + (start.updates if start else 0)
     return Trained(folder, files, [model], architecture, updates)
 
 
-def _training_work(model: Model, phase: Phase, is_last: bool) -> Work:
-    """A phase keeps a checkpoint with Adam's two moments. The last also has the average, twice."""
-    schedule, term = phase.schedule, phase.schedule.consistency
-    passes = 1 + term.paraphrases * (term.enabled and not term.supervised) + phase.extra.agents / 3
-    tokens = schedule.tokens_per_update
-    return Work("train", "train", phase.stop * tokens * passes, [model], tokens, 3 + 2 * is_last)
+def _training_work(model: PlannedModel, phase: Phase, agents: int) -> Work:
+    term, tokens = phase.schedule.consistency, phase.schedule.tokens_per_update
+    passes = 1 + agents / 3  # An agent has no backward pass.
+    if term.enabled and not term.supervised:
+        passes += term.paraphrases
+    # A phase keeps a checkpoint with Adam's two moments. The last also has the average, twice.
+    copies = 5 if phase is model.phases[-1] else 3
+    amount = phase.updates * tokens * passes
+    return Work("train", "train", amount, [model], copies=copies, batch_tokens=tokens)
 
 
-def imported(planner: Planner, folder: Path, stage: str, model: Model) -> Trained:
+def imported(planner: Planner, folder: Path, stage: str, model: PlannedModel) -> Trained:
     """Add the steps that take a model's `from` or `checkpoint` in place of a training."""
     outputs = folder / layout.MODEL, folder / layout.ARCHITECTURE
     planner.add(
@@ -163,13 +169,17 @@ def imported(planner: Planner, folder: Path, stage: str, model: Model) -> Traine
 
 
 def calibrate(
-    planner: Planner, folder: Path, stage: str, checkpoints: Sequence[Path], models: Sequence[Model]
+    planner: Planner,
+    folder: Path,
+    stage: str,
+    checkpoints: Sequence[Path],
+    models: Sequence[PlannedModel],
 ) -> list[Path]:
     """Add the step that makes `folder` a model folder for `checkpoints`, and scores it on dev.
 
     Returns the files that translating with it reads.
     """
-    decoding, reverse = planner.experiment.decoding, folder == layout.REVERSE
+    decoding, reverse = planner.experiment.decoding, planner.is_reverse(models[0])
     options, settings, ratio = late_flags(
         beam=decoding.beam,
         length_penalty=None if decoding.length_penalty == "calibrate" else decoding.length_penalty,
@@ -182,8 +192,9 @@ def calibrate(
     )
     members = [os.path.relpath(checkpoint, folder) for checkpoint in checkpoints]
     own = [folder / DECODING, *text_files(folder, *planner.experiment.pair)]
-    names = [layout.LENGTH_PENALTY, layout.DEV_SCORE, layout.FAULT]
-    scores = (folder / x for x in names + [layout.MIN_LENGTH_RATIO] * decoding.chooses_min_length)
+    scores = [folder / name for name in (layout.LENGTH_PENALTY, layout.DEV_SCORE, layout.FAULT)]
+    if decoding.chooses_min_length:
+        scores.append(folder / layout.MIN_LENGTH_RATIO)
     hardware = commands.decoding_hardware(planner.machine).tool
     planner.add(
         folder / "calibrate",
@@ -193,9 +204,10 @@ def calibrate(
         members + settings,
         [*checkpoints, *planner.text_files, *set_files(planner, "dev"), *ratio],
         uses="device",
+        tools=["calibrate"],
         work=[
             Work("search", "dev", planner.lines("dev"), models, decoding.beam),
-            Work("select", "dev", planner.lines("dev"), width=2 * decoding.beam),
+            Work("select", "dev", planner.lines("dev"), candidates=2 * decoding.beam),
         ],
     )
     return [*checkpoints, *own]

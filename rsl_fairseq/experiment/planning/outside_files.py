@@ -15,7 +15,7 @@ def outside_files(experiment: Experiment, inputs: Inputs) -> list[Path]:
     """Return every file whose content, or something made from it, goes into the run folder."""
     contents = *inputs.training.values(), *inputs.sets.values()
     files = [path for each in contents for corpus in each.corpora for path in corpus.all_files()]
-    models = filter(None, [*experiment.models.values(), experiment.reverse_model])
+    models = [*experiment.models.values(), experiment.reverse_model]
     files += filter(None, (model.imported for model in models))
     files += experiment.text.existing.files() if experiment.text.existing else []
     files += experiment.paraphrase_files()
@@ -35,7 +35,7 @@ def check_outside_teachers(experiment: Experiment, inputs: Inputs) -> None:
 def check_model_folders(experiment: Experiment, run: Path) -> None:
     """Raise `UserError` if a `from` folder is the run's own."""
     written = [run / name for name in ("base", "best", "reverse", "teachers", *experiment.methods)]
-    for model in filter(None, [*experiment.models.values(), experiment.reverse_model]):
+    for model in [*experiment.models.values(), experiment.reverse_model]:
         if model.folder and any(map(model.folder.is_relative_to, written)):
             raise UserError(
                 f"`from: {model.folder}` is in the run folder, where this run may replace it."

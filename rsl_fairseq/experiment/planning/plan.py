@@ -1,16 +1,17 @@
 """All the steps of an experiment, in an order in which they can run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.config.experiment import Experiment, PlannedMethod
 from rsl_fairseq.experiment.planning.augment_steps import base_model
 from rsl_fairseq.experiment.planning.data_steps import prepare
 from rsl_fairseq.experiment.planning.evaluation_steps import Evaluator
 from rsl_fairseq.experiment.planning.model_steps import Trained
 from rsl_fairseq.experiment.planning.planner import Planner
-from rsl_fairseq.experiment.planning.round_steps import Round, with_back_translation
+from rsl_fairseq.experiment.planning.round_steps import Round, tuned_teacher
 from rsl_fairseq.experiment.planning.step import Step
 
 BySeed = dict[int | None, dict[str, Trained]]
@@ -19,59 +20,87 @@ BySeed = dict[int | None, dict[str, Trained]]
 class Choices(NamedTuple):
     """What dev scores decide while a run is under way."""
 
-    rounds: int  # `rounds.count`, or fewer by `rounds.min_gain`
-    ranking: Sequence[str]  # the base models from the best on, for `rounds.students: best`
+    rounds: Mapping[str, int]  # of each method: `rounds.count`, or fewer by `rounds.min_gain`
+    ranking: Sequence[str]  # the base models from the best on
+    unfit: Set[Path] = frozenset()  # the folders of the models that have diverged or collapsed
+
+    @classmethod
+    def open(cls, experiment: Experiment) -> "Choices":
+        """Return the choices that a plan has before any score is known."""
+        return cls(dict.fromkeys(experiment.methods, experiment.rounds), list(experiment.models))
 
 
 def make_plan(planner: Planner, choices: Choices) -> list[Step]:
     """Return the steps of the planner's experiment. The last is `results`."""
-    experiment = planner.experiment
+    experiment, best = planner.experiment, choices.ranking[0]
     prepare(planner)
     base = {name: base_model(planner, name) for name in experiment.models}
     newest = {
-        method: dict.fromkeys(experiment.seeds_of(method), _start(planner, method, base, choices))
-        for method in (experiment.methods if choices.rounds else ())
+        name: dict.fromkeys(method.seeds, _start(planner, method, base, best))
+        for name, method in experiment.methods.items()
     }
     groups: list[tuple[str, int, BySeed]] = [("base", 0, {None: base})]
-    label_scores: list[Path] = []
-    for number in range(1, choices.rounds + 1):
-        for method, models in newest.items():
-            steps, tuned = (
-                Round(planner, method, number, next(iter(models.values())), choices.ranking),
-                BySeed(),
-            )
-            for seed in models:
-                names = _students(planner, method, number, seed, choices.ranking[0])
-                tuned[seed] = {name: steps.tune(name, seed, models[seed][name]) for name in names}
+    notes: dict[str, None] = {}
+    for number in range(1, experiment.rounds + 1):
+        for name, method in experiment.methods.items():
+            if number > choices.rounds[name]:
+                continue
+            models, tuned = newest[name], BySeed()
+            steps = Round(planner, method, number, models[method.seeds[0]], choices.ranking)
+            for seed in method.seeds:
+                teach_later = number < experiment.rounds and seed == method.seeds[0]
+                names = _students(method, best, teach_later)
+                for student in list(names):
+                    if steps.lacks_teachers(student, choices.unfit):
+                        names.remove(student)
+                        notes[_no_result(name, number, student)] = None
+                tuned[seed] = {x: steps.tune(x, seed, models[seed].get(x)) for x in names}
                 models[seed] = models[seed] | tuned[seed]
-            groups.append((method, number, tuned))
-            label_scores += steps.label_scores
+            groups.append((name, number, tuned))
     evaluator = Evaluator(planner)
     for group in groups:
         evaluator.add(*group)
-    evaluator.finish(label_scores)
+    evaluator.finish(list(notes))
     return list(planner.steps.values())
 
 
+def _no_result(method: str, number: int, student: str) -> str:
+    return (
+        f"{student} has no result in round {number} of {method}, since each of its teachers has"
+        " collapsed or diverged."
+    )
+
+
 def _start(
-    planner: Planner, method: str, base: dict[str, Trained], choices: Choices
+    planner: Planner, method: PlannedMethod, base: dict[str, Trained], best: str
 ) -> dict[str, Trained]:
     """The models as a method's first round finds them."""
-    experiment = planner.experiment
-    if not experiment.teacher_updates(method):
-        return base
-    students = _students(planner, method, 1, experiment.seeds_of(method)[0], choices.ranking[0])
-    used = {x for name in students for x in (name, *experiment.teachers(method, name))}
-    return base | {x: with_back_translation(planner, method, x, base[x]) for x in base if x in used}
+    students = _students(method, best, teach_later=False)
+    teachers = method.teachers
+    if teachers == "own":
+        teachers = [name if name in base else best for name in students]
+    else:
+        teachers = [
+            name
+            for name, model in method.tuned_teachers.items()
+            if name in teachers and any(method.teaches(model, student) for student in students)
+        ]
+    return base | {
+        name: tuned_teacher(planner, name, model, base[name])
+        for name, model in method.tuned_teachers.items()
+        if name in students or name in teachers
+    }
 
 
-def _students(planner: Planner, method: str, number: int, seed: int, best: str) -> list[str]:
-    experiment = planner.experiment
-    if experiment.methods[method].models or experiment.rounds.students == "all":
-        return experiment.students(method)
-    teach_later = number < experiment.rounds.count and seed == experiment.seeds_of(method)[0]
-    wanted = {best, *(experiment.teachers(method, best) if teach_later else ())}
-    return [name for name in experiment.models if name in wanted]
+def _students(method: PlannedMethod, best: str, teach_later: bool) -> list[str]:
+    wanted = {best} if method.students == "best" else set(method.students)
+    if teach_later and method.tunes_teachers:
+        (student,) = wanted
+        models = method.models.items()
+        wanted |= {
+            x for x, model in models if x in method.teachers and method.teaches(model, student)
+        }
+    return [name for name in method.models if name in wanted]
 
 
 def with_ancestors(plan: Sequence[Step], names: Iterable[str]) -> set[str]:
@@ -86,7 +115,8 @@ def with_ancestors(plan: Sequence[Step], names: Iterable[str]) -> set[str]:
 def stages(rounds: int) -> list[str]:
     """Return the stages of a run, in order."""
     halves = [f"{half}_step_{number}" for number in range(1, rounds + 1) for half in "em"]
-    return ["start", "prepare", "base", *["labels"] * bool(rounds), *halves, "evaluate"]
+    teaching = ["labels", *halves] if rounds else []
+    return ["start", "prepare", "base", *teaching, "evaluate"]
 
 
 def named_stage(name: str, rounds: int, pending: Sequence[Step]) -> str:

@@ -5,17 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.experiment import Experiment, PlannedModel
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.inputs import Inputs, digest_of
-from rsl_fairseq.experiment.planning.revisions import revisions_in
+from rsl_fairseq.experiment.planning.revisions import REVISIONS
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.experiment.planning.work import Work
-from rsl_fairseq.shell import by_flag
+from rsl_fairseq.shell import ToolCommand, by_flag
 from rsl_fairseq.text.text_pipeline import text_files
 
 ON_DEMAND = "on_demand"  # The stage of a step that runs when one of any other stage needs it.
+_LONG = "train", layout.UNLABELLED, "mono_target"  # Dev and test sets are small.
 
 
 @dataclass
@@ -39,14 +40,20 @@ class Planner:
         uses: Literal["core", "cores", "device"] | int = "core",
         phases: dict[str, int] | None = None,
         work: Sequence[Work] = (),
+        place: tuple[str, int, str] = ("", 0, ""),
+        tools: Sequence[str] = (),
     ) -> None:
         """Add a step, unless one of that name is there: methods share steps in this way.
 
         `inputs` are the earlier steps' outputs that decide its result, and `also_reads` those that
-        do not. `uses` may be a number of devices.
+        do not. `uses` may be a number of devices. `place` is its method, round and model. `tools`
+        are those that write its outputs, and are needed if `script` is more than one `tool(...)`.
         """
         if (name := str(name)) in self.steps:
             return
+        if not tools:
+            assert isinstance(script, ToolCommand), name
+            tools = [script.name]
         devices = uses if isinstance(uses, int) else int(uses == "device")
         threads = max(devices, self.machine.threads_per_job) if devices else 1
         read = list(dict.fromkeys(map(str, inputs)))
@@ -58,11 +65,15 @@ class Planner:
             by_flag(settings),
             read,
             list(dict.fromkeys(self._makers[str(path)] for path in (*read, *also_reads))),
-            revisions_in(script),
+            {tool: REVISIONS[tool] for tool in sorted(tools)},
             gpus=devices if self.machine.gpus else 0,
             threads=self.machine.cores if uses == "cores" else threads,
             phases=phases or {},
             keep=uses == "device",
+            long=bool(phases) or (uses == "device" and any(x.split in _LONG for x in work)),
+            method=place[0],
+            round=place[1],
+            model=place[2],
             work=work,
         )
         self._makers |= dict.fromkeys(self.steps[name].outputs, name)
@@ -83,6 +94,11 @@ class Planner:
         """Return the lines of a part of `data`, of `unlabelled` or of a set, before cleaning."""
         return sum(each.rows for each in self.inputs.contents(split))
 
-    def length_ratio(self, reverse: bool = False) -> float | Path:
+    def is_reverse(self, model: PlannedModel) -> bool:
+        """Return whether a model translates from the run's target language into its source."""
+        return model.languages != self.experiment.pair
+
+    def length_ratio(self, reverse: bool) -> float | Path:
         """Return `decoding.max_length_ratio`, or the file that will hold the bitext's own."""
-        return self.experiment.decoding.max_length_ratio or layout.LENGTH_RATIOS[reverse]
+        file = layout.REVERSE_LENGTH_RATIO if reverse else layout.LENGTH_RATIO
+        return self.experiment.decoding.max_length_ratio or file

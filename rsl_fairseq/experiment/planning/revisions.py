@@ -4,8 +4,6 @@ Raise one when a fix changes what the tool writes. Its steps then run again, and
 them do if what they read has changed. Raising `fairseq-train` or `average` retrains users' models.
 """
 
-import re
-
 REVISIONS = {
     "fairseq-train": 1,
     "fairseq-generate": 1,
@@ -20,6 +18,7 @@ REVISIONS = {
     "average": 1,
     "import": 1,
     "calibrate": 1,
+    "best-member": 1,
     "translate-sets": 1,
     "paraphrase": 1,
     "collect": 1,
@@ -30,11 +29,5 @@ REVISIONS = {
     "judge-labels": 1,
     "select": 1,
     "join-logits": 1,
-    "results": 1,
+    "results": 2,
 }
-
-
-def revisions_in(script: str) -> dict[str, int]:
-    """Return the revision of each tool that a step's script calls."""
-    called = {x or y for x, y in re.findall(r"rsl tool ([a-z-]+)|(fairseq-[a-z]+) ", script)}
-    return {name: REVISIONS[name] for name in sorted(called & set(REVISIONS))}

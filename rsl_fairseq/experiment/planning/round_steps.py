@@ -1,68 +1,49 @@
 """The steps of one round of one method: its E-step, and the M-step of each student."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from rsl_fairseq.experiment.config.training import (
-    Schedule,
-    Training,
-    closing_schedule,
-    tuning_schedule,
-)
+from rsl_fairseq.experiment.config.experiment import PlannedMethod, PlannedModel
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.augment_steps import augmentation, reverse_model
-from rsl_fairseq.experiment.planning.label_steps import Committee, Member, model_teacher
-from rsl_fairseq.experiment.planning.model_steps import ExtraData, Phase, Trained, train
+from rsl_fairseq.experiment.planning.label_steps import Committee, Member, Scorers, model_teacher
+from rsl_fairseq.experiment.planning.model_steps import Trained, TrainingData, train
 from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
 from rsl_fairseq.experiment.planning.step import make_key
 from rsl_fairseq.labels.selectors import SELECTORS
 from rsl_fairseq.shell import flags, tool
 
-_SEED_STRIDE = 1_000_003  # Above any model's own seed, so that no two trainings share one.
-_TEACHERS_CLOSING = 0.2  # of their updates
+# What is added to a model's own seed, so that no two of its trainings share one.
+_TEACHER_OFFSET, _ROUND_OFFSET, _SEED_OFFSET = 500, 1000, 1_000_003
 
 
-def with_back_translation(planner: Planner, method: str, name: str, base: Trained) -> Trained:
+def tuned_teacher(planner: Planner, name: str, model: PlannedModel, base: Trained) -> Trained:
     """Add the steps that give a base model a method's `teacher_updates`. Methods share those."""
-    experiment, tuning = planner.experiment, planner.experiment.tuning(method)
-    given = tuning.training.model_dump(
-        exclude_unset=True, exclude={"warmup_updates", "checkpoint_every"}
-    )
-    settings = Training.model_validate(given | {"max_updates": tuning.teacher_updates})
-    schedule, model = tuning_schedule(experiment.schedule(name), settings), experiment.models[name]
-    phases = _phases(planner, schedule, tuning.real_per_pseudo, _TEACHERS_CLOSING, ExtraData())
-    key = make_key(schedule.model_dump(), tuning.real_per_pseudo)[:8]
-    seed = (experiment.model_seed(name, model) + 500) % 2**31  # Rounds add multiples of 1,000.
-    folder = layout.TEACHERS / f"{name}_{key}"
-    return train(planner, folder, ON_DEMAND, model, seed, phases, base, base.architecture)
+    key = make_key(model.schedule.identity(), model.phases[0].real_per_pseudo)[:8]
+    model = replace(model, seed=(model.seed + _TEACHER_OFFSET) % 2**31)
+    data = _mixtures(planner, model, TrainingData())
+    return train(planner, layout.TEACHERS / f"{name}_{key}", ON_DEMAND, model, data, base)
 
 
-def _phases(
-    planner: Planner,
-    schedule: Schedule,
-    real_per_pseudo: float | None,
-    closing_share: float,
-    pseudo_pairs: ExtraData,
-) -> list[Phase]:
-    """A tuning on all its data, and then its closing share on the bitext alone."""
-    extra, splits = pseudo_pairs, ["train", *[layout.UNLABELLED] * bool(pseudo_pairs.inputs)]
-    if extra.inputs or schedule.back_translation.enabled:
-        extra += ExtraData(flags(real_per_pseudo=real_per_pseudo))
-    extra += augmentation(planner, schedule, splits)
-    closing = int(schedule.max_updates * closing_share)
-    phases = [Phase(schedule, schedule.max_updates - closing, extra)]
-    if closing:
-        last = closing_schedule(schedule, closing)
-        phases.append(Phase(last, closing, augmentation(planner, last, ["train"])))
-    return phases
+def _mixtures(planner: Planner, model: PlannedModel, labels: TrainingData) -> list[TrainingData]:
+    """The data of each of a model's phases."""
+    found = []
+    for phase in model.phases:
+        data, splits = TrainingData(), ["train"]
+        if phase.pseudo_labels:
+            data, splits = labels, ["train", layout.UNLABELLED]
+        if phase.pseudo_labels or phase.schedule.back_translation.enabled:
+            data += TrainingData(flags(real_per_pseudo=phase.real_per_pseudo))
+        found.append(data + augmentation(planner, phase.schedule, splits))
+    return found
 
 
-def _sound_models(helper: str, models: Sequence[Trained], prefix: str = "") -> ExtraData:
+def _usable_models(helper: str, models: Sequence[Trained], prefix: str = "") -> TrainingData:
     """A flag that the tool `helper` completes, once it is known which models are fit to teach."""
-    sound = tool(helper, *(model.folder for model in models))
+    usable = tool(helper, *(model.folder for model in models))
     inputs = [file for model in models for file in (model.checkpoint, model.fault)]
-    return ExtraData(inputs=inputs, late=f' {prefix}"$({sound})"')
+    return TrainingData(inputs=inputs, shell_flags=f' {prefix}"$({usable})"')
 
 
 @dataclass
@@ -70,132 +51,143 @@ class Round:
     """`models` has the newest version of each model before this round, from the first seed."""
 
     planner: Planner
-    method: str
+    method: PlannedMethod
     number: int
     models: dict[str, Trained]
-    ranking: Sequence[str]  # the base models from the best on, if `rounds.students` is `best`
-    label_scores: dict[Path, None] = field(default_factory=dict)  # what `judge-labels` writes
+    ranking: Sequence[str]  # the base models from the best on
     _committees: dict[tuple[str, ...], Committee] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self.experiment = experiment = self.planner.experiment
-        self.tuning, self.kind = experiment.tuning(self.method), experiment.kind(self.method)
-        self.folder = layout.round_folder(self.method, self.number)
+    @property
+    def folder(self) -> Path:
+        return layout.round_folder(self.method.name, self.number)
 
-    def tune(self, name: str, seed: int, start: Trained) -> Trained:
-        """Add the steps that label text for one student, and tune it from `start`."""
-        experiment, tuning, model = self.experiment, self.tuning, self.experiment.models[name]
-        schedule, extra = experiment.tuning_schedule(self.method, name), self._pseudo_pairs(name)
-        closing_share = 0 if tuning.from_scratch else tuning.closing_share
-        phases = _phases(self.planner, schedule, tuning.real_per_pseudo, closing_share, extra)
+    def tune(self, name: str, seed: int, before: Trained | None) -> Trained:
+        """Add the steps that label text for one student, and train it."""
+        method, model = self.method, self.method.models[name]
+        labels = self._pseudo_pairs(name) if method.teachers else TrainingData()
         # Methods share seeds, so that they differ by their data alone.
-        offset = (0 if tuning.from_scratch else 1000 * self.number) + (seed - 1) * _SEED_STRIDE
-        return train(
-            self.planner,
-            self.folder / layout.model_name(name, seed, experiment.seeds_of(self.method)[0]),
-            f"m_step_{self.number}",
-            model,
-            (experiment.model_seed(name, model) + offset) % 2**31,
-            phases,
-            None if tuning.from_scratch else start,
-            start.architecture,
+        offset = (seed - 1) * _SEED_OFFSET
+        if model.start == "previous":
+            offset += self.number * _ROUND_OFFSET
+        model = replace(model, seed=(model.seed + offset) % 2**31)
+        own = layout.model_name(name, seed, method.seeds[0])
+        stage, place = f"m_step_{self.number}", (method.name, self.number, own)
+        data = _mixtures(self.planner, model, labels)
+        return train(self.planner, self.folder / own, stage, model, data, before, place)
+
+    def lacks_teachers(self, student: str, unfit: Collection[Path]) -> bool:
+        """Return whether all those that a student would learn from are among the unfit models."""
+        names = self._imitated(student, self._teachers(student))
+        return bool(names) and all(
+            x in self.models and self.models[x].folder in unfit for x in names
         )
 
-    def _pseudo_pairs(self, student: str) -> ExtraData:
-        if not (names := tuple(self.experiment.teachers(self.method, student))):
-            return ExtraData()
+    def _imitated(self, student: str, teachers: Iterable[str]) -> list[str]:
+        """The teachers whose translations are labels for the student."""
+        imitates_itself = not self._is_rsl or self.method.own_outputs == "imitate"
+        return [name for name in teachers if name != student or imitates_itself]
+
+    def _teachers(self, student: str) -> tuple[str, ...]:
+        """A new student has no weights before its first round, so it cannot teach in that one."""
+        method, outside = self.method, self.planner.experiment.outside_teachers
+        if method.teachers == "own":
+            return (student if student in self.models else self.ranking[0],)
+        able = {x for x, each in self.models.items() if method.teaches(each.models[0], student)}
+        return tuple(name for name in method.teachers if name in able or name in outside)
+
+    def _pseudo_pairs(self, student: str) -> TrainingData:
+        method, names, pseudo = self.method, self._teachers(student), self.folder / "pseudo"
         if names not in self._committees:
             members = {name: self._teacher(group) for name, group in self._groups(names).items()}
             self._committees[names] = Committee(self.planner, f"e_step_{self.number}", members)
-        committee, pseudo = self._committees[names], self.folder / "pseudo"
-        extra = ExtraData(
-            flags(teachers=",".join(committee.columns), mono_lines=self.tuning.mono_lines),
+        committee = self._committees[names]
+        sources = self.planner.split_files(layout.UNLABELLED)
+        data = TrainingData(
+            flags(teachers=",".join(committee.columns), mono_lines=method.mono_lines),
             flags(pseudo_data=pseudo),
-            [
-                *self.planner.split_files(layout.UNLABELLED),
-                *committee.join(layout.UNLABELLED, pseudo),
-            ],
+            [*sources, *committee.join(layout.UNLABELLED, pseudo)],
+            checks=[committee.label_check(pseudo, self._imitated(student, committee.teachers))],
         )
         if len(committee.columns) > 1:
-            extra += self._selection(committee, names)
-        if self.kind.loss == "distillation":
-            return extra + self._agents([self.models[name] for name in names])
-        if self.kind.teachers == "all" and student in committee.teachers:
-            extra += self._own_outputs(student, committee)
-        return extra
+            data += self._selection(committee, names)
+        if method.loss == "distillation":
+            data += self._agents([self.models[name] for name in names])
+        elif self._is_rsl and student in committee.teachers:
+            data += self._own_outputs(student, committee)
+        return data
+
+    @property
+    def _is_rsl(self) -> bool:
+        """Whether all the students have one committee, among whom they may be themselves."""
+        return self.method.has_committee and self.method.loss == "likelihood"
 
     def _groups(self, names: Sequence[str]) -> dict[str, list[str]]:
         """The members of each teacher. A model that is alone in its direction keeps its name."""
-        if not (self.tuning.ensemble_teachers and self.kind.teachers == "all"):
-            return {name: [name] for name in names}
-        groups, models = dict[str, list[str]](), self.experiment.models
+        groups: dict[str, list[str]] = {}
         for name in names:
-            title = f"{models[name].direction}_ensemble" if name in models else name
+            together = self.method.ensemble_teachers and name in self.models
+            title = f"{self.models[name].direction}_ensemble" if together else name
             groups.setdefault(title, []).append(name)
         return {title if len(group) > 1 else group[0]: group for title, group in groups.items()}
 
     def _teacher(self, names: Sequence[str]) -> Member:
-        if (name := names[0]) in self.experiment.outside_teachers:
-            return Member(self.experiment.outside_teachers[name], layout.OUTSIDE_TEACHERS / name)
-        tuning = self.tuning
-        search = tuning.pseudo_labels, tuning.beam, tuning.top_k, tuning.length_penalty
-        return model_teacher(self.planner, [self.models[name] for name in names], *search)
+        if outside := self.planner.experiment.outside_teachers.get(names[0]):
+            return Member(outside, layout.OUTSIDE_TEACHERS / names[0])
+        return model_teacher(self.planner, [self.models[x] for x in names], self.method.search)
 
-    def _selection(self, committee: Committee, teachers: Sequence[str]) -> ExtraData:
-        selector, folder = str(self.tuning.selector), self.folder / "scores"
-        if self.kind.teachers != "all":  # Then students may have committees of their own.
+    def _selection(self, committee: Committee, teachers: Sequence[str]) -> TrainingData:
+        selector, folder = self.method.selector, self.folder / "scores"
+        if not self._is_rsl:
             folder /= f"of_{next(iter(committee.teachers))}"
-        scorers = {}
-        if SELECTORS[selector].uses_scores:
-            names = self.tuning.scorers or self._usual_scorers(teachers)
-            if self.kind.teachers == "own":  # A control has the help of no other forward model.
-                names = [*committee.teachers, *(x for x in names if x not in self.models)]
-            scorers = {x: self.models.get(x) or reverse_model(self.planner) for x in names}
-        stage = "labels" if self.number == 1 else committee.stage
-        self.label_scores[committee.judge(selector, scorers, folder, stage)] = None
+        scorers = self._scorers(teachers) if SELECTORS[selector].uses_scores else {}
+        committee.judge(selector, scorers, folder, self.method.name, self.number)
         if selector == "random":  # That is what the task does without logits.
-            return ExtraData()
+            return TrainingData()
         logits = committee.select(selector, scorers, folder)
-        return ExtraData([], flags(teacher_logits=logits), [logits])
+        return TrainingData([], flags(teacher_logits=logits), [logits])
 
-    def _usual_scorers(self, teachers: Sequence[str]) -> list[str]:
-        """The best of each direction choose as well as all, but only a known best can be named."""
-        if self.experiment.rounds.students != "best":
-            return [name for name in teachers if name in self.models]
-        worst_first = (name for name in reversed(self.ranking) if name in teachers)
-        return sorted({self.experiment.models[x].direction: x for x in worst_first}.values())
+    def _scorers(self, teachers: Sequence[str]) -> Scorers:
+        names = self.method.scorers
+        if names == "teachers":
+            names = [name for name in teachers if name in self.models]
+        elif names == "best_teachers":  # They select as well as all do, at a part of the cost.
+            worst_first = [name for name in reversed(self.ranking) if name in teachers]
+            names = sorted({self.models[x].direction: x for x in worst_first}.values())
+        if self.method.teachers == "own":  # A control has the help of no other forward model.
+            names = [*teachers, *(name for name in names if name not in self.models)]
+        found: dict[str, Trained | str] = {name: self.models.get(name, name) for name in names}
+        if found.get("reverse") == "reverse":
+            found["reverse"] = reverse_model(self.planner)
+        return found
 
-    def _agents(self, agents: list[Trained]) -> ExtraData:
-        loss = flags(criterion="multi_agent", agent_share=self.tuning.agent_share)
-        return ExtraData(loss, agents=len(agents)) + _sound_models(
-            "sound-models", agents, "--agents="
-        )
+    def _agents(self, agents: list[Trained]) -> TrainingData:
+        loss = flags(criterion="multi_agent", agent_share=self.method.agent_share)
+        checkpoints = _usable_models("usable-models", agents, "--agents=")
+        return TrainingData(loss, agents=len(agents)) + checkpoints
 
-    def _own_outputs(self, student: str, committee: Committee) -> ExtraData:
-        own, settings = self.tuning.own_outputs, self.tuning.reverse_kl
-        extra = ExtraData(flags(student=student, own_outputs=own))
+    def _own_outputs(self, student: str, committee: Committee) -> TrainingData:
+        own, settings = self.method.own_outputs, self.method.reverse_kl
+        data = TrainingData(flags(student=student, own_outputs=own))
         if own != "reverse_kl":
-            return extra
+            return data
         peers = [name for name in committee.teachers if name != student]
         if settings.form == "tokens":
-            models = self.experiment.models
-            alike = [x for x in peers if models[x].direction == models[student].direction]
+            direction = self.models[student].direction
+            alike = [self.models[x] for x in peers if self.models[x].direction == direction]
             if not alike:
-                return ExtraData(flags(student=student, own_outputs="drop"))
-            extra += ExtraData(flags(reverse_kl_weight=settings.weight))
-            return extra + _sound_models("peers-flag", [self.models[name] for name in alike])
+                return TrainingData(flags(student=student, own_outputs="drop"))
+            data += TrainingData(flags(reverse_kl_weight=settings.weight))
+            return data + _usable_models("peers-flag", alike)
         by_peer = (committee.score(layout.UNLABELLED, self.models[x], without=x) for x in peers)
         tables = [table for shard in zip(*by_peer, strict=True) for table in shard]
         columns = ([x for x in committee.columns if x != peer].index(student) for peer in peers)
-        output, options = (
-            self.folder / "scores" / student,
-            flags(columns=",".join(map(str, columns))),
-        )
-        script = tool("peer-scores", f"{output}.npy", *tables, *options)
-        self.planner.add(output, committee.stage, script, [f"{output}.npy"], options, tables)
+        step = self.folder / "scores" / student
+        output, options = f"{step}.npy", flags(columns=",".join(map(str, columns)))
+        script = tool("peer-scores", output, *tables, *options)
+        self.planner.add(step, committee.stage, script, [output], options, tables)
         loss = flags(
             reverse_kl_form=settings.form,
             reverse_kl_weight=settings.weight,
             reverse_kl_clip=settings.clip,
         )
-        return extra + ExtraData(loss, flags(peer_scores=f"{output}.npy"), [f"{output}.npy"])
+        return data + TrainingData(loss, flags(peer_scores=output), [output])

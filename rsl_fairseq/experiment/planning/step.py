@@ -27,6 +27,10 @@ class Step:
     threads: int = 1
     phases: dict[str, int] = field(default_factory=dict)  # a training's folders, and their updates
     keep: bool = False  # whether outputs of earlier keys are kept, so that an undone edit is free
+    long: bool = False  # a training or the work on labels, which is not redone without asking
+    method: str = ""  # of a student's training, and of the scoring of labels on dev
+    round: int = 0
+    model: str = ""  # the student's folder within its round
     work: Sequence[Work] = field(default=(), compare=False)  # for estimates, and not stored
 
     def key(self, checksums: Mapping[str, str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from rsl_fairseq.experiment.config.models import Model
+from rsl_fairseq.experiment.config.experiment import PlannedModel
 
 
 class Work(NamedTuple):
@@ -11,6 +11,7 @@ class Work(NamedTuple):
     kind: Literal["train", "search", "score", "select", "encode", "store", "outside"]
     split: str  # a key of `data`, `unlabelled`, `dev`, or a test set as `sets/NAME`
     amount: float  # the lines; of a training, the tokens that pass through the model
-    models: Sequence[Model] = ()  # those that search together, or the one
-    width: int = 1  # the beam, or a line's candidates; of a training, the tokens of an update
+    models: Sequence[PlannedModel] = ()  # those that search together, or the one
+    candidates: int = 1  # for each line: the beam, or the translations that are compared
     copies: int = 0  # that it stores: of each line, or of a model's weights
+    batch_tokens: int = 0  # of one update of a training

@@ -29,18 +29,18 @@ def student_step(
 
     By default it is the first student of the first method that has labels, in its last round.
     """
-    taught = {Path(x.name).parts: x for x in run.plan() if x.phases and "--teachers" in _flags(x)}
-    wanted = method, number and f"round_{number}", student
+    taught = [step for step in run.plan() if step.model and "--teachers" in _flags(step)]
     found = [
-        parts
-        for parts in taught
-        if all(x in (None, y) for x, y in zip(wanted, parts, strict=False))
+        step
+        for step in taught
+        if method in (None, step.method)
+        and number in (None, step.round)
+        and student in (None, step.model)
     ]
     if not found:
-        known = ", ".join("/".join(parts[:3]) for parts in taught) or "none"
+        known = ", ".join(step.name.removesuffix("/train") for step in taught) or "none"
         raise UserError(f"{run.path} has no such student with pseudo-labels. It has {known}.")
-    last = [parts for parts in found if parts[0] == found[0][0]][-1]
-    return taught[next(parts for parts in found if parts[:2] == last[:2])]
+    return max((step for step in found if step.method == found[0].method), key=lambda x: x.round)
 
 
 def pseudo_pairs(run: RunFolder, step: Step) -> Iterator[PseudoPair]:
@@ -48,7 +48,7 @@ def pseudo_pairs(run: RunFolder, step: Step) -> Iterator[PseudoPair]:
 
     The student's own translations are labels only if it imitates them.
     """
-    given, folder = _flags(step), Path(step.name).parents[1]
+    given, folder = _flags(step), layout.round_folder(step.method, step.round)
     columns = given["--teachers"].split(",")
     selection = next((Path(x) for x in step.inputs if Path(x).name.startswith("@")), None)
     files = [layout.raw_file(layout.UNLABELLED), *(folder / "pseudo" / f"{x}.txt" for x in columns)]

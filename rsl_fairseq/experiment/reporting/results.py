@@ -1,6 +1,6 @@
 """The last step of a run: `results.json` and `best/`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,12 +45,13 @@ def publish_results(
     outside: Sequence[Sequence[str]],
     sets: Sequence[str],
     unscored: Sequence[str],
-    labels: Sequence[Path],
     scoring: Scoring,
+    more: Entry,
 ) -> None:
     """Score every system on every set, of which dev is the first, and keep the best on dev.
 
-    `outside` has a system's name and a set for each file of `evaluation.systems`.
+    `outside` has a system's name and a set for each file of `evaluation.systems`. `more` has
+    further keys for `results.json`.
     """
     language, key = TextSettings.load(run.path / layout.DATA).target, METRIC_KEYS[scoring.metric]
     scores, comparisons, copying = list[Entry](), list[Entry](), list[Entry]()
@@ -81,7 +82,7 @@ def publish_results(
     kept = next(x for x in systems if (x.identity, x.seed) == (identity(best), best["seed"]))
     _keep(kept.path(run.path), run.path / layout.BEST)
     results: Entry = {"best": kept.entry, "metric": scoring.metric, "scores": scores}
-    results |= {"comparisons": comparisons, "labels": label_scores(run.path, labels)}
+    results |= {"comparisons": comparisons} | more
     results |= {"copying": copying, "diversity": diversity, "costs": _costs(run, systems)}
     files = (layout.translation_file(Path(kept.folder), name) for name in unscored)
     results["unscored"] = dict(zip(unscored, map(str, files), strict=True))
@@ -89,10 +90,12 @@ def publish_results(
     write_results(run.path, results)
 
 
-def label_scores(run: Path, files: Sequence[Path]) -> list[Entry]:
-    """Return what `rsl tool judge-labels` wrote in each file, with its method and round."""
-    places = ({"method": x.parts[0], "round": int(x.parts[1].partition("_")[2])} for x in files)
-    return [place | read_json(run / file) for place, file in zip(places, files, strict=True)]
+def label_scores(run: Path, judged: Iterable[Entry]) -> list[Entry]:
+    """Return the scores of labels on dev, for each method, round and file of `judged_labels`."""
+    return [
+        {"method": each["method"], "round": each["round"]} | read_json(run / each["file"])
+        for each in judged
+    ]
 
 
 def _outside(name: str) -> System:

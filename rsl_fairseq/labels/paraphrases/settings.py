@@ -11,16 +11,16 @@ Augmentation = Literal["none", "word_dropout", "swap", "round_trip", "masked_lm"
 
 class Filters(Section):
     length_ratio: tuple[float, float] = (0.7, 1.4)
-    """The least and the greatest ratio of the source's words to the paraphrase's."""
+    """The lowest and the highest ratio of the source's words to the paraphrase's."""
     similarity: Share = 0.5
-    """The least cosine of their sentence embeddings. With 0, no model is needed."""
+    """The lowest cosine of their sentence embeddings. With 0, no model is needed."""
     encoder: Pretrained = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     """A SentenceBERT model, by name or folder."""
 
     @model_validator(mode="after")
     def _in_order(self) -> "Filters":
         if not 0 <= self.length_ratio[0] <= self.length_ratio[1]:
-            raise ValueError("length_ratio needs the least ratio first")
+            raise ValueError("length_ratio needs the lower ratio first")
         return self
 
 
@@ -71,20 +71,16 @@ class Consistency(Switch):
             self.model_fields_set.add("file")
         return self
 
-    @model_validator(mode="after")
-    def _something_to_learn(self) -> "Consistency":
-        named = "augmentation" in self.model_fields_set  # Or else another level may name one.
-        if self.supervised and named and self.augmentation == "none":
-            raise ValueError("`supervised` needs an augmentation")
-        return self
+    @property
+    def paraphrase_keys(self) -> list[str]:
+        """The keys that are about paraphrases, and do not have their defaults."""
+        changed = self.model_dump(exclude_defaults=True)
+        return sorted(changed.keys() - {"enabled", "ce_weight", "kl_weight", "symmetric"})
 
     @property
-    def idle_keys(self) -> list[str]:
-        """The given keys that are about paraphrases, if no augmentation is named to make any."""
-        if not self.enabled or "augmentation" in self.model_fields_set:
-            return []
-        changed = self.model_dump(exclude_defaults=True)
-        return sorted(changed.keys() - {"ce_weight", "kl_weight", "symmetric"})
+    def needs_base_model(self) -> bool:
+        """Whether the paraphrases are a round trip through one of the run's base models."""
+        return self.enabled and self.augmentation == "round_trip" and not self.forward
 
     @property
     def is_symmetric(self) -> bool:

@@ -14,8 +14,6 @@ from rsl_fairseq.labels.scorers.numbers import Numbers
 from rsl_fairseq.labels.scorers.scorer import Scorer
 from rsl_fairseq.shell import flags, tool
 
-__all__ = ["SCORERS", "ModelScorer", "NamedScorer", "nbest_flags"]
-
 SCORERS: dict[str, type[Scorer]] = {
     "numbers": Numbers,
 }

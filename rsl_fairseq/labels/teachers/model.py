@@ -71,7 +71,7 @@ class ModelTeacher:
         seed = " --seed $((16#${RSL_KEY:0:5}))" if self.search == "sampling" else ""
         faults = [word for fault in self.faults for word in flags(fault=fault)]
         files = sources, output, work, *flags(language=source), *faults
-        sound = tool("sound-models", *(path.parent for path in self.checkpoints))
+        sound = tool("usable-models", *(path.parent for path in self.checkpoints))
         models = f'"$({sound})"' if len(self.checkpoints) > 1 else command(*self.checkpoints)
         script = [
             f"lines=$({tool('untranslated', *files)})",

@@ -35,14 +35,14 @@ class Disk:
 
     def temporary(self, steps: Sequence[Step]) -> float:
         """Return the bytes of the checkpoints that trainings hold only while they run."""
-        checkpoints = 2 + max(schedule.average for *_, schedule in self._experiment.trainings())
+        checkpoints = 2 + max(x.schedule.average for _, x in self._experiment.trainings())
         at_once = slots(self._machine) // self._machine.gpus_per_training
         largest = nlargest(at_once, (self._one_copy(step.work[0]) for step in steps if step.phases))
         return 3 * checkpoints * sum(largest)  # Each has the weights and Adam's two moments.
 
     def _one_copy(self, work: Work) -> float:
         if work.kind == "train":
-            model = shape(work.models[0], self._experiment.training.flags)
+            model = shape(work.models[0])
             return 4 * weights(model, self._vocabulary, self._experiment.text.joint)
         contents = self._inputs.contents(work.split)
         line = sum(x.characters for x in contents) / max(sum(x.rows for x in contents), 1)

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from rsl_fairseq.cli.checks.costs.lengths import Lengths
 from rsl_fairseq.cli.checks.costs.sizes import shape, vocabulary_size
 from rsl_fairseq.cli.checks.fairseq_flags import check_flags
-from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.experiment import Experiment, PlannedModel
 from rsl_fairseq.experiment.config.machine import Machine
-from rsl_fairseq.experiment.config.models import Model
 from rsl_fairseq.experiment.planning.inputs import Inputs
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.experiment.planning.work import Work
@@ -48,7 +47,7 @@ def step_seconds(
 
 class _Rates:
     def __init__(self, experiment: Experiment, inputs: Inputs, machine: Machine) -> None:
-        self._experiment, self._machine = experiment, machine
+        self._machine = machine
         self._vocabulary = vocabulary_size(experiment, inputs)
         self._lengths = Lengths(experiment, inputs, self._vocabulary)
         self._rates: dict[tuple[str, str, int], float] = {}
@@ -60,26 +59,26 @@ class _Rates:
         if work.kind == "train":
             return (
                 work.amount
-                * self._rate("training", work.models[0], work.width)
+                * self._rate("training", work.models[0], work.batch_tokens)
                 * _TRAINING_OVERHEAD
             )
         source, target = lengths.of(work.split)
         if work.kind == "search":
-            step = sum(self._rate("searching", model, work.width) for model in work.models)
+            step = sum(self._rate("searching", model, work.candidates) for model in work.models)
             return work.amount * target * step * _SEARCH_OVERHEAD
         if work.kind == "score":
             token = self._rate("training", work.models[0], self._machine.decode_batch_tokens)
-            return work.amount * work.width * target * token * _SCORING_OVER_TRAINING
+            return work.amount * work.candidates * target * token * _SCORING_OVER_TRAINING
         if work.kind == "encode":
             return work.amount * source * lengths.seconds_to_encode
         share = _STORING_OVER_CHRF if work.kind == "store" else 1
-        return work.amount * work.width * target * lengths.seconds_to_compare * share
+        return work.amount * work.candidates * target * lengths.seconds_to_compare * share
 
-    def _rate(self, what: str, model: Model, width: int) -> float:
+    def _rate(self, what: str, model: PlannedModel, size: int) -> float:
         from rsl_fairseq.cli.checks.costs.timing import Stopwatch
 
-        found = shape(model, self._experiment.training.flags)
-        if (key := (what, repr(sorted(vars(found).items())), width)) not in self._rates:
+        found = shape(model)
+        if (key := (what, repr(sorted(vars(found).items())), size)) not in self._rates:
             watch = Stopwatch(found, self._vocabulary, self._machine, self._lengths.of("train"))
-            self._rates[key] = getattr(watch, what)(width)
+            self._rates[key] = getattr(watch, what)(size)
         return self._rates[key]

@@ -4,11 +4,9 @@ import re
 from argparse import Namespace
 from functools import cache
 
-from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.experiment.config.models import Model
+from rsl_fairseq.experiment.config.experiment import Experiment, PlannedModel
 from rsl_fairseq.experiment.planning.inputs import Inputs
 from rsl_fairseq.inference.architecture import stored_settings
-from rsl_fairseq.models.presets import apply_preset
 from rsl_fairseq.text.dictionary import Dictionary
 from rsl_fairseq.text.text_pipeline import language_files
 from rsl_fairseq.text.vocabulary import default_size
@@ -29,16 +27,14 @@ def vocabulary_size(experiment: Experiment, inputs: Inputs) -> int:
     return subwords + _BYTE_SYMBOLS
 
 
-def shape(model: Model, more_flags: str) -> Namespace:
+def shape(model: PlannedModel) -> Namespace:
     """Return a model's `family`, and its settings as far as they decide its size."""
-    flags = re.findall(rf"--({_SIZES})[ =](\d+)", f"{model.flags} {more_flags}")
+    flags = re.findall(rf"--({_SIZES})[ =](\d+)", f"{model.flags} {model.schedule.flags}")
     sizes = {name.replace("-", "_"): int(value) for name, value in flags}
     if model.imported:
         stored = _stored_settings(model.imported).items()
         sizes = {x: y for x, y in stored if re.fullmatch(_SIZES, x) and isinstance(y, int)}
-    found = Namespace(family=model.arch.rpartition("_")[0], **sizes)
-    apply_preset(found.family, model.size, found)
-    return found
+    return Namespace(family=model.architecture.family, **model.architecture.preset() | sizes)
 
 
 def weights(shape: Namespace, vocabulary: int, joint: bool) -> int:

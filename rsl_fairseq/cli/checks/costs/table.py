@@ -42,7 +42,7 @@ def costs_table(controller: Controller, steps: Sequence[Step]) -> Table:
 def _by_stage(controller: Controller, steps: Sequence[Step]) -> dict[str, list[Step]]:
     """Group the steps by stage. One that is made on demand belongs to the first that needs it."""
     found, left = {}, {step.name: step for step in steps}
-    for stage in stages(controller.experiment.rounds.count):
+    for stage in stages(controller.experiment.rounds):
         names = (step.name for step in controller.steps if step.stage == stage)
         needed = with_ancestors(controller.steps, names)
         found[stage] = [left.pop(name) for name in list(left) if name in needed]

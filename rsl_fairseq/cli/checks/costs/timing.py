@@ -12,7 +12,7 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.models.config import ModelConfig
-from rsl_fairseq.plugin import FAMILIES
+from rsl_fairseq.models.families import model_class
 from rsl_fairseq.text.dictionary import EOS, SPECIALS
 from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss
 
@@ -32,7 +32,7 @@ class Stopwatch:
             dictionary.add_symbol(str(index))
         self._task = TranslationTask(TranslationConfig(), dictionary, dictionary)
         self._machine, self._device = machine, "cuda" if machine.gpus else "cpu"
-        model = FAMILIES[settings.pop("family")].build_model(ModelConfig(**settings), self._task)
+        model = model_class(settings.pop("family")).build_model(ModelConfig(**settings), self._task)
         self._model: Any = model.to(self._device, Hardware(precision=machine.precision).dtype)
         self._source, self._target = (max(round(each), 2) for each in lengths)
 

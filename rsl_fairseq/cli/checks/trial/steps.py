@@ -1,23 +1,22 @@
 """The trial's data, and its checks as steps. A check that passes writes what it has seen."""
 
 import random
+from itertools import cycle
 from pathlib import Path
 
+from rsl_fairseq.experiment.config.defaults import Defaults
+from rsl_fairseq.experiment.config.experiment import Phase, PlannedModel
 from rsl_fairseq.experiment.config.machine import Machine
-from rsl_fairseq.experiment.config.models import FAMILIES, Model
-from rsl_fairseq.experiment.config.training import Training, base_schedule
+from rsl_fairseq.experiment.config.schedules import schedule_of
 from rsl_fairseq.experiment.planning import fairseq_commands as commands
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.inference.checkpoints import LAST
+from rsl_fairseq.models.families import FAMILIES, Architecture
 from rsl_fairseq.shell import command, fairseq_command, flags, tool
 from rsl_fairseq.text.dictionary import EOS, SPECIALS, write_dictionary
 from rsl_fairseq.text.indexed import indexed_writer
 
-MODELS = [
-    Model.model_validate({"arch": f"{family}_micro", "direction": ("l2r", "r2l")[index % 2]})
-    for index, family in enumerate(FAMILIES)
-]
 UPDATES = 90
 DEV_LINES = 64
 _SYMBOLS = 32
@@ -26,6 +25,12 @@ _PAIR = "x", "y"
 _TOKENS_PER_RANK = 512
 _LINES_PER_RANK = 4000  # So a training resumes inside an epoch, and enters another.
 _STOCK_SEARCH = "rsl_convs2s"
+_SETTINGS = {"max_updates": UPDATES, "checkpoint_every": UPDATES // 3, "learning_rate": 0.002}
+_PHASE = Phase(schedule_of(Defaults(), _SETTINGS, {"tokens_per_update": _TOKENS_PER_RANK}), UPDATES)
+MODELS = [
+    PlannedModel(Architecture(family, "micro"), direction, _PAIR, "", 1, "new", [_PHASE])
+    for family, direction in zip(FAMILIES, cycle(["l2r", "r2l"]))
+]
 
 
 def write_data(folder: Path, ranks: int) -> None:
@@ -66,7 +71,7 @@ def trial_steps(machine: Machine) -> list[Step]:
         check(FLOCK, [tool("trial-flock")]),
     ]
     for model in MODELS:
-        name = f"{model.arch.removeprefix('rsl_').rpartition('_')[0]}_{model.direction}"
+        name = f"{model.architecture.family.removeprefix('rsl_')}_{model.direction}"
         whole, broken = Path(name, "unbroken"), Path(name, "killed")
         training = [*_training(machine, model, whole), tool("trial-learned", whole)]
         trained = check(f"{name}/train", training, ranks)
@@ -85,13 +90,12 @@ def trial_steps(machine: Machine) -> list[Step]:
 
 
 def _training(
-    machine: Machine, model: Model, folder: Path, kill_after: int | None = None
+    machine: Machine, model: PlannedModel, folder: Path, kill_after: int | None = None
 ) -> list[str]:
     tokens = _TOKENS_PER_RANK * machine.gpus_per_training
-    settings = Training(max_updates=UPDATES, checkpoint_every=UPDATES // 3, learning_rate=0.002)
     program = command(
         *fairseq_command("fairseq-train", layout.DATA, _PAIR),
-        *commands.training_flags(model, True, base_schedule(model.size, settings), 1, UPDATES),
+        *commands.training_flags(model, _PHASE, True, model.seed),
         *commands.training_hardware(machine, tokens),
         *flags(save_dir=folder, log_file=folder / layout.TRAINING_LOG, log_interval=1),
     )
@@ -99,13 +103,13 @@ def _training(
         command("mkdir", "-p", folder),
         f"{program} &",
         tool("trial-watch", folder, kill_after=kill_after) + " --process $!",
-        "wait $!" + " || [ $? = 137 ]" * bool(kill_after),
+        "wait $! || [ $? = 137 ]" if kill_after else "wait $!",
     ]
 
 
-def _searches(machine: Machine, model: Model, folder: Path) -> list[str]:
+def _searches(machine: Machine, model: PlannedModel, folder: Path) -> list[str]:
     searches = {"ours": None, "fairseq": "{'search': 'fairseq'}"}
-    if model.arch.startswith(_STOCK_SEARCH):
+    if model.architecture.family == _STOCK_SEARCH:
         del searches["ours"]
     lines = [
         command(

@@ -1,13 +1,11 @@
-"""Bringing a run folder of format 1 to format 2, so that its finished steps stay finished.
+"""Recording the finished work of a run folder of format 1 as today's steps.
 
-Its stored config is planned anew. Each new step whose work the folder holds is then recorded as
-done, after its files are converted where their form has changed. Nothing of the run is deleted, and
-the new plan is written last, so an interrupted migration just starts again.
+Release 1 cut the E-step into other steps, so its stored config is planned anew. Each step whose
+work the folder holds is then recorded as done, after its files are converted where need be.
 """
 
 import math
 import os
-import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
@@ -19,12 +17,12 @@ from typing import Any
 import numpy as np
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.defaults import as_in_release_1
-from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.experiment.config.loading import read_yaml, validate
+from rsl_fairseq.experiment.config.config_file import Config
+from rsl_fairseq.experiment.config.defaults import Defaults
 from rsl_fairseq.experiment.config.machine import Machine
+from rsl_fairseq.experiment.config.resolving import resolve
 from rsl_fairseq.experiment.execution.job import search_path
-from rsl_fairseq.experiment.execution.release_1 import STAMPS, Release1Folder
+from rsl_fairseq.experiment.execution.migration.readers import Release1Folder
 from rsl_fairseq.experiment.execution.run_folder import RunFolder, Status
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.inputs import SIDES, Content, Inputs, digest_of
@@ -43,18 +41,17 @@ from rsl_fairseq.text.readers.lines import read_lines
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
 
-def migrate(folder: RunFolder) -> None:
-    """Make a run folder of format 1 one of format 2."""
-    migration = _Migration(folder)
+def adopt_work(folder: RunFolder, config: Config, defaults: Defaults) -> list[Step]:
+    """Return the steps of the folder's stored config, with those recorded that it has done."""
+    migration = _Migration(folder, config, defaults)
     for step in migration.steps:
         migration.adopt(step)
-    write_lines(folder.path / layout.OWN_DEFAULTS, [])
-    folder.save_plan(migration.steps)
-    shutil.rmtree(folder.path / STAMPS, ignore_errors=True)
+    return migration.steps
 
 
 class _Migration:
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, config: Config, defaults: Defaults) -> None:
+        self.experiment = resolve(config, None, defaults)  # It had no automatic settings.
         self.folder, self.run, stored = folder, folder.path, Release1Folder(folder.path)
         self.old = {step.name: step for step in stored.plan()}
         self.finished = {name: x.usage for name, x in stored.survey([]).items() if x.done}
@@ -84,9 +81,8 @@ class _Migration:
 
     def _plan(self) -> list[Step]:
         """From the stored config, without the user's files, which may have changed or gone."""
-        path = self.run / layout.CONFIG
-        experiment = as_in_release_1(validate(Experiment, read_yaml(path), self.run, str(path)))
-        self.pair, self.shard_lines = experiment.pair, experiment.rounds.shard_lines
+        experiment = self.experiment
+        self.pair, self.shard_lines = experiment.pair, experiment.shard_lines
         corpora, training = [Corpus((), self.pair)], {}
         for name in SIDES:
             settings = (
@@ -100,7 +96,7 @@ class _Migration:
             return digest_of(*paths) if all(map(Path.exists, paths)) else ""
 
         planner = Planner(experiment, Machine(), Inputs(training, sets, []), digest)
-        return make_plan(planner, Choices(experiment.rounds.count, list(experiment.models)))
+        return make_plan(planner, Choices.open(experiment))
 
     def _convert(self, step: Step, old: Step | None, inputs: dict[str, str]) -> Any:
         """Give the step's outputs their new form. Returns what the work took, or None if undone."""
@@ -146,7 +142,8 @@ class _Migration:
 
     def _is_sound(self, folder: Path) -> bool:
         lines = list(read_lines(self.run / layout.translation_file(folder, "dev")))
-        references = [row[folder != layout.REVERSE] for row in read_set("dev", self.run)]
+        side = 0 if folder == layout.REVERSE else 1
+        references = [row[side] for row in read_set("dev", self.run)]
         if sound := not fault(0, 2, lines, references):
             write_lines(self.run / folder / layout.FAULT, [])
         return sound
@@ -172,7 +169,8 @@ class _Migration:
 
     def _generated(self, parts: list[Step], reverse: bool) -> Iterator[list[str] | None]:
         split = "mono_target" if reverse else layout.UNLABELLED
-        total = count_lines(self.run / layout.split_prefix(split, self.pair, self.pair[reverse]))
+        language = self.pair[1] if reverse else self.pair[0]
+        total = count_lines(self.run / layout.split_prefix(split, self.pair, language))
         for index, part in enumerate(parts):
             lines = len(shard_range(total, index, len(parts)))
             done = part.name in self.finished

@@ -5,7 +5,7 @@ import os
 
 import pytest
 import typer
-from experiments import ROOT
+from experiments import KINDS, ROOT
 from fairseq import options
 from fairseq.criterions import CRITERION_REGISTRY
 from fairseq.models import ARCH_MODEL_REGISTRY
@@ -15,8 +15,7 @@ from fairseq.tasks import TASK_REGISTRY
 import rsl_fairseq
 import rsl_fairseq.plugin
 from rsl_fairseq.cli.main import app
-from rsl_fairseq.experiment.config.experiment import Experiment
-from rsl_fairseq.experiment.config.kinds import KINDS
+from rsl_fairseq.experiment.config.config_file import Config
 from rsl_fairseq.experiment.config.loading import sections
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.planning.plan import named_stage
@@ -51,7 +50,7 @@ PAIR = "format encoding tokenized source target file sacrebleu columns header"
 MODEL = "arch direction seed flags training checkpoint from"
 TUNING = (
     "training from_scratch closing_share real_per_pseudo mono_lines pseudo_labels beam top_k"
-    " length_penalty consensus own_outputs reverse_kl agent_share selector scorers"
+    " length_penalty students own_outputs reverse_kl agent_share selector scorers"
     " teacher_updates ensemble_teachers auto_settings"
 )
 KEYS = {
@@ -71,7 +70,7 @@ KEYS = {
     "text.existing": "source_dictionary source_subwords target_dictionary target_subwords",
     "training": "max_updates tokens_per_update learning_rate warmup_updates schedule dropout"
     " label_smoothing weight_decay clip_norm checkpoint_every average flags consistency"
-    " back_translation",
+    " back_translation join_share",
     "training.consistency": "enabled augmentation ce_weight kl_weight symmetric paraphrases"
     " supervised rate fresh search forward backward masked_lm filters",
     "training.consistency.filters": "length_ratio similarity encoder",
@@ -79,7 +78,7 @@ KEYS = {
     "decoding": "beam length_penalty max_length_ratio flags",
     "rounds": f"{TUNING} count min_gain shard_lines students",
     "rounds.reverse_kl": "form weight clip",
-    "methods": f"{TUNING} kind models teachers seeds",
+    "methods": f"{TUNING} kind models teachers seeds loss matches budget_only",
     "evaluation": "ensembles last_checkpoint uncased_tokenized metric bleu_tokenizer systems",
 }
 MACHINE_KEYS = {
@@ -96,7 +95,7 @@ FAIRSEQ_FLAGS = {
     "--task=rsl_translation": "pseudo-data pseudo-subset teachers teacher-logits real-per-pseudo"
     " mono-lines student own-outputs peer-scores back-translations back-translation-tag"
     " back-translation-noise augmentation word-dropout paraphrase-data paraphrases-per-pair"
-    " paraphrases-as-pairs shard per-sentence-length-limit corpus-weights",
+    " paraphrases-as-pairs join-share span-share per-sentence-length-limit corpus-weights",
     "--criterion=reciprocal": RECIPROCAL,
     "--criterion=consistency": f"{RECIPROCAL} ce-weight kl-weight symmetric-kl",
     "--criterion=multi_agent": f"{RECIPROCAL} agents agent-share",
@@ -121,7 +120,7 @@ def test_commands_and_their_options(name):
     assert not command.hidden and {f"--{word}" for word in COMMANDS[name].split()} <= known
 
 
-@pytest.mark.parametrize(("schema", "table"), [(Experiment, KEYS), (Machine, MACHINE_KEYS)])
+@pytest.mark.parametrize(("schema", "table"), [(Config, KEYS), (Machine, MACHINE_KEYS)])
 def test_config_keys(schema, table):
     for place, keys in table.items():
         section = schema

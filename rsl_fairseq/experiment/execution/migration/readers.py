@@ -1,7 +1,9 @@
-"""Reading a run folder of format 1, whose steps were keyed by their flags and by earlier keys."""
+"""Reading run folders of earlier formats as they are, for `rsl status` and `rsl report`."""
 
 import json
+import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,18 +18,31 @@ STAMPS = layout.STATE / "done"
 _USAGE = "seconds", "core_seconds", "gpu_seconds", "peak_mb"
 
 
-def is_release_1(run: Path) -> bool:
-    """Return whether a folder is a run of format 1."""
+def run_format(run: Path) -> int | None:
+    """Return the format of a run folder, or None if the folder is no run."""
     plan = run / layout.PLAN
-    return plan.is_file() and json.loads(plan.read_bytes())["format"] == 1
+    return json.loads(plan.read_bytes())["format"] if plan.is_file() else None
 
 
 def open_run(run: Path) -> RunFolder:
-    """Return a run folder of either format, for reading."""
-    return Release1Folder(run) if is_release_1(run) else RunFolder(run)
+    """Return a run folder of any format, for reading."""
+    return {1: Release1Folder, 2: Release2Folder}.get(run_format(run) or 0, RunFolder)(run)
+
+
+class Release2Folder(RunFolder):
+    """Its plan has a student's method, round and model in the name of its training alone."""
+
+    def plan(self) -> list[Step]:
+        steps = super().plan()
+        for at, step in enumerate(steps):
+            if found := re.fullmatch(r"([^/]+)/round_(\d+)/([^/]+)/train", step.name):
+                steps[at] = replace(step, method=found[1], round=int(found[2]), model=found[3])
+        return steps
 
 
 class Release1Folder(RunFolder):
+    """Its steps were keyed by their flags, and by the keys of earlier steps."""
+
     def plan(self) -> list[Step]:
         return [Step(**{x: y for x, y in step.items() if x != "needs"}) for step in self._stored]
 
