@@ -1,15 +1,16 @@
 """Numbers, and when a translation has the same ones."""
 
 import unicodedata
+from contextlib import suppress
 from functools import cache
 
 import regex
 
-_DIGITS = r"\d{1,3}(?:[ ,.'’٬]\d{3}(?!\d)){1,10}+(?:[.,٫]\d++)?|\d++(?:[.,٫]\d++)*+|[¼-¾⅐-⅞]"
+_DIGITS = r"\d{1,3}(?:[ ,.'’٬]\d{3}(?!\d)){1,10}+(?:[.,٫]\d++)?|\d++(?:[.,٫]\d++){0,9}+|[¼-¾⅐-⅞]"
 _MINUS = r"(?<![^\s(])[-−]"
 # A date, a time, a range or a code such as `A4` is one number, so that it is restored whole.
 NUMBER = regex.compile(
-    rf"(?:{_MINUS})?(?:[\p{{Sc}}#]|(?<![A-Za-z])[A-Z]{{1,3}})?(?:{_DIGITS})(?:[-–/:x×]?(?:{_DIGITS}))*+"
+    rf"(?:{_MINUS})?(?:[\p{{Sc}}#]|(?<![A-Za-z])[A-Z]{{1,3}})?(?:{_DIGITS})(?:[-–/:x×]?(?:{_DIGITS})){{0,9}}+"
     r"(?:[%\p{Sc}]|[A-Z]{1,3}(?![A-Za-z]))?"
 )
 _PART = regex.compile(_DIGITS)
@@ -54,6 +55,7 @@ def spelled_number(word: str, language: str) -> tuple[str, int] | None:
 def _number_words(language: str) -> dict[str, str]:
     """Every form of the cardinal and the ordinal numbers, with its value."""
     from unicode_rbnf import FormatPurpose, RbnfEngine
+    from unicode_rbnf.engine import RbnfError
 
     if language not in RbnfEngine.get_supported_languages():
         return {}
@@ -65,6 +67,7 @@ def _number_words(language: str) -> dict[str, str]:
             if not rules.is_private and FormatPurpose.from_ruleset_name(name) == purpose
         ]
         for value in range(_LARGEST_WORD + 1 if names else 0):
-            forms = engine.format_number(value, ruleset_names=names).text_by_ruleset.values()
-            words |= dict.fromkeys(map(str.lower, forms), str(value))
+            with suppress(RbnfError):  # Some languages' rules have gaps.
+                forms = engine.format_number(value, ruleset_names=names).text_by_ruleset.values()
+                words |= dict.fromkeys(map(str.lower, forms), str(value))
     return words

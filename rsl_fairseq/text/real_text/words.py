@@ -11,8 +11,9 @@ from rsl_fairseq.text.real_text.numbers import NUMBER
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # A plus sign is a letter in Wixarika.
 _LETTERS = rf"(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\u200c\u200d]|(?<=\p{{L}})\+)"
-_STEM = rf"(?:{NUMBER.pattern}|{_LETTERS})++"
-WORD = regex.compile(rf"{_STEM}(?:-{_STEM})*+|\S\p{{M}}*+")
+# A word has a bounded number of parts, so that a sentence has a bounded number of numbers.
+_STEM = rf"(?:{NUMBER.pattern}|{_LETTERS}++){{1,6}}+"
+WORD = regex.compile(rf"{_STEM}(?:-{_STEM}){{0,5}}+|\S\p{{M}}*+")
 _ALPHANUMERIC = regex.compile(r"[\p{L}\p{N}]")
 _UNSPACED = regex.compile(rf"[{UNSPACED}\u3001-\u303f\uff01-\uff60]")
 
