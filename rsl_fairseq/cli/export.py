@@ -13,7 +13,8 @@ _LINES = 1000
 _LEFT_OUT = (
     "This format holds the model alone, and the check compared subwords. It leaves out what"
     " `rsl translate` does around the model: splitting sentences, handling capitals, keeping"
-    " numbers, markup, placeholders and emoji, and glossaries. --format onnx has all of that."
+    " numbers, markup, placeholders and emoji, glossaries, and the prevention of loops."
+    " --format onnx has all of that."
 )
 
 

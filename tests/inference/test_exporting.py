@@ -59,7 +59,7 @@ def replace_engine(monkeypatch, folder, change):
 
     def engine(model, _, *search):
         right, numbers = (
-            exporting.generator_engine(model, load_task(folder), *search),
+            exporting.generator_engine(model, load_task(folder), *search, allow_loops=True),
             iter(range(99)),
         )
         return lambda sources, limit: [
@@ -119,7 +119,7 @@ def test_int8_weights_translate_well_and_are_kept_just_if_this_cpu_does(model, l
 def test_the_check_limits_each_line_by_its_own_source(model, lines, tmp_path, monkeypatch):
     asked = []
 
-    def engine(*_):
+    def engine(*_, **__):
         return lambda sources, limit: asked.extend((len(x), limit) for x in sources) or sources
 
     monkeypatch.setattr(exporting, "ctranslate2_engine", engine)

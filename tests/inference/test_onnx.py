@@ -22,12 +22,13 @@ from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.inference.scoring import pad_lines
 from rsl_fairseq.models.search.generators import GeneratorFactory
 from rsl_fairseq.text.dictionary import EOS, PAD
+from rsl_fairseq.text.loops import LoopRule
 
 POST_NORM = {"encoder_normalize_before": False, "decoder_normalize_before": False}
 CASES = [(family, {"direction": x}, {}) for family in STEPWISE for x in DIRECTIONS] + [
     ("rsl_transformer", POST_NORM | {"distinct_layers": 1}, {"min_len": 4, "unkpen": 3.0}),
     ("rsl_dynamicconv", {"encoder_glu": 0, "decoder_kernel_size_list": "[1,4]"}, {}),
-    ("rsl_hybrid_rnmt", {"decoder_layers": 3}, {"temperature": 0.5}),
+    ("rsl_hybrid_rnmt", {"decoder_layers": 3}, {"temperature": 0.5, "allow_loops": True}),
     ("rsl_dynamicconv", {"direction": "r2l"}, {"min_length_ratio": 1.4}),
     (
         "rsl_transformer",
@@ -64,7 +65,8 @@ def test_its_search_finds_what_ours_does(family, settings, options, tmp_path):
     rows = task.build_generator([model], flags).generate([model], batch)
     wanted = [row[0]["tokens"][:-1].tolist() for row in rows]
     write_graphs(model, tmp_path, options.get("temperature", 1))
-    search = OnnxSearch(tmp_path, DecodingSettings(3, 1.3, 1, 4, options=options), threads=1)
+    loops = LoopRule(task.src_dict.symbols, task.tgt_dict.symbols)
+    search = OnnxSearch(tmp_path, DecodingSettings(3, 1.3, 1, 4, options=options), loops, threads=1)
     best = (max(row, key=lambda x: x[1] / len(x[0]) ** 1.3) for row in search.search(sources))
     assert [ids[:-1] for ids, _ in best] == wanted
     assert len(set(map(tuple, wanted))) > 5

@@ -89,7 +89,9 @@ def export(
         else:
             write_ctranslate2(model, draft, "int8" if target.endswith("int8") else "float32")
             engine = ctranslate2_engine(model, draft, settings.beam, settings.length_penalty)
-        ours = generator_engine(model, task, settings.beam, settings.length_penalty)
+        ours = generator_engine(
+            model, task, settings.beam, settings.length_penalty, allow_loops=True
+        )
         wanted_ids, exported_ids = (_searched(each, sources, settings) for each in (ours, engine))
         same = sum(ours == theirs for ours, theirs in zip(wanted_ids, exported_ids, strict=True))
         wanted, exported = ([*map(text.target.decode, x)] for x in (wanted_ids, exported_ids))

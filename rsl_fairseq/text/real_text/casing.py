@@ -4,8 +4,9 @@ The model's own subwords are the truecaser: the usual form of a word takes the f
 """
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import groupby
 
 import regex
 
@@ -13,6 +14,7 @@ from rsl_fairseq.text.dictionary import UNK
 
 _DOTLESS_I = ("tr", "az", "crh", "gag")
 _CAPITALISED_NOUNS = ("de", "lb")
+_SHORTEST_EVERYDAY_WORD = 4  # letters. Many shorter words are acronyms too, as `WHO` is.
 _RUN = regex.compile(r"(?<![\p{L}\p{M}\d])\p{LC}[\p{LC}\p{M}]*+(?![\p{L}\d])")
 _CAPITAL, _OTHER_LETTER = regex.compile(r"\p{Lu}"), regex.compile(r"[\p{Ll}\p{Lo}--ß]", regex.V1)
 # Title Case leaves short words small, such as "with". A longer one shows that it is not in use.
@@ -66,21 +68,32 @@ class Truecaser:
             return False
         return 3 * sum(map(self._is_usually_small, with_capital)) >= len(words)
 
-    def sentence_case(self, text: str, in_capitals: bool) -> str:
-        """Return text with each word in its usual form. It has as many words as before."""
-        first = _RUN.search(text)
+    def capital_words(self, words: Sequence[str]) -> set[int]:
+        """Return the numbers of the words that are in capitals for emphasis.
 
-        def recased(match: "regex.Match[str]") -> str:
-            word = match[0]
-            if not (word.isupper() or word.istitle() or is_in_capitals(word)):
-                return word  # such as `iPhone`
-            if word.isupper() and len(word) > 1 and not in_capitals:
-                return word  # an acronym in a title
-            is_first = first is not None and match.start() == first.start()
-            starts = is_first and not regex.search(r"\w", text[: match.start()])
-            return self._usual_form(word, starts)
+        A run of words in capitals is taken so if one of them is an everyday word, and no acronym.
+        """
+        found: set[int] = set()
+        for in_capitals, run in groupby(range(len(words)), lambda at: words[at].isupper()):
+            numbers = list(run)
+            if in_capitals and any(self._is_everyday_word(words[at]) for at in numbers):
+                found.update(numbers)
+        return found
 
-        return _RUN.sub(recased, text)
+    def recased(self, word: str, starts_sentence: bool, keep_acronyms: bool) -> str:
+        """Return a word in its usual form. One such as `iPhone` has that already."""
+
+        def usual(match: "regex.Match[str]") -> str:
+            part = match[0]
+            if part.istitle() or (is_in_capitals(part) and not keep_acronyms):
+                return self._usual_form(part, starts_sentence and match.start() == 0)
+            return part
+
+        return _RUN.sub(usual, word)
+
+    def is_rare(self, word: str) -> bool:
+        """Return whether the model has no subword for the whole of a word."""
+        return self._cost(word) != (0, 1)
 
     def _usual_form(self, word: str, starts_sentence: bool) -> str:
         language = self._language
@@ -102,11 +115,16 @@ class Truecaser:
         # An acronym that the model knows.
         return word if self._cost(word) <= (0, 1) < self._cost(usual) else usual
 
+    def _is_everyday_word(self, word: str) -> bool:
+        if len(word) < _SHORTEST_EVERYDAY_WORD or not word.isalpha() or self._cost(word) < (0, 3):
+            return False
+        return not self.is_rare(self._usual_form(word, starts_sentence=False))
+
     def _is_usually_small(self, word: str) -> bool:
         small = lower(word, self._language)
-        if self._cost(small) != (0, 1) or word == "I":
+        if self.is_rare(small) or word == "I":
             return False
-        return self._cost(word) > (0, 1) or self._language not in _CAPITALISED_NOUNS
+        return self.is_rare(word) or self._language not in _CAPITALISED_NOUNS
 
     def _cost(self, word: str) -> tuple[int, int]:
         """The numbers of unknown subwords and of all subwords."""

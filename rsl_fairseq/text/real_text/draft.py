@@ -52,7 +52,7 @@ class Draft:
     def needs_hints(self) -> bool:
         """Whether something must be placed by finding out which words correspond."""
         inner = any(0 < mark.gap < len(self._sentence.words) for mark in self._sentence.marks)
-        return bool(inner or self._missing or self._missing_terms)
+        return bool(inner or self._missing or self._missing_terms or self._sentence.capital_words)
 
     def finish(self, hints: Sequence[Hints]) -> str:
         """Return the translation with all that it must have. `hints` are for each source word."""
@@ -72,9 +72,12 @@ class Draft:
         in_order = sorted((x.sources, x.text) for x in positional)
         for word, (sources, text) in zip(positional, in_order, strict=True):
             word.sources, word.text = sources, text
-        if self._sentence.in_capitals:
-            for word in self._words:
-                word.text = word.text if word.is_value else upper(word.text, self._languages[1])
+        sentence = self._sentence
+        for word in (x for x in self._words if not x.is_value):
+            if sentence.in_capitals or sentence.capital_words.intersection(word.sources):
+                word.text = upper(word.text, self._languages[1])
+            elif not word.is_term:
+                word.text = sentence.possible_names.get(word.text, word.text)
         return with_marks(self._sentence, self._words, self._enclosed)
 
     def _follow_placeholders(

@@ -14,7 +14,7 @@ from rsl_fairseq.text.real_text.markup import Kind, Span, readable
 from rsl_fairseq.text.real_text.words import UNSPACED, WORD, Word
 from rsl_fairseq.text.sentences import sentence_ends
 
-# A sentence of more words is cut, which bounds the work of putting its spans back.
+# A sentence of more words and numbers is cut, which bounds the work of putting its spans back.
 _MOST_WORDS = 250
 _VALUE = "\ufffc"  # Holds a value's place in a block's text. In a line, it is parsed as a mark.
 # Joiners, Mongolian's and Han's variation selectors, and the zero-width spaces that separate
@@ -24,6 +24,7 @@ _INVISIBLE = regex.compile(
     r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cs}]"
 )
 _LETTER = regex.compile(r"\p{L}")
+_DIGITS = regex.compile(r"\d+")
 _SPACES = regex.compile(r"[\s\x1c-\x1f]+")
 _ENDS_SENTENCE = regex.compile(r"\p{Sentence_Terminal}")
 
@@ -39,12 +40,15 @@ class Mark(NamedTuple):
 
 @dataclass
 class Sentence:
-    """A sentence without its marks. `terms` and `in_capitals` are filled in later."""
+    """A sentence without its marks. The other fields are filled in later."""
 
     words: list[Word]
     marks: list[Mark]
     terms: list[Term] = field(default_factory=list)
     in_capitals: bool = False
+    capital_words: set[int] = field(default_factory=set)  # in a sentence that is not in capitals
+    # Rare words that lost their capital. One that the model copies is a name, and gets it back.
+    possible_names: dict[str, str] = field(default_factory=dict)
 
 
 def lay_out(spans: Sequence[Span], language: str, split: bool) -> list[str | Sentence | None]:
@@ -139,9 +143,15 @@ def _short_enough(words: Sequence[Word], cuts: Sequence[int]) -> Iterator[int]:
     """Yield the cuts, and more of them in long sentences, after punctuation where there is some."""
     for start, end in pairwise(cuts):
         yield start
-        while end - start > _MOST_WORDS:
-            last = min(start + _MOST_WORDS, (start + end) // 2 + _MOST_WORDS // 4)
-            places = range(last, last - _MOST_WORDS // 2, -1)
-            start = next((at for at in places if words[at - 1].text in ",;:.，、；。"), last)
-            yield start
+        size, clause, size_at_clause = 0, start, 0
+        for at in range(start + 1, end):
+            previous = words[at - 1].text
+            size += 1 if previous.isalpha() else max(len(_DIGITS.findall(previous)), 1)
+            if previous in ",;:.，、；。":
+                clause, size_at_clause = at, size
+            if size >= _MOST_WORDS:
+                if size_at_clause < _MOST_WORDS // 2:
+                    clause, size_at_clause = at, size
+                yield clause
+                size, size_at_clause = size - size_at_clause, 0
     yield cuts[-1]

@@ -17,7 +17,7 @@ from rsl_fairseq.text.real_text.long_lines import split_line
 from rsl_fairseq.text.real_text.markup import Kind, Span, parse, parse_inline
 from rsl_fairseq.text.real_text.model_input import ModelInput, as_written, read_output, simplified
 from rsl_fairseq.text.real_text.numbers import NUMBER
-from rsl_fairseq.text.real_text.words import Word, join_words
+from rsl_fairseq.text.real_text.words import Word
 from rsl_fairseq.text.segmented import Segmented
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
@@ -125,13 +125,21 @@ class LineTranslator:
         """Find the sentence's terms, and put it in sentence case if it is in another."""
         if self._glossary:
             sentence.terms = self._glossary.terms(sentence.words)
-        words = [word for word in sentence.words if not word.is_value]
-        text = "\n".join(word.text for word in words)
+        texts = ["" if word.is_value else word.text for word in sentence.words]
+        truecaser, text = self._truecaser, " ".join(texts)
         sentence.in_capitals = is_in_capitals(text)
-        if sentence.in_capitals or self._truecaser.is_in_title_case(text):
-            recased = self._truecaser.sentence_case(text, sentence.in_capitals)
-            for word, form in zip(words, recased.split("\n"), strict=True):
-                word.text = form
+        is_title = not sentence.in_capitals and truecaser.is_in_title_case(text)
+        if not sentence.in_capitals:
+            sentence.capital_words = truecaser.capital_words(texts)
+        chosen = range(len(texts)) if sentence.in_capitals or is_title else sentence.capital_words
+        for at in (x for x in chosen if texts[x]):
+            starts_sentence = all(word.is_punctuation for word in sentence.words[:at])
+            keep_acronyms = is_title and at not in sentence.capital_words
+            form = sentence.words[at].text = truecaser.recased(
+                texts[at], starts_sentence, keep_acronyms
+            )
+            if is_title and form != texts[at] and truecaser.is_rare(form):
+                sentence.possible_names[form] = texts[at]
         return sentence
 
     def _translate_sentences(
@@ -234,5 +242,6 @@ def _one_line(line: str) -> str:
 
 def _is_plain(sentence: Sentence) -> bool:
     """Return whether the model's output for a sentence without markup needs no change."""
-    has_number = NUMBER.search(join_words(sentence.words))
-    return not (has_number or sentence.terms or sentence.in_capitals)
+    is_recased = sentence.in_capitals or sentence.capital_words or sentence.possible_names
+    has_number = any(NUMBER.search(word.text) for word in sentence.words if not word.text.isalpha())
+    return not (has_number or is_recased or sentence.terms)

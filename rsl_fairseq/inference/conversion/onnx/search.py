@@ -11,6 +11,7 @@ from rsl_fairseq.storage import read_json
 from rsl_fairseq.text.batches import length_batches
 from rsl_fairseq.text.dictionary import EOS, PAD, UNK
 from rsl_fairseq.text.lengths import minimum_length
+from rsl_fairseq.text.loops import LoopGuard, LoopRule
 from rsl_fairseq.text.real_text.translation import Found
 
 ENCODER, DECODER, GRAPHS = "encoder.onnx", "decoder.onnx", "onnx.json"
@@ -25,7 +26,9 @@ class OnnxSearch:
     `graphs` is the content of `onnx.json`.
     """
 
-    def __init__(self, folder: Path, settings: DecodingSettings, threads: int = 0) -> None:
+    def __init__(
+        self, folder: Path, settings: DecodingSettings, loops: LoopRule, threads: int = 0
+    ) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.enable_mem_pattern = False  # No two steps have the same shapes.
@@ -36,7 +39,7 @@ class OnnxSearch:
         self.graphs = graphs = read_json(folder / GRAPHS, FORMAT)
         self._right_to_left, symbols = graphs["direction"] == "r2l", graphs["target_symbols"]
         self._settings, self._beams = settings, min(settings.beam, symbols - 1)
-        self._count = np.array([min(2 * self._beams + 3, symbols)])  # Three may be forbidden.
+        self._symbols, self._loops = symbols, None if settings.options.get("allow_loops") else loops
 
     def search(self, sources: Lines) -> list[Found]:
         """Return each source's finished hypotheses, with EOS, and their log-probabilities."""
@@ -70,13 +73,17 @@ class OnnxSearch:
         )
         written = np.full((len(sources), 1, 1), EOS)  # [B, K, steps]
         totals, rows = np.zeros((len(sources), 1), np.float32), np.zeros(len(sources), np.int64)
+        guard = self._loop_guard(sources)
+        looping = np.full((len(sources), 1), PAD)  # [B * K, steps]: ids that would make a beam loop
         for step in range(max(limits) + 1):
             inputs = {"tokens": written[..., -1], "position": np.array([[step]]), "rows": rows}
             wanted = ["scores", "candidates", "ending", *(f"next_{name}" for name in states)]
-            inputs |= memory | states | {"count": self._count}
+            # Besides those that would loop, three candidates may be forbidden.
+            count = min(2 * beams + 3 + (looping != PAD).sum(1).max(), self._symbols)
+            inputs |= memory | states | {"count": np.array([count])}
             scores, tokens, ending, *new = self._decoder.run(wanted, inputs)
             states, must_end = dict(zip(states, new, strict=True)), last_steps[sentences] == step
-            self._forbid(scores, tokens, first_steps[sentences] > step)
+            self._forbid(scores, tokens, looping, first_steps[sentences] > step)
             scores[must_end] = -np.inf
             scores[must_end, :, 0], tokens[must_end, :, 0] = ending[must_end], EOS
             totals, parents, tokens = _best(scores + totals[..., None], tokens, 2 * beams)
@@ -96,7 +103,17 @@ class OnnxSearch:
             totals, parents = totals[kept], parents[kept]
             rows = (live[:, None] * written.shape[1] + parents).ravel()
             written = np.concatenate([written[live[:, None], parents], tokens[kept][..., None]], 2)
+            if guard is not None:
+                looping = guard.advance(rows, tokens[kept].ravel())
+            else:
+                looping = np.full((len(rows), 1), PAD)
         return ended
+
+    def _loop_guard(self, sources: Lines) -> LoopGuard | None:
+        if self._loops is None:
+            return None
+        tables = self._loops.lengths, self._loops.repeats(sources)
+        return LoopGuard(np, *(np.asarray(table, np.float32) for table in tables))
 
     def _encoded(self, sources: Lines) -> dict[str, np.ndarray]:
         tokens = np.full((len(sources), max(map(len, sources))), PAD)
@@ -114,7 +131,13 @@ class OnnxSearch:
         states = (x for x in self._decoder.get_inputs() if x.name.startswith("state_"))
         return {x.name: np.zeros([sizes.get(y, y) for y in x.shape], np.float32) for x in states}
 
-    def _forbid(self, scores: np.ndarray, tokens: np.ndarray, too_early: np.ndarray) -> None:
+    def _forbid(
+        self, scores: np.ndarray, tokens: np.ndarray, looping: np.ndarray, too_early: np.ndarray
+    ) -> None:
+        if len(rows := np.flatnonzero((looping != PAD).any(1))):
+            places = np.unravel_index(rows, tokens.shape[:2])
+            loops = (tokens[places][..., None] == looping[rows, None]).any(2)
+            scores[places] = np.where(loops, -np.inf, scores[places])
         scores[tokens == UNK] -= self._settings.options.get("unkpen", 0)
         scores[(tokens == PAD) | ((tokens == EOS) & too_early[:, None, None])] = -np.inf
 

@@ -10,6 +10,7 @@ from typing import IO
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.conversion.onnx.search import OnnxSearch
 from rsl_fairseq.inference.model_folder import DecodingSettings
+from rsl_fairseq.text.loops import LoopRule
 from rsl_fairseq.text.real_text.translation import LineTranslator
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
@@ -38,8 +39,10 @@ class Translator:
             glossary = folder / GLOSSARY if (folder / GLOSSARY).exists() else {}
         terms = glossary.items() if isinstance(glossary, Mapping) else _read_terms(Path(glossary))
         self._settings = DecodingSettings.load(folder)
-        self._search = OnnxSearch(folder, self._settings, threads)
-        graphs, text = self._search.graphs, TextPipeline(folder)
+        text = TextPipeline(folder)
+        loops = LoopRule(text.source.dictionary.symbols, text.target.dictionary.symbols)
+        self._search = OnnxSearch(folder, self._settings, loops, threads)
+        graphs = self._search.graphs
         self._lines = LineTranslator(
             text, graphs["placeholders"], graphs["longest_source"], terms, split_sentences
         )

@@ -16,7 +16,7 @@ _PACKAGE = "rsl_onnx"
 _MODULES = (
     *("errors", "storage", "inference/model_folder"),
     *(f"inference/conversion/onnx/{name}" for name in ("search", "translator")),
-    *(f"text/{name}" for name in ("batches", "dictionary", "lengths", "segmented")),
+    *(f"text/{name}" for name in ("batches", "dictionary", "lengths", "loops", "segmented")),
     *(f"text/{name}" for name in ("placeholders", "sentences", "subwords", "text_pipeline")),
     *(f"text/language/{name}" for name in ("codes", "forms", "lossless", "tokenizers")),
     *(f"text/real_text/{file.stem}" for file in sorted(USER_DIR.glob("text/real_text/[a-z]*.py"))),
