@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from pydantic import field_validator
+
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.labels.jobs import HardwareFlags, Job
@@ -26,6 +28,13 @@ class FileTeacher(OutsideTeacher):
     """A table's source and translation, as numbers from 1 or names in its header."""
     sheet: str | None = None
     """The sheet of a workbook that has several."""
+
+    @field_validator("columns")
+    @classmethod
+    def _distinct(cls, columns: tuple[str | int, str | int]) -> tuple[str | int, str | int]:
+        if str(columns[0]) == str(columns[1]):
+            raise ValueError("give a different column for each side")
+        return columns
 
     def translate(
         self, sources: Sequence[str], languages: tuple[str, str], hardware: Hardware
