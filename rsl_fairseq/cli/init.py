@@ -1,5 +1,8 @@
 """`rsl init`"""
 
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -68,30 +71,52 @@ def init(
     if not files and (langs or dev or test or test_source or mono_source or mono_target):
         raise UserError("Give the bitext's files too. Without them, a recipe keeps all its data.")
     settings = recipes.read(recipe, out) if recipe else {}
-    if files:
-        source, target = _languages(langs, start)
-        reading = options.reading_keys(
-            columns,
-            members,
-            format=format,
-            header=header,
-            delimiter=delimiter,
-            sheet=sheet,
-            encoding=encoding,
-            tokenized=tokenized,
-            segmented=segmented,
-        )
-        given = {"train": files, "dev": dev, "test": test}
-        pairs = {x: options.pair_entry(y) | reading for x, y in given.items() if y}
-        mono = {"mono_source": mono_source or [], "mono_target": mono_target or []}
-        settings = config_draft.for_files(
-            settings, (source, target), pairs, mono, out, test_source, start
-        )
-    config_draft.write_config(settings, updates, out)
+    with _nothing_left_on_failure(out):
+        if files:
+            source, target = _languages(langs, start)
+            reading = options.reading_keys(
+                columns,
+                members,
+                format=format,
+                header=header,
+                delimiter=delimiter,
+                sheet=sheet,
+                encoding=encoding,
+                tokenized=tokenized,
+                segmented=segmented,
+            )
+            given = {"train": files, "dev": dev, "test": test}
+            pairs = {x: options.pair_entry(y) | reading for x, y in given.items() if y}
+            mono = {"mono_source": mono_source or [], "mono_target": mono_target or []}
+            settings = config_draft.for_files(
+                settings, (source, target), pairs, mono, out, test_source, start
+            )
+        config_draft.write_config(settings, updates, out)
     from rsl_fairseq.shell import command
 
     print(f"Wrote {out}. Read it, then:\n  {command('rsl', 'check', out)}")
     print(f"  {command('rsl', 'run', out, '--out', Path('runs', out.stem))}")
+
+
+@contextmanager
+def _nothing_left_on_failure(out: Path) -> Iterator[None]:
+    """If the block fails, remove the dev and test files and the folders that it made for `out`."""
+
+    def split_files() -> set[Path]:
+        names = (f"{glob.escape(out.stem)}.{name}.*.txt" for name in ("dev", "test"))
+        return {path for name in names for path in out.parent.glob(name)}
+
+    before = split_files()
+    new_folders = [folder for folder in out.parents if not folder.exists()]
+    try:
+        yield
+    except BaseException:
+        for path in split_files() - before:
+            path.unlink()
+        for folder in new_folders:
+            with suppress(OSError):  # It was not made, or something else has been put in it.
+                folder.rmdir()
+        raise
 
 
 def _languages(langs: str, start: Path | None) -> tuple[str, str]:

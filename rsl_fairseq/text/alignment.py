@@ -1,20 +1,19 @@
 """Finding the stretches of a bitext in which one side is shifted against the other."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from rsl_fairseq.errors import UserError
-from rsl_fairseq.text.readers.lines import Row
+from rsl_fairseq.text.findings import Finding
 
 _WINDOW = 200  # pairs. By chance, the lengths of so many have a correlation of about 0.07.
 _FURTHEST = 10  # lines
-_LEAST_CORRELATION = 0.45
-_LEAST_LEAD = 0.3  # over the correlation of the pairs as they stand
-_MOST_SHIFTED = 0.1  # of a corpus
+_MIN_CORRELATION = 0.45
+_MIN_LEAD = 0.3  # over the correlation at every other offset
+_LARGE_SHARE = 0.1  # of a corpus
 
 Lengths = NDArray[np.float64]  # a row for each pair, and a column for each side
 
@@ -36,35 +35,31 @@ class ShiftFinder:
         self.name, self.pairs, self.shifted = name, 0, 0
         self.first: Shift | None = None
         self._before: Lengths = np.empty((0, 2))
+        self._window: list[tuple[int, int]] = []
 
-    def watch(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """Yield the rows as they are, and look for shifts on the way."""
-        window: list[tuple[int, int]] = []
-        for row in rows:
-            window.append((len(row[0]), len(row[1])))
-            if len(window) == _WINDOW:
-                self._examine(np.sqrt(window))
-                window = []
-            yield row
-        if window:
-            self._examine(np.sqrt(window))
+    def see(self, row: Sequence[str]) -> None:
+        """Take the next pair."""
+        self._window.append((len(row[0]), len(row[1])))
+        if len(self._window) == _WINDOW:
+            self._examine()
 
-    def warnings(self) -> list[str]:
-        """Return a warning if a small part is shifted. A large part raises a `UserError`."""
+    def finding(self) -> Finding | None:
+        """Return what has been found, once all pairs are seen. A large shifted part is serious."""
+        self._examine()
         if not self.first:
-            return []
+            return None
         start, lines = self.first
-        found = (
+        distance = "1 line" if abs(lines) == 1 else f"{abs(lines)} lines"
+        message = (
             f"{self.name}: the sides are out of step from about pair {start:,} on. There a source's"
-            f" translation seems to be {abs(lines)} line{'s' * (abs(lines) > 1)} further"
-            f" {'down' if lines > 0 else 'up'}. About {self.shifted:,} of the {self.pairs:,} pairs"
-            " are shifted. Look for a missing line, or a line break inside a sentence."
+            f" translation seems to be {distance} further {'down' if lines > 0 else 'up'}. About"
+            f" {self.shifted:,} of the {self.pairs:,} pairs are shifted. Look for a missing line,"
+            " or a line break inside a sentence."
         )
-        if self.shifted > _MOST_SHIFTED * self.pairs:
-            raise UserError(found)
-        return [f"Warning: {found}"]
+        return Finding(message, is_serious=self.shifted > _LARGE_SHARE * self.pairs)
 
-    def _examine(self, window: Lengths) -> None:
+    def _examine(self) -> None:
+        window, self._window = np.sqrt(self._window), []
         if len(window) >= _WINDOW // 2 and (lines := _offset(window)):
             self.shifted += len(window)
             if not self.first:
@@ -74,13 +69,22 @@ class ShiftFinder:
 
 
 def _offset(window: Lengths) -> int:
-    """By how many lines the targets are clearly shifted, or 0."""
-    sources = window[_FURTHEST:-_FURTHEST, 0]
-    targets = sliding_window_view(window[:, 1], len(sources))
+    """By how many lines the targets are clearly shifted, or 0.
+
+    One offset must stand out from all others, since sorting makes all neighbours alike. The
+    correlation is of ranks, so that a few very long lines cannot make it.
+    """
+    sources = _ranks(window[:, 0])[_FURTHEST:-_FURTHEST]
+    targets = sliding_window_view(_ranks(window[:, 1]), len(sources))
     correlations = _standardized(targets) @ _standardized(sources) / len(sources)
-    best = int(correlations.argmax())
-    needed = max(_LEAST_CORRELATION, correlations[_FURTHEST] + _LEAST_LEAD)
-    return best - _FURTHEST if correlations[best] >= needed else 0
+    second, best = np.argsort(correlations)[-2:]
+    needed = max(_MIN_CORRELATION, correlations[second] + _MIN_LEAD)
+    return int(best) - _FURTHEST if correlations[best] >= needed else 0
+
+
+def _ranks(values: Lengths) -> Lengths:
+    """Equal values get the same rank."""
+    return np.searchsorted(np.sort(values), values).astype(float)
 
 
 def _first_shifted(lengths: Lengths, lines: int) -> int:

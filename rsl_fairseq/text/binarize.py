@@ -11,6 +11,7 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.storage import published
 from rsl_fairseq.text.indexed import indexed_writer
 from rsl_fairseq.text.parallel import parallel_map
+from rsl_fairseq.text.removals import removed_list
 from rsl_fairseq.text.text_pipeline import Codec
 
 
@@ -39,11 +40,13 @@ def binarize(
     first: Iterable[Sequence[int]] = (),
     raw_files: Sequence[Path] = (),
     first_raw: Iterable[str] = (),
+    removed: Path | None = None,
 ) -> Counter[str]:
     """Write each side's ids at its prefix, and return how many rows were kept or left out.
 
     `raw_files`, one for each side, get the text of the kept rows, line for line with the ids.
-    The first side begins with the ids `first`, whose text is `first_raw`.
+    The first side begins with the ids `first`, whose text is `first_raw`. The rows that are left
+    out are listed in the file `removed`.
     """
 
     def encode(row: Sequence[str]) -> tuple[Sequence[str], list[list[int]]]:
@@ -57,6 +60,7 @@ def binarize(
         ]
         drafts = [stack.enter_context(published(path)) for path in raw_files]
         texts = [stack.enter_context(d.open("w", encoding="utf-8", newline="\n")) for d in drafts]
+        list_removed = stack.enter_context(removed_list(removed))
         for ids in first:
             writers[0](ids)
             copied += 1
@@ -69,6 +73,8 @@ def binarize(
                     append(ids)
                 for file, line in zip(texts, row, strict=False):
                     file.write(f"{line}\n")
+            else:
+                list_removed(fate, row)
         if not counts["kept"] and not copied:
             raise UserError(
                 f"Nothing is left for {sides[0][1]}: {counts['empty']:,} lines are empty,"

@@ -4,25 +4,25 @@ from collections.abc import Mapping, Sequence
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.alignment import ShiftFinder
-from rsl_fairseq.text.cleaning import comparable
+from rsl_fairseq.text.findings import warnings_for
+from rsl_fairseq.text.language.comparison import comparable
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import Row
 from rsl_fairseq.text.readers.preprocessed import UNKNOWN
 
-_MOST_LOST = 0.02  # of the references' words
+_MAX_UNKNOWN = 0.02  # of the references' words
 
 
-def read_sets(corpora: Mapping[str, Corpus]) -> tuple[dict[str, list[Row]], list[str]]:
+def read_sets(
+    corpora: Mapping[str, Corpus], refuse_shifted: bool = False
+) -> tuple[dict[str, list[Row]], list[str]]:
     """Return the rows of the set `dev` and of the test sets, by name, and notes for the user.
 
-    Raises a `UserError` for a set without pairs, a reference that is the source or is shifted,
-    binarized references with many unknown words, and a test set that is mostly the dev set.
+    Raises a `UserError` for a set without pairs, a reference that is the source, binarized
+    references with many unknown words, and a test set that is mostly the dev set. A set that seems
+    shifted gets a warning, or with `refuse_shifted` an error.
     """
-    shifts = {name: ShiftFinder(str(corpus.files[0])) for name, corpus in corpora.items()}
-    sets = {
-        name: list(shifts[name].watch(x.rows()) if len(x.languages) > 1 else x.rows())
-        for name, x in corpora.items()
-    }
+    sets = {name: list(corpus.rows()) for name, corpus in corpora.items()}
     dev, notes = {comparable(row[0]) for row in sets.get("dev", ())}, []
     for name, rows in sets.items():
         file, whole = corpora[name].files[0], [row for row in rows if is_whole(row)]
@@ -37,7 +37,10 @@ def read_sets(corpora: Mapping[str, Corpus]) -> tuple[dict[str, list[Row]], list
                 f"A reference of the set {name} is its source, {file}, so copying would score 100."
                 " Give the translation as `target`."
             )
-        notes += shifts[name].warnings()
+        shifts = ShiftFinder(str(file))
+        for row in rows:
+            shifts.see(row)
+        notes += warnings_for([shifts.finding()], refuse_shifted)
         if unscored := sum(bool(row[0]) for row in rows) - len(whole):
             notes.append(
                 f"Note: {name} has lines with no reference ({unscored:,}). They are not scored."
@@ -61,11 +64,11 @@ def _lost_words(name: str, references: Sequence[str]) -> list[str]:
     found = (
         f"binarizing has made <unk> of {lost:,} of the {len(words):,} words in {name}'s references"
     )
-    if lost > _MOST_LOST * len(words):
+    if lost > _MAX_UNKNOWN * len(words):
         raise UserError(
             f"Scores would not be of real text: {found}. Give that set's references as a text file."
         )
-    return [f"Note: {found}. No translation can match those."] * bool(lost)
+    return [f"Note: {found}. No translation can match those."] if lost else []
 
 
 def is_whole(row: Sequence[str]) -> bool:

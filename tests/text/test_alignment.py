@@ -24,6 +24,18 @@ REAL = {
 }
 
 
+ORDERS = [
+    lambda row: len(row[0]) + len(row[1]),
+    lambda row: (len(row[0].split()) + len(row[1].split()), len(row[0])),
+    lambda row: (-len(row[0]) - len(row[1]), len(row[1])),
+    lambda row: len(row[0]) - len(row[1]),
+    lambda row: len(row[0]) / max(len(row[1]), 1),
+    lambda row: max(len(row[0]), len(row[1])),
+    lambda row: len(row[0]),
+    lambda row: row[1],
+]
+
+
 def pairs(count, seed=0):
     draw = random.Random(seed)
     lengths = [draw.randint(2, 30) for _ in range(count)]
@@ -41,7 +53,9 @@ def shifted(rows, start, lines):
 
 def watched(rows):
     finder = ShiftFinder("train.en")
-    assert list(finder.watch(rows)) == rows
+    for row in rows:
+        finder.see(row)
+    finder.finding()
     return finder
 
 
@@ -49,28 +63,44 @@ def watched(rows):
 def test_a_shift_is_found_with_its_place_and_size(seed):
     draw = random.Random(seed)
     start, lines = draw.randint(1, 1500), draw.choice([-10, -2, -1, 1, 2, 10])
-    assert watched(pairs(2050, seed)).warnings() == []
+    assert watched(pairs(2050, seed)).finding() is None
     found = watched(shifted(pairs(2050, seed), start, lines)).first
     assert found.lines == lines and abs(found.start - start) <= 15
 
 
 def test_a_short_shifted_stretch_is_only_a_warning():
-    (warning,) = watched(shifted(pairs(4000), 3801, -1)).warnings()
+    warning, is_serious = watched(shifted(pairs(4000), 3801, -1)).finding()
+    assert not is_serious
     assert re.search(r"pair 3,[78]\d\d on.* 1 line further up. About 200 of the 4,000", warning)
 
 
 @pytest.mark.parametrize("rows", [[], [("a", "b")] * 500, [("", "")] * 500, pairs(30)])
 def test_text_without_evidence_passes(rows):
-    assert watched(rows).warnings() == []
+    assert watched(rows).finding() is None
+
+
+@pytest.mark.parametrize("key", ORDERS)
+@pytest.mark.parametrize("count", [150, 400, 2000])
+def test_sorted_text_is_not_shifted(key, count):
+    assert not any(watched(sorted(pairs(count, seed), key=key)).first for seed in range(3))
+
+
+@pytest.mark.parametrize("lines", [1, -3, 10])
+def test_a_misplaced_paragraph_is_no_shift(lines):
+    rows = [list(row) for row in pairs(400)]
+    rows[100][0], rows[100 + lines][1] = "dog " * 5000, "Hund " * 5000
+    assert watched(rows).finding() is None
 
 
 @pytest.mark.parametrize("split", ["train", "dev"])
-def test_a_run_refuses_shifted_text(tmp_path, split):
+def test_a_run_refuses_shifted_text_unless_it_is_overruled(tmp_path, split):
     rows = shifted(pairs(600), 1, 1)
     (tmp_path / "shifted.tsv").write_text("".join(f"{x}\t{y}\n" for x, y in rows))
     config = write_config(tmp_path, **{f"data__{split}": "shifted.tsv"})
     with pytest.raises(UserError, match=r"shifted.tsv: the sides are out of step.* further down"):
         inspect_inputs(resolved(config))
+    config.write_text(config.read_text() + "cleaning: {refuse_suspect_files: false}")
+    assert any("out of step" in each for each in inspect_inputs(resolved(config)).warnings)
 
 
 @pytest.mark.slow
@@ -79,8 +109,10 @@ def test_a_run_refuses_shifted_text(tmp_path, split):
 def test_real_corpora_pass_until_they_are_shifted(name):
     files = tuple(dict.fromkeys(PUBLIC / name.format(code) for code in REAL[name]))
     rows = list(Corpus(files, REAL[name]).rows())
-    assert watched(rows).warnings() == []
+    assert watched(rows).finding() is None
     if "tatoeba" in name:  # It is sorted by length, which hides a shift.
         random.Random(0).shuffle(rows)
-    with pytest.raises(UserError, match="1 line further down"):
-        watched(shifted(rows, 500, 1)).warnings()
+    message, is_serious = watched(shifted(rows, 500, 1)).finding()
+    assert is_serious and "1 line further down" in message
+    for key in ORDERS:
+        assert watched(sorted(rows, key=key)).finding() is None

@@ -1,6 +1,7 @@
 """Cleaning, subwords, binarizing and joining."""
 
 import random
+from unittest.mock import Mock
 
 import pytest
 
@@ -10,7 +11,7 @@ from rsl_fairseq.cli.demo_corpus.lexicon import BEINGS
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.storage import published, read_json
 from rsl_fairseq.text.binarize import Limits, binarize
-from rsl_fairseq.text.cleaning import HeldOut, clean
+from rsl_fairseq.text.cleaning import Cleaner, HeldOut
 from rsl_fairseq.text.indexed import count_lines, indexed_writer
 from rsl_fairseq.text.language.tokenizers import make_tokenizer
 from rsl_fairseq.text.parallel import parallel_map
@@ -26,7 +27,9 @@ def test_cleaning_keeps_the_first_of_each_whole_pair_that_is_not_held_out(tmp_pa
     draw, words = random.Random(seed), ["", "a", "b", "c", "Ş", "ș", "dev"]
     rows = [tuple(draw.choices(words, k=2)) for _ in range(100)]
     outputs = tmp_path / "s", tmp_path / "t"
-    counts = clean(lambda: iter(rows), (0, 1), HeldOut([("Dev", "", "Ș")]), True, outputs)
+    cleaner = Cleaner([Mock(rows=lambda: iter(rows), files=["in.tsv"])], (0, 1), [])
+    cleaner.learn()
+    counts = cleaner.write(HeldOut([("Dev", "", "Ș")]), True, outputs).counts
     whole = [row for row in rows if all(row)]
     usable = [row for row in whole if row[0] != "dev" and row[1] not in "Şș"]
     assert list(read_aligned(*outputs)) == list(dict.fromkeys(usable))

@@ -1,63 +1,67 @@
 """Taking dev and test sets from a bitext."""
 
-import hashlib
-import heapq
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from rsl_fairseq.cli.drafting.trained_text import TrainedText
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.storage import published
-from rsl_fairseq.text.cleaning import HeldOut, comparable
+from rsl_fairseq.privacy import as_private_as
+from rsl_fairseq.storage import write_lines
+from rsl_fairseq.text.cleaning import Cleaner, HeldOut, comparable
+from rsl_fairseq.text.filters import FILTERS
+from rsl_fairseq.text.filters.sample import Sample
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import Row
+from rsl_fairseq.text.removals import Tally, described
 
-_LEAST_PAIRS = 200
+_MIN_PAIRS = 200
+_MAX_SIZE = 1000
+_CANDIDATES = 5  # for each pair that is needed, since pairs may share a sentence
 
 
 def hold_out(
-    corpus: Corpus, pairs: int, names: Sequence[str], given: HeldOut
+    corpus: Corpus,
+    pairs: int,
+    names: Sequence[str],
+    given: HeldOut,
+    trained: TrainedText | None = None,
 ) -> dict[str, list[Row]]:
     """Return random pairs for each name: a twentieth of the bitext's `pairs`, at most 1,000.
 
-    No sentence is in two of them, or in the sets that the user has `given`, in any spelling.
-    They stay in the bitext's file. Cleaning removes them from training, and with them every other
-    pair that shares a sentence.
+    They pass all the filters, and a model has not `trained` on them. No sentence is in two of them,
+    or in the sets that the user has `given`, in any spelling. They stay in the bitext's file.
+    Cleaning removes them from training, and with them every other pair that shares a sentence.
     """
-    if pairs < _LEAST_PAIRS:
+    if pairs < _MIN_PAIRS:
         raise UserError(f"{pairs} pairs are too few to split. Give --dev and --test.")
-    size, seen, chosen = min(pairs // 20, 1000), set[str](), []
-    rows = (row[:2] for row in corpus.rows() if given.fate(row[:2], (0, 1)) == "kept")
-    for row in heapq.nsmallest(5 * size * len(names), rows, key=_lot):
+    cleaner, tally = Cleaner([corpus], (0, 1), FILTERS), Tally()
+    candidates = Sample(_CANDIDATES * _MAX_SIZE * len(names))
+    cleaner.learn()
+    for entry in cleaner.entries(given):
+        is_known = entry.fate == "kept" and trained and trained.has(entry.row)
+        tally.add("trained" if is_known else entry.fate, entry.row)
+        if entry.fate == "kept" and not is_known:
+            candidates.add(entry.row)
+    passed_over = described(tally.counts)
+    if known := tally.counts["trained"]:
+        passed_over.append(f"{known:,} that the model has trained on")
+    size, seen, chosen = min((pairs - known) // 20, _MAX_SIZE), set[str](), list[Row]()
+    for row in candidates.rows():
         if seen.isdisjoint(sides := set(map(comparable, row))):
-            chosen.append(row)
+            chosen.append(tuple(row))
             seen |= sides
-    if len(chosen) < size * len(names):
+    if pairs - known < _MIN_PAIRS or len(chosen) < size * len(names):
+        why = f"has {', '.join(passed_over)}, which leaves too few pairs"
         raise UserError(
-            f"{corpus.files[0]} repeats itself too much to split. Give --dev and --test."
+            f"{corpus.files[0]} {why if passed_over else 'repeats itself too much'} to split. Give"
+            " --dev and --test."
         )
+    if passed_over:
+        print(f"Not used for {' or '.join(names)}: {', '.join(passed_over)}.")
     return {name: chosen[at * size : (at + 1) * size] for at, name in enumerate(names)}
 
 
 def write_part(path: Path, lines: Iterable[str], sources: Sequence[Path]) -> None:
     """Write lines that were taken from `sources`, for no more readers than those all have."""
-    with published(path) as draft:
-        draft.touch()
-        status = draft.stat()  # Its mode is the user's default.
-        mode = status.st_mode
-        for source in map(os.stat, sources):
-            mode &= source.st_mode if source.st_gid == status.st_gid else _any_group(source.st_mode)
-        draft.unlink()
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode & 0o066 | 0o600)
-        with open(descriptor, "w", encoding="utf-8", newline="\n") as file:
-            file.writelines(f"{line}\n" for line in lines)
-
-
-def _any_group(mode: int) -> int:
-    """A file of another group may give that group only what the source gives everyone."""
-    everyone = mode & mode >> 3 & 0o007
-    return everyone << 3 | everyone
-
-
-def _lot(row: Sequence[str]) -> bytes:
-    return hashlib.blake2b("\t".join(row).encode(), digest_size=8).digest()
+    with as_private_as(sources, path.parent):
+        write_lines(path, lines)

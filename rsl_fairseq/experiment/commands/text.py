@@ -19,6 +19,7 @@ from rsl_fairseq.text.subwords import SubwordsName
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
 app = typer.Typer()
+Removed = Annotated[Path | None, typer.Option(help="The file that lists the removed lines.")]
 
 
 @app.command()
@@ -42,30 +43,37 @@ def clean(
     outputs: list[Path],
     sets: Sets,
     corpora: Annotated[list[str], typer.Option("--corpus", default_factory=list)],
+    bitext: Annotated[
+        list[Path], typer.Option(default_factory=list, help="The cleaned bitext's two files.")
+    ],
     deduplicate: bool = False,
+    filters: Annotated[str, typer.Option(help="Keys of `cleaning`, with commas.")] = "",
+    removed: Removed = None,
 ) -> None:
-    """Write the text of data.NAME without what is empty, repeated or in the sets."""
+    """Write the text of data.NAME without what is empty, repeated, in the sets or filtered out."""
     from rsl_fairseq.experiment.planning.inputs import SIDES
-    from rsl_fairseq.text import cleaning
+    from rsl_fairseq.text.cleaning import Cleaner
+    from rsl_fairseq.text.filters.sample import Sample
 
-    counts = cleaning.clean(
-        lambda: (row[: len(outputs)] for each in corpora for row in Corpus.from_json(each).rows()),
-        SIDES[name],
-        cleaning.HeldOut(row for each in sets for row in read_set(each)),
-        deduplicate,
-        outputs,
+    cleaner = Cleaner(
+        list(map(Corpus.from_json, corpora)), SIDES[name], filters.split(",") if filters else []
     )
-    write_json(layout.counts_file(layout.TEXT / name), {"counts": counts})
+    pairs = zip(*(map(unpacked, raw_lines(path)) for path in bitext), strict=True)
+    cleaner.learn(Sample(rows=pairs).rows())
+    held_out = cleaner.held_out(row for each in sets for row in read_set(each))
+    tally = cleaner.write(held_out, deduplicate, outputs, removed)
+    examples = {"examples": tally.examples} if tally.examples else {}
+    write_json(layout.counts_file(layout.TEXT / name), {"counts": tally.counts, **examples})
 
 
 @app.command()
-def weigh_corpora(corpora: list[str], weights: Text) -> None:
+def weigh_corpora(corpora: list[str], weights: Text, mojibake: bool = False) -> None:
     """Write the value of `--corpus-weights`, for the bitext's corpora and their `weights`."""
     from rsl_fairseq.text.corpus_sizes import corpus_sizes
 
     readers = list(map(Corpus.from_json, corpora))
     sides = (raw_lines(layout.raw_file(f"train.{x}")) for x in readers[0].languages)
-    sizes = corpus_sizes((each.rows() for each in readers), zip(*sides, strict=True))
+    sizes = corpus_sizes((each.rows() for each in readers), zip(*sides, strict=True), mojibake)
     parts = (f"{size}:{weight}" for size, weight in zip(sizes, weights.split(","), strict=True))
     write_lines(layout.CORPUS_WEIGHTS, [",".join(parts)])
 
@@ -82,6 +90,7 @@ def vocabulary(
     romanian_diacritics: Diacritics = "keep",
     joint: bool = False,
     workers: int = 1,
+    placeholders: bool = False,
 ) -> None:
     """Learn subwords and dictionaries from the bitext, or copy the EXISTING files."""
     from rsl_fairseq.text.vocabulary import adopt_vocabulary, learn_vocabulary
@@ -93,7 +102,7 @@ def vocabulary(
         adopt_vocabulary(layout.DATA, settings, existing)
     else:
         bitext = [layout.TEXT / f"train.{language}" for language in (source, target)]
-        learn_vocabulary(layout.DATA, settings, bitext, size, joint, workers)
+        learn_vocabulary(layout.DATA, settings, bitext, size, joint, workers, placeholders)
 
 
 @app.command()
@@ -104,6 +113,7 @@ def binarize(
     max_length: Number,
     workers: Number,
     max_ratio: float = math.inf,
+    removed: Removed = None,
 ) -> None:
     """Turn the cleaned text NAME into fairseq's binary files for SPLIT.
 
@@ -134,5 +144,6 @@ def binarize(
         read_indexed(sources) if split == layout.UNLABELLED else (),
         () if name == "dev" else raw,
         raw_lines(layout.DATA / f"train.{pair[0]}.txt") if split == layout.UNLABELLED else (),
+        removed,
     )
     write_json(layout.counts_file(layout.DATA / split), {"counts": counts})

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from rsl_fairseq.schema import Encoding, File, Name, Section, as_list
+from rsl_fairseq.text.filters import FILTERS
 from rsl_fairseq.text.language.codes import primary
 from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
 from rsl_fairseq.text.readers.corpus import Corpus, Format, sacrebleu_files
@@ -43,8 +44,8 @@ class _Reading(Section):
     """`true` joins subwords that are marked with `@@` or `▁`, and `false` keeps those marks as
     text. By default the first 1,000 lines decide."""
     members: _Labels = []
-    """The files to read inside a zip archive, the source's first. By default those that are named
-    for the languages, or the only one."""
+    """The files to read inside a zip archive, the source's first. By default the two whose names
+    differ only in the language, or the only one."""
 
     def _settings(self) -> dict[str, Any]:
         """Those of this section's keys that `Corpus` has too."""
@@ -71,7 +72,7 @@ class Pair(_Reading):
     """The character between a CSV file's cells. By default a comma, a semicolon, a tab or a bar,
     whichever splits the lines evenly."""
     sheet: str | None = None
-    """The sheet to read in a workbook. By default the one that holds pairs."""
+    """The sheet to read in a workbook. It is needed if several sheets have two columns of text."""
 
     @model_validator(mode="before")
     @classmethod
@@ -156,10 +157,19 @@ class Data(Section):
     E-step). Without it, they translate only the bitext's sources."""
     mono_target: Annotated[list[Mono], BeforeValidator(as_list)] = []
     """Text in the target language, for back-translation."""
+    maybe_trained_on: Annotated[list[Name], BeforeValidator(as_list)] = []
+    """The sets (`dev`, or a test set's name) that a `from` model may have trained on. The report
+    says beside their scores that they may be too high. `rsl init --from` writes this key."""
 
     @property
     def is_weighted(self) -> bool:
         return any(each.weight != 1 for each in self.train)
+
+    @model_validator(mode="after")
+    def _known_sets(self) -> "Data":
+        if unknown := [name for name in self.maybe_trained_on if name not in ("dev", *self.test)]:
+            raise ValueError(f"maybe_trained_on names {unknown[0]}, which is no dev or test set")
+        return self
 
     @field_validator("test")
     @classmethod
@@ -186,6 +196,31 @@ class Cleaning(Section):
     """Remove pairs in which one side has over this many times the other's subwords."""
     pseudo: bool = True
     """Drop models' translations that loop or copy their source. Empty ones always go."""
+    copies: bool = True
+    """Remove pairs whose target is their source, unless it is a name, a number or the like."""
+    wrong_language: bool = True
+    """Remove lines in another language and pairs with swapped sides, and check that each whole file
+    is in its language."""
+    misaligned: bool = True
+    """Remove pairs whose sides do not translate each other."""
+    numbers: bool = True
+    """Remove pairs in which each side has a number that the other lacks."""
+    markup: bool = True
+    """Remove code, HTML that is no part of a translated sentence, and Bible exports' `<range>`
+    lines."""
+    mojibake: bool = True
+    """Repair UTF-8 that was once read in another encoding, such as `fÃ¼r`."""
+    split_sentences: bool = True
+    """Split monolingual lines into sentences."""
+    list_removed: bool = True
+    """Write each removed line, with its reason, to the run's `data/removed` folder."""
+    refuse_suspect_files: bool = True
+    """Stop at a file that seems shifted, in the wrong language or mostly junk. With `false`, these
+    are warnings."""
+
+    def filters(self) -> list[str]:
+        """Return the names of the filters and repairs that are on."""
+        return [name for name in FILTERS if getattr(self, name)]
 
 
 class Existing(Section):

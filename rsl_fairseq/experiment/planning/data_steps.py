@@ -12,12 +12,16 @@ from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.segmented import subwords_file
 from rsl_fairseq.text.text_pipeline import text_files
 
+REMOVED = DATA / "removed"
+
 
 def prepare(planner: Planner) -> None:
     """Add all the steps that turn the user's files into `data/`."""
     for name in planner.inputs.sets:
         _copy_set(planner, name)
-    used = ["train", "mono_source", *["mono_target"] * bool(planner.experiment.data.mono_target)]
+    used = ["train", "mono_source"]
+    if planner.experiment.data.mono_target:
+        used.append("mono_target")
     for name in used:
         _clean(planner, name)
     _vocabulary(planner)
@@ -37,7 +41,7 @@ def prepare(planner: Planner) -> None:
 def set_files(planner: Planner, name: str) -> list[Path]:
     """Return the run's copy of a dev or test set, and the file of its subwords if it keeps them."""
     copy, (corpus,) = layout.evaluation_file(name), planner.inputs.sets[name].corpora
-    return [copy, *[subwords_file(copy)] * corpus.keep_subwords]
+    return [copy, subwords_file(copy)] if corpus.keep_subwords else [copy]
 
 
 def copy_output(planner: Planner, system: str, name: str, path: Path) -> Path:
@@ -55,7 +59,7 @@ def _copy_set(planner: Planner, name: str) -> None:
     skip = _skip_flag(content)
     script = tool("copy-set", content.corpora[0].to_json(), output, *skip)
     settings, counts = flags(text=content.digest) + skip, layout.counts_file(output.with_suffix(""))
-    outputs = [*set_files(planner, name), *[counts] * bool(skip)]
+    outputs = [*set_files(planner, name), counts] if skip else set_files(planner, name)
     planner.add(f"data/sets/{name}", "prepare", script, outputs, settings)
 
 
@@ -66,25 +70,38 @@ def _skip_flag(content: Content) -> list[str]:
 def _clean(planner: Planner, name: str) -> None:
     experiment, content = planner.experiment, planner.inputs.training[name]
     sets = planner.inputs.held_out_sets
-    outputs, deduplicate = _cleaned(planner, name), experiment.cleaning.duplicates
+    texts, deduplicate = _cleaned(planner, name), experiment.cleaning.duplicates
     words = [word for corpus in content.corpora for word in ("--corpus", corpus.to_json())]
     words += [word for each in sets for word in ("--set", each)]
     # The digest is of the lines that the sets leave, so the sets themselves are no part of the key.
     settings = flags(**{name: content.digest}, deduplicate=deduplicate)
+    settings += flags(**dict(sorted((+content.counts).items())))
+    outputs = [*texts, layout.counts_file(TEXT / name)]
+    also_reads: list[object] = [*map(layout.evaluation_file, sets)]
+    filters = experiment.cleaning.filters() if content.corpora else []
+    words += flags(filters=",".join(filters) or None)
+    if name != "train" and "wrong_language" in filters:
+        words += [word for path in _cleaned(planner, "train") for word in ("--bitext", str(path))]
+        also_reads += _cleaned(planner, "train")
+    if experiment.cleaning.list_removed:
+        outputs.append(removed := REMOVED / f"{name}.jsonl")
+        words += flags(removed=removed)
+        settings += flags(removed=content.removed_digest)
     planner.add(
         TEXT / name,
         "prepare",
-        tool("clean", name, *outputs, *words, deduplicate=deduplicate),
-        [*outputs, layout.counts_file(TEXT / name)],
-        settings + flags(**dict(sorted((+content.counts).items()))),
-        also_reads=map(layout.evaluation_file, sets),
-        work=[Work("encode", name, content.rows * len(outputs), copies=1)],
+        tool("clean", name, *texts, *words, deduplicate=deduplicate),
+        outputs,
+        settings,
+        also_reads=also_reads,
+        work=[Work("encode", name, content.rows * len(texts), copies=1)],
     )
 
 
 def _weigh(planner: Planner) -> None:
     corpora, experiment = planner.inputs.training["train"].corpora, planner.experiment
     weights = flags(weights=",".join(str(each.weight) for each in experiment.data.train))
+    weights += flags(mojibake=experiment.cleaning.mojibake)
     planner.add(
         DATA / "corpus_weights",
         "prepare",
@@ -134,13 +151,18 @@ def _binarize(planner: Planner, split: str, name: str, *languages: str) -> None:
     raw = {"train": [f"train.{language}" for language in languages], "valid": []}.get(
         split, [split]
     )
+    outputs = [*planner.split_files(split), *map(layout.raw_file, raw)]
+    outputs.append(layout.counts_file(DATA / split))
+    if experiment.cleaning.list_removed and name != "dev":
+        outputs.append(removed := REMOVED / f"{name}.by_length.jsonl")
+        settings += flags(removed=removed)
     if split == UNLABELLED:  # It begins with the bitext's sources.
         inputs += [*planner.split_files("train")[:2], layout.raw_file(f"train.{languages[0]}")]
     planner.add(
         DATA / split,
         "prepare",
         tool("binarize", split, name, *languages, *settings, workers=planner.machine.cores),
-        [*planner.split_files(split), *map(layout.raw_file, raw), layout.counts_file(DATA / split)],
+        outputs,
         settings,
         [*inputs, *planner.text_files],
         uses="core" if name == "dev" else "cores",

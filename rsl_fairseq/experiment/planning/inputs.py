@@ -7,17 +7,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rsl_fairseq.errors import UserError
+from rsl_fairseq.experiment.config.data import Cleaning
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.planning.ceiling import round_trip_bleu
 from rsl_fairseq.experiment.planning.fixed_vocabulary import FixedVocabulary
 from rsl_fairseq.experiment.planning.layout import UNLABELLED
 from rsl_fairseq.inference.bleu_tokenizers import check_bleu_tokenizer
 from rsl_fairseq.labels.paraphrases.file import Coverage
-from rsl_fairseq.text.alignment import ShiftFinder
-from rsl_fairseq.text.cleaning import HeldOut, Overlap
+from rsl_fairseq.text.cleaning import Cleaner, HeldOut, Overlap, Row
 from rsl_fairseq.text.evaluation_sets import is_whole, read_sets
+from rsl_fairseq.text.filters.whole_files import script_notes, unlike_dev
+from rsl_fairseq.text.findings import Finding, warnings_for
 from rsl_fairseq.text.readers.corpus import Corpus
+from rsl_fairseq.text.removals import described
 from rsl_fairseq.text.segmented import packed_row
+from rsl_fairseq.text.survey import Survey, set_notes, wrong_files
 
 SIDES = {"train": (0, 1), "mono_source": (0,), "mono_target": (1,)}
 _WHOLE = 99.5  # BLEU
@@ -29,9 +33,11 @@ class Content:
 
     corpora: list[Corpus]
     digest: str  # of the text that is used, so neither of its name, its date nor its format
-    counts: Counter[str]  # kept, empty and held_out; of a test set also in_training
+    counts: Counter[str]  # by fate, without duplicates; a test set also has in_training
     skipped: tuple[int, ...] = ()  # a test set's rows that are in the training text, from 1
     characters: int = 0  # of the first side of the rows that are used
+    removed_digest: str = ""  # of the training rows that are left out
+    examples: dict[str, list[list[str]]] = field(default_factory=dict)  # of those, by reason
 
     @property
     def rows(self) -> int:
@@ -68,13 +74,12 @@ def inspect_inputs(experiment: Experiment) -> Inputs:
     vocabulary = FixedVocabulary(experiment)
     corpora = {"dev": vocabulary.fitted(data.dev.corpus(pair), (0, 1))}
     corpora |= {x: vocabulary.fitted(each.corpus(pair), (0,)) for x, each in data.test.items()}
-    rows, notes = read_sets(corpora)
+    rows, notes = read_sets(corpora, experiment.cleaning.refuse_suspect_files)
     vocabulary.check_subword_models(rows["dev"])
     late = {
         x: Overlap(rows[x]) for x, each in data.test.items() if each.overlap == "drop_from_test"
     }
     early = [name for name in corpora if name not in late]
-    held_out = HeldOut(row for name in early for row in rows[name])
     groups = {
         "train": [each.corpus(pair) for each in data.train],
         "mono_source": [each.corpus(pair[0]) for each in data.mono_source],
@@ -83,10 +88,9 @@ def inspect_inputs(experiment: Experiment) -> Inputs:
     groups = {x: [vocabulary.fitted(each, SIDES[x]) for each in groups[x]] for x in groups}
     paraphrases = [Coverage(path, pair[0]) for path in experiment.paraphrase_files()]
     watchers: list[Overlap | Coverage] = [*late.values(), *paraphrases]
-    training = {
-        name: _training(name, group, held_out, remove, watchers, notes)
-        for name, group in groups.items()
-    }
+    text = _TrainingText(experiment.cleaning, corpora, rows, early, watchers)
+    training = {name: text.inspect(name, group) for name, group in groups.items()}
+    notes += text.notes
     sets = {
         name: _evaluation_set(corpus, rows[name], late[name].found if name in late else set())
         for name, corpus in corpora.items()
@@ -159,33 +163,77 @@ def _evaluation_set(corpus: Corpus, every: Sequence[Sequence[str]], skipped: set
     return Content([corpus], digest, counts, (*sorted(skipped),), sum(len(x[0]) for x in rows))
 
 
-def _training(
-    name: str,
-    corpora: Sequence[Corpus],
-    held_out: HeldOut,
-    remove: bool,
-    watchers: Sequence[Overlap | Coverage],
-    notes: list[str],
-) -> Content:
-    digest, counts, sides = hashlib.sha256(), Counter[str](), SIDES[name]
-    characters = 0
-    for corpus in corpora:
-        shifts = ShiftFinder(str(corpus.files[0]))
-        for row in shifts.watch(corpus.rows()) if name == "train" else corpus.rows():
-            counts[fate := held_out.fate(row := row[: len(sides)], sides)] += 1
-            if fate == "kept" or (fate == "held_out" and not remove):
-                counts["kept"] += fate != "kept"
-                digest.update(packed_row(row).encode() + b"\n")
-                characters += len(row[0])
-                for watcher in watchers:
-                    watcher.see(row, sides)
-        notes += shifts.warnings()
-    if corpora and not counts["kept"]:
-        raise UserError(
-            f"Nothing is left of data.{name} ({corpora[0].files[0]}): {counts['empty']:,} lines"
-            f" are empty or have an empty side, and {counts['held_out']:,} are in dev or test."
+class _TrainingText:
+    """Tries the cleaning of each part of the training text. The bitext must come first."""
+
+    def __init__(
+        self,
+        settings: Cleaning,
+        sets: Mapping[str, Corpus],
+        rows: Mapping[str, Sequence[Row]],
+        held_out_sets: Sequence[str],
+        watchers: Sequence[Overlap | Coverage],
+    ) -> None:
+        self.notes: list[str] = []
+        self._settings, self._sets, self._rows, self._watchers = settings, sets, rows, watchers
+        self._held_out_rows = [row for name in held_out_sets for row in rows[name]]
+        self._dev_pairs = [row[:2] for row in rows["dev"] if all(row[:2])]
+        self._bitext: Sequence[Row] = ()  # a sample of the pairs that are kept
+
+    def inspect(self, name: str, corpora: Sequence[Corpus]) -> Content:
+        """Return what is left of `data.NAME`, and add to `notes`. A suspect file is refused."""
+        sides, settings = SIDES[name], self._settings
+        cleaner = Cleaner(corpora, sides, settings.filters())
+        if cleaner.filters:
+            cleaner.learn(self._bitext)
+        if settings.wrong_language:
+            self._check_languages(cleaner)
+        held_out, staying = cleaner.held_out(self._held_out_rows), Counter[str]()
+
+        def see(row: Row) -> None:
+            if not settings.held_out and held_out.fate(row, sides) == "held_out":
+                staying["held_out"] += 1
+            for watcher in self._watchers:
+                watcher.see(row, sides)
+
+        survey = Survey(cleaner, held_out if settings.held_out else HeldOut(), see)
+        self.notes += warnings_for(survey.findings(), settings.refuse_suspect_files)
+        counts = survey.tally.counts + staying
+        removals = described(counts)
+        if corpora and not counts["kept"]:
+            raise UserError(
+                f"Nothing is left of data.{name} ({corpora[0].files[0]}): {counts['empty']:,} lines"
+                f" are empty or have an empty side, and {counts['held_out']:,} are in dev or test."
+                + "".join(f" There are {each}." for each in removals)
+            )
+        if removals:
+            self.notes.append(f"Note: cleaning finds in data.{name} {', '.join(removals)}.")
+        if name == "train":
+            self._bitext = survey.sample.rows()
+            self.notes += [x for each in self._rows.items() for x in set_notes(*each, cleaner)]
+        return Content(
+            list(corpora),
+            survey.digest,
+            counts,
+            characters=survey.characters,
+            removed_digest=survey.removed_digest,
+            examples=survey.tally.examples,
         )
-    return Content(list(corpora), digest.hexdigest()[:16], counts, characters=characters)
+
+    def _check_languages(self, cleaner: Cleaner) -> None:
+        dev = self._sets["dev"], self._dev_pairs
+        findings = list(wrong_files(cleaner, *dev))
+        if len(cleaner.sides) == 2:  # The test sets are checked once, after the bitext.
+            for name, corpus in self._sets.items():
+                rows = [row[:2] for row in self._rows[name] if all(row[:2])]
+                sides = range(len(corpus.languages))
+                if name != "dev" and (problem := unlike_dev(corpus, rows, sides, *dev)):
+                    findings.append(Finding(problem))
+        self.notes += warnings_for(findings, self._settings.refuse_suspect_files)
+        for corpus, sample, size in zip(
+            cleaner.corpora, cleaner.samples, cleaner.sizes, strict=True
+        ):
+            self.notes += script_notes(corpus, sample.rows(), size)
 
 
 def _shared_lines(

@@ -4,7 +4,9 @@ keys:
   seed: 1
   seeds: [1]
   cleaning:
-    {duplicates: true, held_out: true, max_ratio: 3.0, pseudo: true}
+    {duplicates: true, held_out: true, max_ratio: 3.0, pseudo: true, copies: false,
+     wrong_language: false, misaligned: false, numbers: false, markup: false, mojibake: false,
+     split_sentences: false, list_removed: false, refuse_suspect_files: false}
   text: {subwords: sentencepiece, joint: true, max_length: 250, romanian_diacritics: keep}
   training:
     schedule: linear
