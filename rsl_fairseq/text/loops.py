@@ -23,6 +23,7 @@ _NEVER = 1e9
 _NON_LETTERS = re.compile(r"[\W\d_]+")
 _SEPARATORS = re.compile(r"[\s.,]")
 _THREE_IN_A_ROW = re.compile(r"(.{1,200}?)\1{2,}")
+_THREE_IN_A_WORD = re.compile(r"(\S{1,200}?)\1{2,}")
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff"  # Thai to Burmese, Khmer, Chinese, Japanese
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")  # There each character counts as a word.
 
@@ -41,16 +42,19 @@ def allowed_repeats(source: str) -> Repeats:
     three or more times in a row, case and punctuation aside, the translation may have one more.
     """
     source = f" {source.lower()} "
-    runs = list(_THREE_IN_A_ROW.finditer(_NON_LETTERS.sub(" ", source)))
+    # Inflections of one word share its start, and compounds may share their end.
+    words = _WORD.findall(source)
+    stems = Counter([word[:5] for word in words] + [f"-{word[-7:]}" for word in words])
+    most_frequent = max(stems.values(), default=0)
+    # Looking for runs of whole words is slow, and there are none unless a word comes three times.
+    pattern = _THREE_IN_A_ROW if most_frequent >= 3 else _THREE_IN_A_WORD
+    runs = list(pattern.finditer(_NON_LETTERS.sub(" ", source)))
     for signs in _NON_LETTERS.findall(source):
         if len(signs) >= _LONG_NUMBER:  # Its translation may have other separators, or none.
             found = _THREE_IN_A_ROW.finditer(f"{signs}\n{_SEPARATORS.sub('', signs)}")
             runs += [run for run in found if len(run[0]) >= _LONG_NUMBER]
     in_a_row = max((len(run[0]) // len(run[1]) + 1 for run in runs), default=2)
-    # Inflections of one word share its start, and compounds may share their end.
-    words = _WORD.findall(source)
-    starts, ends = Counter(word[:5] for word in words), Counter(word[-7:] for word in words)
-    return Repeats(in_a_row, max([in_a_row, *starts.values(), *ends.values()]))
+    return Repeats(in_a_row, max(in_a_row, most_frequent))
 
 
 def is_looping(translation: str, source: str) -> bool:
@@ -128,7 +132,7 @@ class LoopGuard:
 
 def _texts(symbols: Sequence[str]) -> list[str]:
     """Each subword's text, with its space. A byte or a reserved symbol is one non-letter."""
-    is_sentencepiece = sum(x[0] == "▁" for x in symbols) > sum(x.endswith("@@") for x in symbols)
+    is_sentencepiece = sum(x[:1] == "▁" for x in symbols) > sum(x[-2:] == "@@" for x in symbols)
     texts = []
     for symbol in symbols:
         if len(symbol) > 2 and symbol[0] == "<" and symbol[-1] == ">":

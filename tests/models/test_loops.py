@@ -10,7 +10,18 @@ import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
-from toys import DIRECTIONS, STEPWISE, make_batch, make_model, make_task, random_lines, token_scores
+from toys import (
+    DIRECTIONS,
+    STEPWISE,
+    make_batch,
+    make_model,
+    make_task,
+    printed,
+    random_lines,
+    run_fairseq,
+    token_scores,
+    training_arguments,
+)
 
 from rsl_fairseq.models.search import beam_search
 from rsl_fairseq.text.dictionary import EOS, PAD, SPECIALS
@@ -161,3 +172,18 @@ def test_the_search_writes_no_loop_and_true_scores(direction, members, options, 
         best = [row[0] for row in results]
         wanted = token_scores(models[0], sources, [each["tokens"].tolist() for each in best])
         assert_close([each["positional_scores"] for each in best], wanted, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_the_command_prevents_loops_unless_its_flag_asks_for_fairseqs_output(copy_data, tmp_path):
+    run_fairseq("train", copy_data, *training_arguments(tmp_path, "rsl_transformer_micro", 1))
+    usual = "--path", tmp_path / "checkpoint_last.pt", "--gen-subset", "valid", "--max-len-b", 9
+    default, allowed, fairseqs = (
+        printed(run_fairseq("generate", copy_data, *usual, "--min-len", 8, *more), "H")
+        for more in (
+            (),
+            ("--task", "rsl_translation", "--allow-loops"),
+            ("--model-overrides", "{'search': 'fairseq'}"),
+        )
+    )
+    assert default != allowed == fairseqs
