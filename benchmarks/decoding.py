@@ -94,9 +94,7 @@ def narrow_beam_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
     """Yield the speed and dev BLEU of a beam of 3 beside 5, at each model's length penalty."""
     sources, text = bench.sources(), bench.text
     scorer = Scorer([references for _, references in bench.dev()], text.settings.target)
-    for name in MODELS:
-        model, task = bench.trained(name)
-        penalty = DecodingSettings.load(bench.run / "base" / name).length_penalty
+    for name, model, task, penalty in _calibrated_models(bench):
         engines = (generator_engine(model, task, beam, penalty) for beam in (BEAM, 3))
         works = (partial(translate_all, engine, sources, 128, trained=True) for engine in engines)
         wide, narrow = (measure(work, bench.hardware.device) for work in works)
@@ -115,9 +113,7 @@ def loop_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
     """Yield the speed, dev BLEU and looping lines with the rule against loops, and without it."""
     sources, text = bench.sources(), bench.text
     scorer = Scorer([references for _, references in bench.dev()], text.settings.target)
-    for name in MODELS:
-        model, task = bench.trained(name)
-        penalty = DecodingSettings.load(bench.run / "base" / name).length_penalty
+    for name, model, task, penalty in _calibrated_models(bench):
         runs: dict[bool, list[Measurement]] = {True: [], False: []}
         for allowed in [True, False] * 3:  # They take turns, and the fastest of each counts.
             engine = generator_engine(model, task, BEAM, penalty, allow_loops=allowed)
@@ -133,6 +129,13 @@ def loop_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
                 "dev BLEU": f"{scorer.bleu(lines):.2f}",
                 "lines that loop": sum(map(is_looping, lines, map(text.source.decode, sources))),
             }
+
+
+def _calibrated_models(bench: Workbench) -> Iterator[tuple[str, Any, Any, float]]:
+    """Each trained model's name, the model, its task and its length penalty."""
+    for name in MODELS:
+        penalty = DecodingSettings.load(bench.run / "base" / name).length_penalty
+        yield name, *bench.trained(name), penalty
 
 
 def _fairseq(model: Any, hardware: Hardware) -> Engine:

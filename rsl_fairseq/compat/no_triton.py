@@ -16,4 +16,4 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
 def disable_triton() -> None:
     """Turn off torch's Triton kernels, for the products that autograd and attention form inside."""
     if hasattr(torch.backends, "python_native"):  # An older torch has no such kernels.
-        torch.backends.python_native.triton.enabled = False
+        torch.backends.python_native.triton.enabled = False  # type: ignore[attr-defined]

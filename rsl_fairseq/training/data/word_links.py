@@ -14,7 +14,7 @@ class WordLinker:
 
     def __init__(self, pairs: Iterable[tuple[Sequence[str], Sequence[str]]]) -> None:
         numbers: dict[str, int] = {}
-        sources, targets = [], []
+        sources, targets = list[np.ndarray](), list[np.ndarray]()
         for source, target in pairs:
             for words, lines in ((source, sources), (target, targets)):
                 distinct = {numbers.setdefault(word, len(numbers)) for word in words}
