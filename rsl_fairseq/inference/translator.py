@@ -80,6 +80,13 @@ def glossary_pairs(
 
     text = TextSettings.load(model_dir)
     terms = Corpus((Path(glossary),), (text.source, text.target), tokenized=False, segmented=False)
-    if not (pairs := [(row[0], row[1]) for row in terms.rows() if row[0] and row[1]]):
+    try:
+        pairs = [(row[0], row[1]) for row in terms.rows() if row[0] and row[1]]
+    except UserError as error:
+        raise UserError(
+            f"The glossary cannot be read. {error} `rsl corpus` takes such settings, and prints"
+            " the pairs as a .tsv file that serves as a glossary."
+        ) from None
+    if not pairs:
         raise UserError(f"{glossary} has no pair of a source term and a target term.")
     return pairs

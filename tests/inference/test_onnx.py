@@ -103,6 +103,19 @@ def test_its_program_answers_up_to_a_bad_line_and_names_it():
         next(batches)
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.tsv", "dog\tKöter\t\n\n"), ("a.csv", '\ufeffGerman,en\r\n"Köter",dog'), ("a.txt", "dog")],
+)
+def test_its_program_reads_a_glossary_of_two_columns(release_1, tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    if "Köter" in content:
+        assert translator._terms(release_1 / "run/best", tmp_path / name) == [["dog", "Köter"]]
+    else:
+        with pytest.raises(UserError, match="rsl export --glossary"):
+            translator._terms(release_1 / "run/best", tmp_path / name)
+
+
 def test_an_export_whose_text_differs_is_not_kept(release_1, tmp_path, monkeypatch):
     monkeypatch.setattr(exporting, "_run_program", lambda _, lines: list(lines))
     with pytest.raises(UserError, match=r"not kept\. Only 0 of 20"):

@@ -141,6 +141,18 @@ def test_plain_text_reaches_the_model_as_it_is(text, line):
     assert seen == [text.source.decode(text.source.encode(line))]  # Moses respaces some of these.
 
 
+def test_the_quick_way_for_ordinary_lines_gives_what_the_long_way_does(text):
+    draws, words = Random(1), [*WORDS, "Dog", "Man", "Sees", "DOG", "it's", "red-dog,", "runs."]
+    lines = [" ".join(draws.choices(words, k=draws.randint(1, 4))) for _ in range(100)]
+    quick, long = LineTranslator(text), LineTranslator(text, glossary=[("unused", "x")])
+    assert sum(map(quick._is_ordinary, lines)) > 20
+    found = [
+        [row[0].text for row in x.ranked(lines, search_with(text, french), 1.0)]
+        for x in (quick, long)
+    ]
+    assert found[0] == found[1]
+
+
 def test_turkish_keeps_its_two_letters_i(text, tmp_path):
     text.copy_to(tmp_path)
     for name in ("dict.en.txt", "subwords.en"):
@@ -210,12 +222,13 @@ def test_what_the_model_has_right_stands_and_the_rest_is_mended(text, line, hypo
         ("A man sees a zebra.", "Un homme voit un zèbre."),
         ("A man sleeps in Paris.", "Un homme dort dans Paris."),
         ("dog!", "toutou!"),
+        ("A man sees Paris 4 and 57 dogs.", "Un homme voit Lutèce 4 et 57 chiens."),
         ("A man sees dogs, www.dog.org", "Un homme voit chiens, www.dog.org"),
     ],
 )
 def test_a_term_gets_its_target_term(text, line, wanted):
     terms = [("Dog", "toutou"), ("red dog", "setter irlandais"), ("zebra", "zèbre"), ("IN", "X")]
-    terms += [("sleeps", "sommeille"), ("sleeps", "dort")]
+    terms += [("sleeps", "sommeille"), ("sleeps", "dort"), ("Pa\u200bris 4", "Lutèce 4")]
     assert translated(text, line, glossary=terms) == wanted
 
 

@@ -22,7 +22,7 @@ from rsl_fairseq.inference.model_folder import MODEL, DecodingSettings
 from rsl_fairseq.inference.text_search import TextSearch
 from rsl_fairseq.inference.translator import glossary_pairs
 from rsl_fairseq.privacy import as_private_as
-from rsl_fairseq.storage import published, write_lines
+from rsl_fairseq.storage import published, write_json
 from rsl_fairseq.text.parallel import chunks
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
@@ -170,7 +170,7 @@ def _write_onnx(
     write_graphs(model, folder, settings.options.get("temperature", 1), model.knows_placeholders)
     write_program(folder, text.settings)
     if terms:
-        write_lines(folder / GLOSSARY, map("\t".join, terms))
+        write_json(folder / GLOSSARY, {"terms": terms})
 
 
 def _exportable(folder: Path, search: TextSearch, target: Target) -> Any:

@@ -16,7 +16,7 @@ _DOTLESS_I = ("tr", "az", "crh", "gag")
 _CAPITALISED_NOUNS = ("de", "lb")
 _SHORTEST_EVERYDAY_WORD = 4  # letters. Many shorter words are acronyms too, as `WHO` is.
 _RUN = regex.compile(r"(?<![\p{L}\p{M}\d])\p{LC}[\p{LC}\p{M}]*+(?![\p{L}\d])")
-_CAPITAL, _OTHER_LETTER = regex.compile(r"\p{Lu}"), regex.compile(r"[\p{Ll}\p{Lo}--ß]", regex.V1)
+_CAPITAL, _OTHER_LETTER = regex.compile(r"\p{Lu}"), regex.compile(r"[\p{Ll}\p{Lo}--ß]+", regex.V1)
 # Title Case leaves short words small, such as "with". A longer one shows that it is not in use.
 _LONG_SMALL_WORD = regex.compile(r"(?<!\S)\p{Ll}{5,}+(?!\p{Lu})")
 _GREEK_ACCENT = regex.compile(r"(?<=\p{Greek}\u0308?)\u0301")
@@ -25,7 +25,7 @@ _GREEK_ACCENT = regex.compile(r"(?<=\p{Greek}\u0308?)\u0301")
 def is_in_capitals(text: str) -> bool:
     """Return whether text has two capitals or more, and hardly any other letter."""
     capitals = len(_CAPITAL.findall(text))
-    return capitals >= 2 and capitals >= 4 * len(_OTHER_LETTER.findall(text))
+    return capitals >= 2 and capitals >= 4 * sum(map(len, _OTHER_LETTER.findall(text)))
 
 
 def upper(text: str, language: str) -> str:
@@ -66,7 +66,10 @@ class Truecaser:
         with_capital = [word for word in words if word[0].isupper()]
         if 2 * len(with_capital) < max(len(words), 1):
             return False
-        return 3 * sum(map(self._is_usually_small, with_capital)) >= len(words)
+        small = list(filter(self._is_usually_small, with_capital))
+        if len(small) == 1 and not self.is_rare(small[0]):  # as in "Thanks, Bill"
+            return False
+        return 3 * len(small) >= len(words)
 
     def capital_words(self, words: Sequence[str]) -> set[int]:
         """Return the numbers of the words that are in capitals for emphasis.
@@ -74,6 +77,8 @@ class Truecaser:
         A run of words in capitals is taken so if one of them is an everyday word, and no acronym.
         """
         found: set[int] = set()
+        if not any(len(word) > 1 and word.isupper() for word in words):
+            return found
         for in_capitals, run in groupby(range(len(words)), lambda at: words[at].isupper()):
             numbers = list(run)
             if in_capitals and any(self._is_everyday_word(words[at]) for at in numbers):

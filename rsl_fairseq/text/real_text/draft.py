@@ -113,6 +113,7 @@ class Draft:
 
     def _find_numbers(self, shown: ModelInput) -> None:
         placed = {at for word in self._words for at in word.sources}
+        placed |= self._sentence.term_words  # A term brings its own numbers.
         wanted = [
             (at, number, shown.stand_ins.get((at, index)))
             for at, word in enumerate(self._sentence.words)
@@ -203,7 +204,7 @@ class Draft:
         own = self._enclosed.get(term.words) or [
             word for word in self._words if word.sources and set(word.sources) <= set(term.words)
         ]
-        own = [word for word in self._words if word in own and not _is_protected(word)]
+        own = [word for word in self._words if word in own and not _is_protected(word, term)]
         if not own:
             gap = gap_for(self._sentence.words, self._words, term.words.start, term.words.stop)
             own = [self._insert(gap, term.words.start, term.targets[0])]
@@ -239,8 +240,9 @@ class Draft:
         return word
 
 
-def _is_protected(word: Word) -> bool:
-    return word.is_value or word.is_term or bool(NUMBER.search(word.text))
+def _is_protected(word: Word, term: Term) -> bool:
+    is_another_number = NUMBER.search(word.text) and not set(word.sources) <= set(term.words)
+    return word.is_value or word.is_term or bool(is_another_number)
 
 
 def _replace_number(word: Word, old: str, number: str) -> None:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from rsl_fairseq.text.language.forms import composed, tidy
+from rsl_fairseq.text.language.forms import composed
 from rsl_fairseq.text.real_text.casing import lower
-from rsl_fairseq.text.real_text.words import Word, split_words
+from rsl_fairseq.text.real_text.words import Word, split_words, visible
 
 
 class Term(NamedTuple):
@@ -28,7 +28,7 @@ class Glossary:
         self._entries: defaultdict[tuple[str, ...], list[tuple[list[str], str]]] = defaultdict(list)
         self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # by the term's first word
         for pair in pairs:
-            source, target = (composed(tidy(side)) for side in pair)
+            source, target = (composed(visible(side).strip()) for side in pair)
             if source and target:
                 words = [word.text for word in split_words(source)]
                 key = self._key(words)

@@ -11,21 +11,14 @@ import regex
 from rsl_fairseq.text.real_text.glossary import Term
 from rsl_fairseq.text.real_text.hypotheses import SENTENCE_GAP
 from rsl_fairseq.text.real_text.markup import Kind, Span, readable
-from rsl_fairseq.text.real_text.words import UNSPACED, WORD, Word
+from rsl_fairseq.text.real_text.words import WORD, Word, visible
 from rsl_fairseq.text.sentences import sentence_ends
 
 # A sentence of more words and numbers is cut, which bounds the work of putting its spans back.
 _MOST_WORDS = 250
 _VALUE = "\ufffc"  # Holds a value's place in a block's text. In a line, it is parsed as a mark.
-# Joiners, Mongolian's and Han's variation selectors, and the zero-width spaces that separate
-# Khmer's words are part of the spelling.
-_INVISIBLE = regex.compile(
-    rf"(?![\s\u200c\u200d\u180b-\u180f\U000e0100-\U000e01ef]|(?<=[{UNSPACED}])\u200b(?=[{UNSPACED}]))"
-    r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cs}]"
-)
 _LETTER = regex.compile(r"\p{L}")
 _DIGITS = regex.compile(r"\d+")
-_SPACES = regex.compile(r"[\s\x1c-\x1f]+")
 _ENDS_SENTENCE = regex.compile(r"\p{Sentence_Terminal}")
 
 
@@ -49,6 +42,11 @@ class Sentence:
     capital_words: set[int] = field(default_factory=set)  # in a sentence that is not in capitals
     # Rare words that lost their capital. One that the model copies is a name, and gets it back.
     possible_names: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def term_words(self) -> set[int]:
+        """The numbers of the words that are part of a term."""
+        return {at for term in self.terms for at in term.words}
 
 
 def lay_out(spans: Sequence[Span], language: str, split: bool) -> list[str | Sentence | None]:
@@ -105,7 +103,7 @@ def _sentences(block: Sequence[Span], language: str, split: bool) -> Iterator[Se
 
 def _plain_text(block: Sequence[Span]) -> tuple[str, list[str], list[tuple[Span, int, bool, bool]]]:
     """Return a block's text, its values, and its marks with their offsets and the spaces around."""
-    texts = [_visible(readable(x)) if x.kind is Kind.TEXT else x.text for x in block]
+    texts = [visible(readable(x)) if x.kind is Kind.TEXT else x.text for x in block]
     lettered = (
         at for at, x in enumerate(block) if x.kind is Kind.TEXT and _LETTER.search(texts[at])
     )
@@ -131,12 +129,6 @@ def _plain_text(block: Sequence[Span]) -> tuple[str, list[str], list[tuple[Span,
             space_after = at + 1 < len(texts) and texts[at + 1].startswith(" ")
             marks.append((span, length, space_before, space_after))
     return "".join(pieces), values, marks
-
-
-def _visible(text: str) -> str:
-    if text.isascii() and text.isprintable() and "  " not in text:
-        return text
-    return _SPACES.sub(" ", _INVISIBLE.sub("", text))
 
 
 def _short_enough(words: Sequence[Word], cuts: Sequence[int]) -> Iterator[int]:

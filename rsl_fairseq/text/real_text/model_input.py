@@ -73,7 +73,10 @@ def simplified(sentence: Sentence, placeholders: bool, language: str) -> ModelIn
     symbols = list(STANDALONE) if placeholders else []
     spelled = {x[0] for word in sentence.words if (x := spelled_number(word.text, language))}
     easy = [number for number in _EASY_NUMBERS if number not in spelled]
+    in_terms = sentence.term_words
     for at, word in enumerate(result.words):
+        if at in in_terms:
+            continue
         if symbols and (word.is_value or NUMBER.fullmatch(word.text)):
             result.standalone[symbols.pop(0)], word.text = at, "0"
         elif word.is_value:

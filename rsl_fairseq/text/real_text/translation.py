@@ -11,7 +11,7 @@ from rsl_fairseq.text.real_text.alignment import Hints, hints_from
 from rsl_fairseq.text.real_text.casing import Truecaser, is_in_capitals
 from rsl_fairseq.text.real_text.draft import Draft
 from rsl_fairseq.text.real_text.glossary import Glossary
-from rsl_fairseq.text.real_text.hypotheses import SENTENCE_GAP, Hypothesis, Part, combine
+from rsl_fairseq.text.real_text.hypotheses import SENTENCE_GAP, Hypothesis, Part, combine, rank
 from rsl_fairseq.text.real_text.layout import Sentence, lay_out
 from rsl_fairseq.text.real_text.long_lines import split_line
 from rsl_fairseq.text.real_text.markup import Kind, Span, parse, parse_inline
@@ -29,6 +29,10 @@ LONGEST_PART = 250  # subwords
 _DEEPEST_MESSAGE = 8  # ICU messages within more others stay as they are.
 _LONGEST_WORD = 40  # A longer one is not looked up.
 _LINE_BREAK = regex.compile(r"[\n\r\v\f\x1c-\x1f\x85\u2028\u2029]")
+_SIMPLE_WORD = r"\p{LC}\p{Ll}*+(?<!ℹ)"  # That one is both a letter and an emoji.
+_ONE_SIMPLE_SENTENCE = regex.compile(
+    rf"{_SIMPLE_WORD}(?:(?:,? |['-]){_SIMPLE_WORD}){{0,80}}+[.!?]?"
+)
 _ICU_COUNT = regex.compile(r"(?<![&\w/])#")
 
 
@@ -70,21 +74,29 @@ class LineTranslator:
         A line of several sentences has one, and so has a line without letters. A `Segmented` line
         goes to the model as it is.
         """
-        segmented = [line for line in lines if isinstance(line, Segmented)]
-        parsed = [parse(_one_line(line)) for line in lines if not isinstance(line, Segmented)]
+        is_direct = [isinstance(line, Segmented) or self._is_ordinary(line) for line in lines]
+        pairs = list(zip(lines, is_direct, strict=True))
+        parsed = [parse(_one_line(line)) for line, direct in pairs if not direct]
         rows = iter(self._translate(parsed, search, penalty, depth=0))
-        dictionary = self._text.source.dictionary
-        sources = [
-            split_line(" ".join(x.pieces), lambda part: dictionary.ids(part.split()), self.longest)
-            for x in segmented
-        ]
+        sources = [self._parts(line) for line, direct in pairs if direct]
         outputs = iter(self._search(sources, search, penalty))
         return [
-            combine([[x.hypothesis for x in next(outputs)]], penalty)
-            if isinstance(line, Segmented)
-            else next(rows)
-            for line in lines
+            rank([each.hypothesis for each in next(outputs)], penalty) if direct else next(rows)
+            for direct in is_direct
         ]
+
+    def _is_ordinary(self, line: str) -> bool:
+        """Return whether it is quick to see that taking a line apart would change nothing."""
+        if self._glossary or not _ONE_SIMPLE_SENTENCE.fullmatch(line):
+            return False
+        return not (is_in_capitals(line) or self._truecaser.is_in_title_case(line))
+
+    def _parts(self, line: str) -> list[list[int]]:
+        codec = self._text.source
+        if isinstance(line, Segmented):  # It is cut between its own subwords.
+            subwords = " ".join(line.pieces)
+            return split_line(subwords, lambda x: codec.dictionary.ids(x.split()), self.longest)
+        return split_line(line, codec.encode, self.longest)
 
     def _translate(
         self, lines: Sequence[Sequence[Span]], search: Search, penalty: float, depth: int
@@ -178,7 +190,7 @@ class LineTranslator:
     ) -> list[tuple[Hypothesis, Draft]]:
         """Return those hypotheses that have the fewest faults."""
         sentence, drafts = job.sentence, []
-        in_terms = {at for term in sentence.terms for at in term.words}
+        in_terms = sentence.term_words
         words = (x for at, x in enumerate(sentence.words) if at not in in_terms and not x.is_value)
         if not any(character.isalpha() for word in words for character in word.text):
             # Nothing is left for the model to translate, so the source itself is the draft.
@@ -195,8 +207,7 @@ class LineTranslator:
         """Translate each distinct word by itself."""
         wanted = (x.text for x in words if not (x.is_value or x.is_punctuation))
         texts = [text for text in dict.fromkeys(wanted) if len(text) <= _LONGEST_WORD]
-        sources = [split_line(text, self._text.source.encode, self.longest) for text in texts]
-        rows = self._search(sources, search, penalty=1.0)
+        rows = self._search(list(map(self._parts, texts)), search, penalty=1.0)
         return {
             text: hints_from([each.hypothesis.text for each in row])
             for text, row in zip(texts, rows, strict=True)
@@ -209,7 +220,7 @@ class LineTranslator:
                 return [ids]
             for at in shown.standalone.values():
                 shown.words[at].text = ""
-        return split_line(shown.text(), self._text.source.encode, self.longest)
+        return self._parts(shown.text())
 
     def _search(
         self, sources: Sequence[list[list[int]]], search: Search, penalty: float

@@ -13,9 +13,17 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanma
 _LETTERS = rf"(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\u200c\u200d]|(?<=\p{{L}})\+)"
 # A word has a bounded number of parts, so that a sentence has a bounded number of numbers.
 _STEM = rf"(?:{NUMBER.pattern}|{_LETTERS}++){{1,6}}+"
-WORD = regex.compile(rf"{_STEM}(?:-{_STEM}){{0,5}}+|\S\p{{M}}*+")
+# The first alternative is only a quick way through the commonest case.
+WORD = regex.compile(rf"[A-Za-z]++(?=[ ,.])|{_STEM}(?:-{_STEM}){{0,5}}+|\S\p{{M}}*+")
 _ALPHANUMERIC = regex.compile(r"[\p{L}\p{N}]")
 _UNSPACED = regex.compile(rf"[{UNSPACED}\u3001-\u303f\uff01-\uff60]")
+# Joiners, Mongolian's and Han's variation selectors, and the zero-width spaces that separate
+# Khmer's words are part of the spelling.
+_INVISIBLE = regex.compile(
+    rf"(?![\s\u200c\u200d\u180b-\u180f\U000e0100-\U000e01ef]|(?<=[{UNSPACED}])\u200b(?=[{UNSPACED}]))"
+    r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cs}]"
+)
+_SPACES = regex.compile(r"[\s\x1c-\x1f]+")
 
 
 @dataclass(eq=False)
@@ -36,6 +44,13 @@ class Word:
     @property
     def is_unspaced(self) -> bool:
         return not self.is_value and bool(_UNSPACED.match(self.text))
+
+
+def visible(text: str) -> str:
+    """Return text without invisible characters, and with single spaces for its white space."""
+    if text.isascii() and text.isprintable() and "  " not in text:
+        return text
+    return _SPACES.sub(" ", _INVISIBLE.sub("", text))
 
 
 def split_words(text: str) -> list[Word]:

@@ -1,8 +1,9 @@
 """Raw text to its translation with an ONNX export, which carries a copy of this code."""
 
 import argparse
+import csv
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import IO
@@ -10,11 +11,13 @@ from typing import IO
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.inference.conversion.onnx.search import OnnxSearch
 from rsl_fairseq.inference.model_folder import DecodingSettings
+from rsl_fairseq.storage import read_json
+from rsl_fairseq.text.language.codes import matching
 from rsl_fairseq.text.loops import LoopRule
 from rsl_fairseq.text.real_text.translation import LineTranslator
-from rsl_fairseq.text.text_pipeline import TextPipeline
+from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
-GLOSSARY = "glossary.tsv"
+GLOSSARY = "glossary.json"
 _BYTES_AT_ONCE = 200_000
 _GLOSSARY_ADVICE = "For any other format of pairs, use `rsl export --glossary`."
 
@@ -23,7 +26,7 @@ class Translator:
     """Translates with the export in `folder`, as `rsl translate` does with its model.
 
     With `threads` 0, onnxruntime chooses how many. `glossary` maps source terms to target terms,
-    or is a file of such pairs with a tab between them. It replaces the export's own glossary.
+    or is a TSV or CSV file of such pairs. It replaces the export's own glossary.
     """
 
     def __init__(
@@ -35,9 +38,7 @@ class Translator:
         glossary: str | PathLike[str] | Mapping[str, str] | None = None,
     ) -> None:
         folder = Path(folder)
-        if glossary is None:
-            glossary = folder / GLOSSARY if (folder / GLOSSARY).exists() else {}
-        terms = glossary.items() if isinstance(glossary, Mapping) else _read_terms(Path(glossary))
+        terms = _terms(folder, glossary)
         self._settings = DecodingSettings.load(folder)
         text = TextPipeline(folder)
         loops = LoopRule(text.source.dictionary.symbols, text.target.dictionary.symbols)
@@ -63,7 +64,7 @@ def main(folder: Path) -> None:
     parser.add_argument(
         "--glossary",
         metavar="TERMS",
-        help="a file with a source term, a tab and its target term on each line",
+        help="a TSV or CSV file with a source term and its target term on each line",
     )
     parser.add_argument(
         "--split-sentences",
@@ -107,20 +108,31 @@ def _decoded(line: bytes) -> str:
         raise ValueError("this is not UTF-8. Convert the text with iconv.") from None
 
 
-def _read_terms(path: Path) -> list[tuple[str, str]]:
+def _terms(
+    folder: Path, glossary: str | PathLike[str] | Mapping[str, str] | None
+) -> Iterable[Sequence[str]]:
+    if glossary is None:
+        return read_json(folder / GLOSSARY)["terms"] if (folder / GLOSSARY).exists() else []
+    if isinstance(glossary, Mapping):
+        return glossary.items()
+    return _read_terms(Path(glossary), TextSettings.load(folder))
+
+
+def _read_terms(path: Path, text: TextSettings) -> list[list[str]]:
+    """Read two columns. A first line that names the two languages gives their order."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except (OSError, UnicodeError) as error:
-        raise UserError(
-            f"{path} cannot be read as UTF-8 text: {error}. {_GLOSSARY_ADVICE}"
-        ) from None
-    pairs = []
-    for number, line in enumerate(lines, 1):
-        if len(cells := line.rstrip().split("\t")) == 2:
-            pairs.append((cells[0], cells[1]))
-        elif line.strip():
-            raise UserError(
-                f"{path}, line {number:,}: this is not a source term, a tab and a target term."
-                f" {_GLOSSARY_ADVICE}"
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            cells = csv.reader(
+                file, "excel" if path.suffix.lower() == ".csv" else "excel-tab", strict=True
             )
-    return pairs
+            rows = [pair for row in cells if (pair := [cell for cell in row if cell.strip()])]
+    except (OSError, UnicodeError, csv.Error) as error:
+        raise UserError(f"{path} cannot be read: {error}. {_GLOSSARY_ADVICE}") from None
+    if not rows or any(len(row) != 2 for row in rows):
+        raise UserError(
+            f"{path} must have a source term and its target term on each line. {_GLOSSARY_ADVICE}"
+        )
+    header = [*matching(text.source, rows[0]), *matching(text.target, rows[0])]
+    if header == rows[0]:
+        return rows[1:]
+    return [row[::-1] for row in rows[1:]] if header == rows[0][::-1] else rows
