@@ -1,11 +1,11 @@
 """A run that tunes a model folder, beside outside output, another run and a blind test set."""
 
 import re
+import shutil
 
 import pytest
 import sacrebleu
 import torch
-import yaml
 from experiments import call, results_of, rsl, tuning_config, write_config
 
 from rsl_fairseq import Translator, UserError
@@ -119,11 +119,14 @@ def test_init_from_a_model_folder_tunes_it_beside_its_row_from_before(
 ):
     files = [release_1 / f"synthetic.train.{x}" for x in ("en", "de")]
     config = tmp_path / "tune.yaml"
-    rsl("init", *files, "--from", release_1 / "run/best", "--out", config, "--updates", 10)
-    assert yaml.safe_load(config.read_text())["rounds"]["training"]["learning_rate"] == 0.002
+    with pytest.raises(UserError, match="300 that the model has trained on"):
+        rsl("init", *files, "--from", release_1 / "run/best", "--out", config)
+    model = shutil.copytree(release_1 / "run/best", tmp_path / "model")
+    rsl("init", *files, "--from", model, "--out", config, "--updates", 10)
     run_here(config, tmp_path / "run")
     found = {(x["method"], x["updates"]) for x in results_of(tmp_path / "run")["scores"]}
     assert found == {("base", 0), ("tuned", 10)}
+    assert "The scores on dev and test may be too high" in rsl("report", tmp_path / "run")
 
 
 @slow

@@ -10,7 +10,8 @@ import yaml
 from pydantic import BaseModel
 
 from rsl_fairseq.cli.drafting.splitting import hold_out, write_part
-from rsl_fairseq.cli.drafting.suited import for_new_models, for_tuning
+from rsl_fairseq.cli.drafting.suited import Bitext, for_new_models, for_tuning, metric_for
+from rsl_fairseq.cli.drafting.trained_text import TrainedText
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.config_file import Config
 from rsl_fairseq.experiment.config.data import Pair
@@ -47,7 +48,9 @@ def for_files(
     corpora = {name: pair.corpus(languages) for name, pair in read.items()}
     sizes = {name: _size(corpus) for name, corpus in corpora.items()}
     print("The first pairs, as they are read:", *(x.preview() for x in corpora.values()), sep="\n")
-    sets, _ = read_sets({name: corpus for name, corpus in corpora.items() if name != "train"})
+    sets, notes = read_sets({name: corpus for name, corpus in corpora.items() if name != "train"})
+    for note in notes:
+        print(note)
     held_out = HeldOut(row for rows in sets.values() for row in rows)
     reading = {
         x: y for x, y in pairs["train"].items() if x in ("encoding", "tokenized", "segmented")
@@ -56,8 +59,12 @@ def for_files(
     if absent := [path for path in others if not path.is_file()]:
         raise UserError(f"{absent[0]} does not exist.")
     entries = {name: pair.given() for name, pair in read.items()}
-    if missing := [name for name in ("dev", "test") if name not in pairs]:
-        for name, rows in hold_out(corpora["train"], sizes["train"][0], missing, held_out).items():
+    missing, bitext = [name for name in ("dev", "test") if name not in pairs], sizes["train"]
+    trained = TrainedText(start) if start and missing else None
+    if missing:
+        sets |= hold_out(corpora["train"], bitext.pairs, missing, held_out, trained)
+        for name in missing:
+            rows = sets[name]
             files = [out.absolute().with_suffix(f".{name}.{code}.txt") for code in languages]
             for path, lines in zip(files, zip(*rows, strict=True), strict=True):
                 if path.exists() and tuple(read_lines(path)) != lines:
@@ -70,12 +77,19 @@ def for_files(
     data |= {x: [{"file": path.resolve()} | reading for path in y] for x, y in mono.items() if y}
     if test_source:
         data["test"]["blind"] = {"source": test_source.resolve()} | reading
-    if start:
-        settings = for_tuning(
-            start, sizes["train"][1], bool(mono["mono_source"] or mono["mono_target"])
+    if trained and not trained.is_complete:
+        data["maybe_trained_on"] = missing
+        print(
+            f"Warning: the run folder of {start} is not at hand, so the model may have trained on"
+            f" the pairs taken for {' and '.join(missing)}. If so, give --dev and --test."
         )
+    if start:
+        settings = for_tuning(start, bitext, sets["dev"], any(mono.values()))
+    elif recipe:
+        settings = recipe
     else:
-        settings = recipe or for_new_models(*sizes["train"], languages, bool(mono["mono_target"]))
+        settings = for_new_models(bitext, sets["dev"], languages, bool(mono["mono_target"]))
+        settings |= metric_for(sets["dev"], corpora["train"].rows(), languages[1])
     given = {"languages": dict(zip(("source", "target"), languages, strict=True)), "data": data}
     return settings | given | ({"cleaning": settings.get("cleaning", {}) | {"held_out": True}})
 
@@ -101,17 +115,17 @@ def _with_budget(settings: Settings, updates: int) -> Settings:
     return kept | budgets | inner
 
 
-def _size(corpus: Corpus) -> tuple[int, float]:
-    """Pairs, and roughly the subwords of their longer sides."""
-    pairs = size = 0
+def _size(corpus: Corpus) -> Bitext:
+    pairs = size = characters = 0
     for row in corpus.rows():
         if all(row[:2]):
             pairs, size = pairs + 1, size + max(len(line.encode()) for line in row[:2])
+            characters += len(row[0])
     if not pairs:
         raise UserError(f"{corpus.files[0]} has no pair with two sides.")
     if warning := corpus.warning():
         print(warning)
-    return pairs, size / _BYTES_IN_A_SUBWORD + pairs
+    return Bitext(pairs, size / _BYTES_IN_A_SUBWORD + pairs, characters / pairs)
 
 
 def _plain(value: Any, folder: Path) -> Any:
@@ -125,7 +139,8 @@ def _plain(value: Any, folder: Path) -> Any:
 def _commented(settings: Settings, schema: type[BaseModel], indent: str) -> Iterator[str]:
     for key, value in settings.items():
         field = schema.model_fields[key]
-        yield from [""] * (not indent)
+        if not indent:
+            yield ""
         meaning = " ".join((field.description or "").split())
         yield from textwrap.wrap(
             meaning, 100, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# "

@@ -57,6 +57,9 @@ def make_plan(planner: Planner, choices: Choices) -> list[Step]:
                 tuned[seed] = {x: steps.tune(x, seed, models[seed].get(x)) for x in names}
                 models[seed] = models[seed] | tuned[seed]
             groups.append((name, number, tuned))
+    if names := experiment.data.maybe_trained_on:
+        seen = "those pairs were taken from a bitext on which the starting model may have trained"
+        notes[f"The scores on {' and '.join(names)} may be too high: {seen}."] = None
     evaluator = Evaluator(planner)
     for group in groups:
         evaluator.add(*group)

@@ -13,6 +13,7 @@ from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.reporting.stored_results import Results, has_outdated_p_values
 from rsl_fairseq.experiment.reporting.systems import Entry, by_identity, identity, mean
 from rsl_fairseq.storage import read_json
+from rsl_fairseq.text.removals import REASONS
 
 FATES = {
     "empty": "empty",
@@ -26,7 +27,7 @@ FATES = {
     "copied": "copied from the source",
     "length_ratio": "unequal lengths",
     "similarity": "not similar",
-}
+} | {reason: words for reason, (words, _) in REASONS.items()}
 P_VALUE_NOTE = (
     "p is two-sided, by paired approximate randomization of the sentences. With one seed on each"
     " side, it compares two models, and cannot tell a better method from a lucky seed. A score with"

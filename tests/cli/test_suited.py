@@ -1,0 +1,44 @@
+"""The keys that `rsl init` chooses from the data."""
+
+import pytest
+
+from rsl_fairseq.cli.drafting.suited import Bitext, for_new_models, for_tuning, metric_for
+from rsl_fairseq.inference.model_folder import DecodingSettings
+
+DEV = [("A dog runs on the beach.", "Ein Hund läuft am Strand.")] * 300
+
+
+@pytest.mark.parametrize(
+    ("pairs", "updates", "rate"), [(40, 8, 0.00028), (400, 40, 0.00063), (9000, 900, 0.002)]
+)
+def test_a_tuning_has_eight_epochs_and_a_short_one_is_gentle(release_2, pairs, updates, rate):
+    settings = for_tuning(release_2 / "run/best", Bitext(pairs, 18.75 * pairs, 60), DEV, False)
+    assert settings["rounds"]["training"] == {"max_updates": updates, "learning_rate": rate}
+    assert "decoding" not in settings
+
+
+def test_a_small_dev_set_does_not_replace_the_models_length_penalty(release_2):
+    model = release_2 / "run/best"
+    decoding = for_tuning(model, Bitext(40, 750, 60), DEV[:20], False)["decoding"]
+    assert decoding["length_penalty"] == DecodingSettings.load(model).length_penalty
+
+
+@pytest.mark.parametrize(("length", "share"), [(24, None), (40, None), (16, 0.5)])
+def test_pairs_are_joined_if_dev_has_longer_lines(length, share):
+    settings = for_new_models(Bitext(9000, 120_000, length), DEV, ("en", "de"), False)
+    assert settings["training"].get("join_share") == share
+
+
+@pytest.mark.parametrize(
+    ("language", "reference", "known", "metric"),
+    [
+        ("de", "Ein Hund läuft am Strand.", "Am Strand läuft ein Kind.", None),
+        ("de", "Ein Hund läuft am Strand.", "Ein Kind.", "chrf++"),
+        ("fi", "Koira juoksee hiekkarannalla.", "Hiekkarannalla juoksee koira.", "chrf++"),
+        ("zh", "一只狗每天早上在沙滩上跑步。", "一个孩子。", None),
+    ],
+)
+def test_chrf_chooses_where_few_words_can_match_whole(language, reference, known, metric):
+    dev = [("A dog.", reference)]
+    settings = metric_for(dev, [*dev, ("A child.", known)], language)
+    assert settings.get("evaluation", {}).get("metric") == metric
