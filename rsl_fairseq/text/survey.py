@@ -74,7 +74,8 @@ def wrong_files(cleaner: Cleaner, dev: Corpus, dev_rows: Sequence[Row]) -> Itera
 def set_notes(name: str, rows: Sequence[Row], bitext: Cleaner) -> list[str]:
     """Return what the bitext's filters would object to in a dev or test set."""
     pairs = {number: row[:2] for number, row in enumerate(rows, 1) if len(row) > 1 and all(row[:2])}
-    fates = dict(zip(pairs, bitext.judge.fates(list(pairs.values())), strict=True))
+    judged = list(pairs.values())
+    fates = dict(zip(pairs, bitext.judge.adapted_to(judged).fates(judged), strict=True))
     numbers = {
         REASONS[reason][0]: [number for number, fate in fates.items() if fate == reason]
         for reason, count in Counter(fates.values()).items()

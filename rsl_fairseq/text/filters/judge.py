@@ -1,6 +1,7 @@
 """All the filters together: what they learn from a sample, and their verdict on each row."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
 
 import numpy as np
 
@@ -54,6 +55,13 @@ class Judge:
                 [row[1 - side] for row in bitext],
             )
         return judge
+
+    def adapted_to(self, pairs: Rows) -> "Judge":
+        """Return a judge for pairs from outside the bitext, such as a test set's."""
+        adapted = copy(self)
+        if self._misalignment and pairs:
+            adapted._misalignment = self._misalignment.adapted_to(pairs)
+        return adapted
 
     def fates(self, rows: Rows) -> list[str]:
         """Return for each row `kept`, or the first reason to remove it."""

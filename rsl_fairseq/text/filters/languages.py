@@ -7,11 +7,12 @@ other side, and the foreign lines that have been found so far.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from rsl_fairseq.text.filters.scripts import main_scripts
+from rsl_fairseq.text.filters.scripts import Scripts
 from rsl_fairseq.text.filters.word_model import LetterModel, Spellings, WordModel
 from rsl_fairseq.text.filters.words import Bags, Mask, Scores
 
@@ -34,9 +35,15 @@ class Words:
         # A name or a loanword must not decide a line, so each word's evidence is limited.
         self._limits = 2 * np.sqrt(self.spellings.lengths)
 
+    @cached_property
+    def scripts(self) -> list[Scripts]:
+        """The scripts of each side."""
+        return [Scripts(self.spellings.vocabulary, side) for side in self.sides]
+
     def evidence(self, side: int, own: Scores, rival: Scores) -> Scores:
         """Return each line's evidence for `own`, in nats, from words' log-probabilities."""
-        return np.asarray(self.sides[side] @ np.clip(own - rival, -self._limits, self._limits))
+        by_word = np.clip(np.nan_to_num(own - rival), -self._limits, self._limits)
+        return np.asarray(self.sides[side] @ by_word)
 
     def typicality(self, side: int, counts: Scores) -> Scores:
         """Return how like the words with `counts` each line is, from -1 to 1."""
@@ -52,8 +59,12 @@ class Words:
         return csr_array(present / np.maximum(present.sum(1), 1)[:, None])
 
     def counts(self, side: int, lines: Mask) -> Scores:
-        """Return in how many of the chosen lines each word is."""
-        return np.asarray(lines.astype(float) @ self.sides[side])
+        """Return in how many of the chosen lines each word is.
+
+        Names in another script do not count, or any text in that script would seem familiar.
+        """
+        counts = lines.astype(float) @ self.sides[side]
+        return np.asarray(counts * self.scripts[side].usual_words(lines))
 
 
 @dataclass(frozen=True)
@@ -82,7 +93,7 @@ class LanguageFilter:
     def for_bitext(cls, bags: Bags) -> "LanguageFilter":
         """Learn from a sample of pairs, of which most must be in the right languages."""
         words = Words(bags)
-        cores, every = _cores(bags, words), np.ones(len(bags), bool)
+        cores, every = _cores(words), np.ones(len(bags), bool)
         own = np.array([_grown(words, side, cores[side], every) for side in (0, 1)])
         foreign = np.zeros_like(own)
         for _ in range(_ROUNDS):
@@ -134,11 +145,11 @@ def _is_wrong(evidence: Scores) -> Mask:
     return np.asarray(np.minimum(evidence, 0).sum(0) < -_MARGIN)
 
 
-def _cores(bags: Bags, words: Words) -> Mask:
+def _cores(words: Words) -> Mask:
     """By side, the most typical lines of the usual script, and of a frequent second one."""
-    scripts = list(zip(*(main_scripts(bags.vocabulary, side) for side in words.sides), strict=True))
+    scripts = list(zip(*(side.of_lines() for side in words.scripts), strict=True))
     counts = Counter(filter(all, scripts))
-    cores = np.zeros((2, len(bags)), bool)
+    cores = np.zeros((2, len(scripts)), bool)
     for pair, count in counts.items():
         usual = counts.most_common(1)[0][0]
         differing = [side for side in (0, 1) if pair[side] != usual[side]]

@@ -6,6 +6,7 @@ on the lexicon's matches and on lengths then learns to tell the sample's pairs f
 
 import unicodedata
 from collections.abc import Sequence
+from copy import copy
 from itertools import count
 
 import numpy as np
@@ -89,9 +90,19 @@ class MisalignmentFilter:
 
     def judge(self, rows: Rows, bags: Bags) -> Mask:
         """Return which pairs are misaligned."""
+        return self._scores(rows, bags) < self._threshold
+
+    def adapted_to(self, rows: Rows) -> "MisalignmentFilter":
+        """Return a filter whose threshold suits these pairs, which may be of another domain."""
+        others = [(row[0], rows[at - len(rows) // 2][1]) for at, row in enumerate(rows)]
+        adapted = copy(self)
+        adapted._threshold = _threshold(*(self._scores(x, Bags.of(x)) for x in (rows, others)))
+        return adapted
+
+    def _scores(self, rows: Rows, bags: Bags) -> Scores:
         lengths = _lengths(rows)
         features = self._features(self._word_parts(bags), bags.sides, lengths, _folds(lengths))
-        return np.asarray(features @ self._weights < self._threshold)
+        return np.asarray(features @ self._weights)
 
     def _word_parts(self, bags: Bags) -> list[csr_array]:
         numbers = self._numbers

@@ -7,7 +7,6 @@ import numpy as np
 
 from rsl_fairseq.text.filters.judge import MIN_PAIRS, Rows
 from rsl_fairseq.text.filters.languages import Words
-from rsl_fairseq.text.filters.scripts import main_scripts
 from rsl_fairseq.text.filters.words import Bags, Scores, is_word, tokens
 from rsl_fairseq.text.language.codes import language_of, primary
 from rsl_fairseq.text.readers.corpus import Corpus
@@ -15,7 +14,7 @@ from rsl_fairseq.text.readers.corpus import Corpus
 _COMPARED = 2000  # lines of each text
 _MIN_LINES = 100
 # Of `_likeness`, which is 0.2 to 0.9 within a language and mostly below -0.3 between two.
-_UNLIKE, _LEAD = -0.2, 0.3
+_UNLIKE, _LEAD = -0.25, 0.3
 _IDENTIFIED = 200  # lines of each side
 _MIN_WORDS = 300  # different ones in those lines. Text from a few templates misleads an identifier.
 _MOST, _HARDLY_ANY = 0.8, 0.02  # of the lines
@@ -80,9 +79,9 @@ def script_notes(corpus: Corpus, rows: Rows, total: int) -> list[str]:
     """Return a note for each side that is in several scripts, from a sample of `total` rows."""
     if len(rows) < _MIN_LINES:
         return []
-    bags, notes = Bags.of(rows), []
-    for side, lines in enumerate(Words(bags).sides):
-        counts = Counter(filter(None, main_scripts(bags.vocabulary, lines))).most_common()
+    notes = []
+    for side, scripts in enumerate(Words(Bags.of(rows)).scripts):
+        counts = Counter(filter(None, scripts.of_lines())).most_common()
         frequent = [(name, count) for name, count in counts if count >= _SECOND_SCRIPT * len(rows)]
         if len(frequent) > 1:
             about = "about " if total > len(rows) else ""

@@ -28,6 +28,7 @@ class Spellings:
         current, previous = codes[2:], codes[1:-1]
         earlier = np.where(previous == _SPACE, previous, codes[:-2])
         self.word_numbers = np.cumsum(previous == _SPACE) - 1  # of each character
+        self.is_ideograph = (current >= 0x3400) & (current <= 0xD7A3)  # or Korean syllable
         contexts = np.zeros_like(current), previous, earlier << 21 | previous
         self.contexts = [_slots(context) for context in contexts]
         self.ngrams = [_slots(context << 21 | current) for context in contexts]
@@ -88,11 +89,17 @@ class LetterModel:
 
     def __init__(self, spellings: Spellings, counts: Scores) -> None:
         self._letters = Counts(spellings, spellings.ngrams[0], counts)
+        self._has_ideographs = counts[spellings.word_numbers[spellings.is_ideograph]].any()
 
     def log_probabilities(self, spellings: Spellings) -> Scores:
-        """Return the log-probability of each word, in nats."""
-        counts = self._letters[spellings.ngrams[0]] + _UNSEEN_LETTER
-        return spellings.sum_by_word(np.log(counts / (self._letters.total + 1)))
+        """Return the log-probability of each word, in nats.
+
+        It is NaN for a new Chinese character in Chinese, since no sample has them all.
+        """
+        counts = self._letters[spellings.ngrams[0]]
+        if self._has_ideographs:
+            counts[spellings.is_ideograph & (counts == 0)] = np.nan
+        return spellings.sum_by_word(np.log((counts + _UNSEEN_LETTER) / (self._letters.total + 1)))
 
 
 def _slots(keys: NDArray[np.uint64]) -> Slots:

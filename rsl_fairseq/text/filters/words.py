@@ -41,12 +41,16 @@ class Bags:
     @classmethod
     def of(cls, rows: Sequence[Sequence[str]]) -> "Bags":
         """Return the bags of rows that all have the same number of sides."""
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        # Splitting at spaces is quick, and leaves the pattern only the distinct pieces.
+        pieces, vocabulary = _numbering(), _numbering()
         sides = [
-            [list(map(numbers.__getitem__, tokens(line.lower()))) for line in lines]
+            [list(map(pieces.__getitem__, x[:JUDGED_CHARACTERS].lower().split())) for x in lines]
             for lines in zip(*rows, strict=True)
         ]
-        return cls(list(numbers), [incidence(side, len(numbers)) for side in sides])
+        split = [list(map(vocabulary.__getitem__, tokens(piece))) for piece in pieces]
+        in_pieces = incidence(split, len(vocabulary))
+        matrices = [(incidence(side, len(pieces)) @ in_pieces).sign() for side in sides]
+        return cls(list(vocabulary), matrices)
 
     def __len__(self) -> int:
         return int(self.sides[0].shape[0])
@@ -71,3 +75,8 @@ def incidence(rows: Iterable[Sequence[int]], columns: int) -> csr_array:
     matrix.sum_duplicates()
     matrix.data[:] = 1
     return matrix
+
+
+def _numbering() -> defaultdict[str, int]:
+    """A dictionary that gives each new key the next number."""
+    return defaultdict(count().__next__)
