@@ -9,7 +9,7 @@ DEV = [("A dog runs on the beach.", "Ein Hund läuft am Strand.")] * 300
 
 
 @pytest.mark.parametrize(
-    ("pairs", "updates", "rate"), [(40, 8, 0.00028), (400, 40, 0.00063), (9000, 900, 0.002)]
+    ("pairs", "updates", "rate"), [(40, 8, 0.00028), (400, 40, 0.00063), (9000, 900, 0.001)]
 )
 def test_a_tuning_has_eight_epochs_and_a_short_one_is_gentle(release_2, pairs, updates, rate):
     settings = for_tuning(release_2 / "run/best", Bitext(pairs, 18.75 * pairs, 60), DEV, False)

@@ -29,8 +29,8 @@ _R_DROP_LENGTH, _R_DROP_DROPOUT = 8 / 3, 0.15  # Its length is over a plain trai
 _LONGER_DEV, _JOIN_SHARE = 1.25, 0.5
 # BLEU is too low to choose by if dev's words are longer than this, or more of them are unseen.
 _LONG_WORDS, _UNSEEN_WORDS, _VOCABULARY_LINES = 7, 0.3, 100_000
-_TUNING_EPOCHS, _TUNING_RATE = 8, 1 / 3  # of the rate of a base training
-_SHORT_TUNING = 400  # updates. At that rate, a shorter one harms the model before it recovers.
+_TUNING_EPOCHS, _TUNING_RATE = 8, 1 / 6  # of a base training's rate. At twice that, dev falls.
+_SHORT_TUNING = 100  # updates. A shorter tuning gets a lower rate still.
 _SMALL_DEV = 200  # lines, which are too few to choose a length penalty on
 
 
