@@ -29,13 +29,15 @@ _NO_END = regex.compile(
     r"""
       \s*+[,;:\p{Sentence_Terminal}]
     | (?<=\.\.|…|[\p{Pe}\p{Pf}\p{Pi}"']) \s*+\p{Ll}    # "Why?" he asked.
+    | (?<=\b(?:approx|excl|incl|exkl|inkl|zzgl)\.)    # sentencex lacks these.
     | (?<=\d[.．]) [\dºª]
     | (?<=[.!?;]) (?!\p{Lo})\S (?<!\b\p{Ll}{2,30}[.!?]\p{Lu}(?=\p{Ll}*+\s))    # Node.JS
     """,
     regex.VERBOSE,
 )
 _AFTER_ORDINAL = regex.compile(r"(?<=(?<![\d.,:])\d\d?\.)")
-_LETTER = regex.compile(r"\p{L}")
+# A lone letter, as in `Q. Why?`, is a label and no sentence.
+_WORD = regex.compile(r"\p{Lo}|\p{L}\p{M}*+\p{L}")
 _primary = cache(primary)
 
 
@@ -49,19 +51,19 @@ def split_sentences(line: str, lang: str) -> list[str]:
 
 
 def sentence_ends(line: str, lang: str) -> list[int]:
-    """Return the offset after each sentence but the last. Every sentence has a letter."""
+    """Return the offset after each sentence but the last. Every sentence has a word."""
     mark = _MARK.search(line)
-    if not mark or not _LETTER.search(line, mark.end()):
+    if not mark or not _WORD.search(line, mark.end()):
         return []
     language, ends = _primary(lang), list[int]()
-    letter = _LETTER.search(line)
+    word = _WORD.search(line)
     for end in _candidates(line, language):
         if closers := _CLOSERS.match(line, end):
             end = closers.end()
         is_ordinal = language in _DOTTED_ORDINALS and _AFTER_ORDINAL.match(line, end)
-        if not letter or end <= letter.start() or is_ordinal or _NO_END.match(line, end):
+        if not word or end <= word.start() or is_ordinal or _NO_END.match(line, end):
             continue
-        if letter := _LETTER.search(line, end):
+        if word := _WORD.search(line, end):
             ends.append(end)
     return ends
 

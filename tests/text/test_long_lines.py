@@ -63,4 +63,5 @@ def join_parts(texts):
 def test_parts_are_joined_by_a_space_unless_their_script_has_none():
     assert join_parts(["It rains.", "", "We read."]) == "It rains. We read."
     assert join_parts(["下雨了。", "我们", "读书。"]) == "下雨了。我们读书。"
+    assert join_parts(["<b>“好。”</b>", "走。"]) == "<b>“好。”</b>走。"
     assert join_parts(["비가 온다", "책"]) == "비가 온다 책"

@@ -130,6 +130,7 @@ def test_a_line_without_letters_never_reaches_the_model(text, line):
         "狗在 IBM 跑",
         "A man sees NASA in Paris.",
         "Xavier Quill in Paris",
+        "Tap Dog in Paris",
         "5 % of us, 100%ig, 20% dogs",
         "a < b and c > d, <3 @home",
         "Lehrer*innen, Maler*innen, snake_case_name [sic] 2 * 3",

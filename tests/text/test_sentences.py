@@ -12,6 +12,7 @@ from rsl_fairseq.text.sentences import split_sentences
         ("en", " ", ["See https://a.org/X.Y?Z.", "Use Node.JS in 1990.", "No."]),
         ("en", " ", ['"A dog runs.', 'A man sleeps."', "(It rains.", "We read.)", "It's ok."]),
         ("en", " ", ['"Why?" he asked... and left.', "1. Go home. 42"]),
+        ("en", " ", ["Q. Is it $5 incl. tax?", "Yes."]),
         ("en", " ", ["a dog runs.", "a man sleeps."]),
         ("en", " ", ["A DOG RUNS.", "I SAW MR. SMITH."]),
         ("en", "", ["A dog runs.", "The man sleeps."]),

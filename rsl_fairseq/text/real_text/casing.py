@@ -25,7 +25,7 @@ _GREEK_ACCENT = regex.compile(r"(?<=\p{Greek}\u0308?)\u0301")
 def is_in_capitals(text: str) -> bool:
     """Return whether text has two capitals or more, and hardly any other letter."""
     capitals = len(_CAPITAL.findall(text))
-    return capitals >= 2 and capitals >= 4 * sum(map(len, _OTHER_LETTER.findall(text)))
+    return capitals >= 2 and capitals >= 10 * sum(map(len, _OTHER_LETTER.findall(text)))
 
 
 def upper(text: str, language: str) -> str:
@@ -67,8 +67,12 @@ class Truecaser:
         if 2 * len(with_capital) < max(len(words), 1):
             return False
         small = list(filter(self._is_usually_small, with_capital))
-        if len(small) == 1 and not self.is_rare(small[0]):  # as in "Thanks, Bill"
-            return False
+        if (
+            len(small) == 1
+        ):  # That may be a name or a button, as in "Thanks, Bill" or "Tap Sign in".
+            is_clear = with_capital == words and self._language not in _CAPITALISED_NOUNS
+            if not (is_clear and self.is_rare(small[0])):
+                return False
         return 3 * len(small) >= len(words)
 
     def capital_words(self, words: Sequence[str]) -> set[int]:
@@ -90,7 +94,7 @@ class Truecaser:
 
         def usual(match: "regex.Match[str]") -> str:
             part = match[0]
-            if part.istitle() or (is_in_capitals(part) and not keep_acronyms):
+            if part.istitle() or (part.replace("ß", "").isupper() and not keep_acronyms):
                 return self._usual_form(part, starts_sentence and match.start() == 0)
             return part
 

@@ -9,7 +9,7 @@ import regex
 # Stands between two sentences of a translation, where the target's script decides on a space.
 SENTENCE_GAP = None
 _NO_SPACE_AFTER = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff60]")
-_TRAILING_TAGS = regex.compile(r"(?r)(?:<[^<>]*>)*$")
+_TRAILING_TAGS_AND_QUOTES = regex.compile(r"(?r)(?:<[^<>]*>|[”’])*$")
 
 
 class Hypothesis(NamedTuple):
@@ -69,4 +69,4 @@ def joined(parts: Sequence[Part], penalty: float) -> Hypothesis:
 
 
 def _takes_a_space(text: str) -> bool:
-    return not _NO_SPACE_AFTER.match(_TRAILING_TAGS.sub("", text, count=1)[-1:])
+    return not _NO_SPACE_AFTER.match(_TRAILING_TAGS_AND_QUOTES.sub("", text, count=1)[-1:])
