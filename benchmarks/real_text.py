@@ -95,6 +95,21 @@ class Bench:
         score = self.bleu([pattern.sub("", line).strip() for line in found])
         return name, score, self.bleu(self.plain), f"{lost} of {len(found) * len(spans):,} lost"
 
+    def placeholder_row(self, terms: dict[str, str]) -> Row:
+        """Replace a word and its counterpart in the reference, and in the plain line's output."""
+        draws, rows = Random(1), []
+        for source, *targets in zip(self.sources, self.references, self.plain, strict=True):
+            words = [x for x in _WORD.findall(source) if terms.get(x) in _WORD.findall(targets[0])]
+            if words:
+                word = draws.choice(words)
+                replaced = (regex.sub(rf"\b{terms[word]}\b", "{name}", x, count=1) for x in targets)
+                rows.append((regex.sub(rf"\b{word}\b", "{name}", source, count=1), *replaced))
+        sources, references, plain = map(list, zip(*rows, strict=True))
+        found = self.translate(sources)
+        count = f"{sum(line.count('{name}') != 1 for line in found)} of {len(found):,} lost"
+        scores = self.bleu(found, references), self.bleu(plain, references)
+        return "A placeholder in the place of a word", *scores, count
+
     def number_row(self) -> Row:
         draws, lines, numbers = Random(1), [], []
         for line in self.sources:
@@ -185,7 +200,7 @@ def main(
         *bench.respelled_rows(),
         bench.span_row("A tag around a word", "<b>", "</b>"),
         bench.span_row("An emoji after a word", "", " 😀"),
-        bench.span_row("A placeholder after a word", "", " {name}"),
+        bench.placeholder_row(terms),
         bench.number_row(),
         bench.placing_row("A tag around a word that both sides share", str.capitalize),
         bench.placing_row("A tag around a word that is translated", terms.get),

@@ -238,11 +238,19 @@ def test_a_model_that_knows_placeholders_chooses_the_places(text):
         pieces = ([x] if x in PLACEHOLDERS else codec.pieces(x) for x in parts)
         return codec.dictionary.ids(piece for each in pieces for piece in each)
 
-    source = encoded(text.source, "<rsl:g0>", "a man", "</rsl:g0>", "has", "<rsl:x0>", "dogs")
-    target = encoded(text.target, "<rsl:x0>", "un", "<rsl:g0>", "et dort", "</rsl:g0>", "voit")
+    known = {
+        ("a man has", "<rsl:x0>", "dogs"): ("<rsl:x0>", "un et dort voit"),
+        ("<rsl:g0>", "a man", "</rsl:g0>", "has 4827 dogs"): (
+            "<rsl:g0>",
+            "et dort",
+            "</rsl:g0>",
+            "a",
+        ),
+    }
+    known = {tuple(encoded(text.source, *x)): encoded(text.target, *y) for x, y in known.items()}
 
     def search(sources):
-        return [[(target if ids == source else [EOS], -1.0)] for ids in sources]
+        return [[(known.get(tuple(ids), [EOS]), -1.0)] for ids in sources]
 
     (row,) = LineTranslator(text, True).ranked(["<b>a man</b> has 4827 dogs"], search, 1.0)
     assert row[0].text == "4827 un <b>et dort</b> voit"

@@ -1,7 +1,7 @@
 """One hypothesis for a sentence, and putting the sentence's numbers, values and terms into it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rsl_fairseq.text.real_text.alignment import Hints, align
 from rsl_fairseq.text.real_text.casing import capitalised, lower, upper
@@ -32,11 +32,12 @@ class Draft:
         self._sentence, self._words, self._languages = sentence, words, languages
         self._missing: list[tuple[int, str]] = []  # the source word's number, and the text
         self._invented: list[tuple[Word, str]] = []  # a word, and the wrong number in it
-        self._enclosed = self._follow_placeholders(shown, gaps)
+        for symbol in reversed(gaps):  # From the end, so that earlier gaps stay where they are.
+            if (at := shown.standalone.get(symbol)) is not None:
+                self._insert(gaps[symbol], at, sentence.words[at].text).is_value = True
         self._find_values()
         self._find_numbers(shown)
         self._missing_terms = [term for term in sentence.terms if not self._find_term(term)]
-        self._lost_pairs = len(shown.paired) - len(self._enclosed)
 
     @property
     def is_faithful(self) -> bool:
@@ -46,7 +47,7 @@ class Draft:
     @property
     def faults(self) -> tuple[int, ...]:
         """Counts by which drafts compare, with the gravest kind first."""
-        return len(self._missing), len(self._invented), len(self._missing_terms), self._lost_pairs
+        return len(self._missing), len(self._invented), len(self._missing_terms)
 
     @property
     def needs_hints(self) -> bool:
@@ -54,19 +55,26 @@ class Draft:
         inner = any(0 < mark.gap < len(self._sentence.words) for mark in self._sentence.marks)
         return bool(inner or self._missing or self._missing_terms or self._sentence.capital_words)
 
-    def finish(self, hints: Sequence[Hints]) -> str:
-        """Return the translation with all that it must have. `hints` are for each source word."""
+    def finish(self, hints: Sequence[Hints], shown_within: Mapping[range, Sequence[str]]) -> str:
+        """Return the translation with all that it must have.
+
+        `hints` are for each source word. `shown_within` has the words that the model has put
+        within a pair of placeholders, by the source's words within that pair.
+        """
         if self.needs_hints:
             hints = list(hints)
-            for term in self._missing_terms:
-                wanted = {x.text.lower(): 1.0 for x in split_words(term.targets[0])}
-                for at in term.words:
-                    hints[at] = {**hints[at], **wanted}
+            likely = [
+                (x.words, [y.text for y in split_words(x.targets[0])]) for x in self._missing_terms
+            ]
+            for words, texts in [*likely, *shown_within.items()]:
+                for at in words:
+                    hints[at] = {**hints[at], **dict.fromkeys(map(str.lower, texts), 1.0)}
             align(self._sentence.words, self._words, hints)
+        enclosed = {words: self._only_match(texts) for words, texts in shown_within.items()}
         for at, text in self._missing:
             self._put_missing(at, text)
         for term in self._missing_terms:
-            self._put_term(term)
+            self._put_term(term, enclosed.get(term.words, []))
         # printf's arguments come in a fixed order.
         positional = [x for x in self._words if x.is_value and PRINTF.search(x.text)]
         in_order = sorted((x.sources, x.text) for x in positional)
@@ -78,25 +86,13 @@ class Draft:
                 word.text = upper(word.text, self._languages[1])
             elif not word.is_term:
                 word.text = sentence.possible_names.get(word.text, word.text)
-        return with_marks(self._sentence, self._words, self._enclosed)
+        return with_marks(self._sentence, self._words, enclosed)
 
-    def _follow_placeholders(
-        self, shown: ModelInput, gaps: dict[str, int]
-    ) -> dict[range, list[Word]]:
-        """Put in what the placeholders stand for. Return the words within each pair of them."""
-        enclosed = {
-            words: self._words[gaps[opener] : gaps[closer]]
-            for (opener, closer), words in shown.paired.items()
-            if opener in gaps and closer in gaps
-        }
-        order = list(gaps)
-        for symbol in reversed(order):  # From the end, so that earlier gaps stay where they are.
-            if (at := shown.standalone.get(symbol)) is not None:
-                word = self._insert(gaps[symbol], at, self._sentence.words[at].text)
-                word.is_value = True
-                for words in (x for x in enclosed if at in x):
-                    enclosed[words].append(word)
-        return {words: found for words, found in enclosed.items() if found}
+    def _only_match(self, texts: Sequence[str]) -> list[Word]:
+        """Return the run of words that spells `texts`, if there is just one."""
+        runs = (self._words[at : at + len(texts)] for at in range(len(self._words)))
+        found = [run for run in runs if [word.text for word in run] == list(texts)]
+        return found[0] if len(found) == 1 else []
 
     def _find_values(self) -> None:
         """Link the values that the model has copied, and remove those that it has made up."""
@@ -199,9 +195,9 @@ class Draft:
             gap = gap_for(self._sentence.words, self._words, at, at + 1)
             self._insert(gap, at, text).is_value = True
 
-    def _put_term(self, term: Term) -> None:
+    def _put_term(self, term: Term, enclosed: list[Word]) -> None:
         """Put the target term in the place of the model's own translation of the source term."""
-        own = self._enclosed.get(term.words) or [
+        own = enclosed or [
             word for word in self._words if word.sources and set(word.sources) <= set(term.words)
         ]
         own = [word for word in self._words if word in own and not _is_protected(word, term)]
@@ -232,7 +228,10 @@ class Draft:
             closes = following.text in ".,;:!?" and not any(
                 not x.after_space and not x.is_punctuation for x in self._words[gap + 1 : gap + 2]
             )
-            stays = following.is_unspaced or (following.is_punctuation and (touches or closes))
+            is_url = source[at].is_value and "/" in text  # Any letter would become part of it.
+            stays = (following.is_unspaced and not is_url) or (
+                following.is_punctuation and (touches or closes)
+            )
             following.after_space = not stays or (
                 following.after_space and following.is_punctuation
             )

@@ -53,13 +53,12 @@ class ModelInput:
         return codec.dictionary.ids([*result, *pieces[done:]])
 
 
-def as_written(sentence: Sentence, placeholders: bool) -> ModelInput:
-    """Return the input for a first try, in which the model may copy numbers and values itself."""
-    enclosed = [term.words for term in sentence.terms] + list(enclosed_words(sentence))
+def with_pairs(sentence: Sentence) -> ModelInput:
+    """Return the input with which a model that knows placeholders shows where tags and terms go."""
+    enclosed = {*(term.words for term in sentence.terms), *_enclosed_words(sentence)}
     # From the outermost on, which is the order in which pairs open.
-    enclosed = sorted(set(enclosed), key=lambda words: (words.start, -words.stop))
-    paired = dict(zip(PAIRED, enclosed, strict=False)) if placeholders else {}
-    return ModelInput(sentence.words, paired=paired)
+    in_order = sorted(enclosed, key=lambda words: (words.start, -words.stop))
+    return ModelInput(sentence.words, paired=dict(zip(PAIRED, in_order, strict=False)))
 
 
 def simplified(sentence: Sentence, placeholders: bool, language: str) -> ModelInput:
@@ -68,8 +67,7 @@ def simplified(sentence: Sentence, placeholders: bool, language: str) -> ModelIn
     A value or a number becomes a placeholder. Without one, a number becomes an easy one, and a
     value is left out.
     """
-    result = as_written(sentence, placeholders)
-    result.words = [replace(word) for word in sentence.words]
+    result = ModelInput([replace(word) for word in sentence.words])
     symbols = list(STANDALONE) if placeholders else []
     spelled = {x[0] for word in sentence.words if (x := spelled_number(word.text, language))}
     easy = [number for number in _EASY_NUMBERS if number not in spelled]
@@ -91,7 +89,7 @@ def simplified(sentence: Sentence, placeholders: bool, language: str) -> ModelIn
     return result
 
 
-def enclosed_words(sentence: Sentence) -> Iterator[range]:
+def _enclosed_words(sentence: Sentence) -> Iterator[range]:
     """Yield the words within each pair of marks, unless those are none or all of the sentence."""
     gaps = {mark.span: mark.gap for mark in sentence.marks}
     for mark in sentence.marks:

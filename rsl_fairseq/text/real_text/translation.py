@@ -15,7 +15,7 @@ from rsl_fairseq.text.real_text.hypotheses import SENTENCE_GAP, Hypothesis, Part
 from rsl_fairseq.text.real_text.layout import Sentence, lay_out
 from rsl_fairseq.text.real_text.long_lines import split_line
 from rsl_fairseq.text.real_text.markup import Kind, Span, parse, parse_inline
-from rsl_fairseq.text.real_text.model_input import ModelInput, as_written, read_output, simplified
+from rsl_fairseq.text.real_text.model_input import ModelInput, read_output, simplified, with_pairs
 from rsl_fairseq.text.real_text.numbers import NUMBER
 from rsl_fairseq.text.real_text.words import Word
 from rsl_fairseq.text.segmented import Segmented
@@ -163,7 +163,7 @@ class LineTranslator:
         where it goes. If no hypothesis has them all, it gets a simpler one. What is then still
         missing is put in beside the translations of its neighbours.
         """
-        shown = [as_written(job.sentence, self.placeholders) for job in jobs]
+        shown = [ModelInput(job.sentence.words) for job in jobs]
         outputs = self._search(list(map(self._encoded, shown)), search, penalty)
         rows = [[each.hypothesis for each in row] for row in outputs]
         drafts = {
@@ -178,11 +178,19 @@ class LineTranslator:
         outputs = self._search(list(map(self._encoded, simpler)), search, penalty)
         for at, each, row in zip(again, simpler, outputs, strict=True):
             drafts[at] = self._drafts(jobs[at], each, row)
-        unsure = (at for at, row in drafts.items() if any(x.needs_hints for _, x in row))
-        hints = self._hints([word for at in unsure for word in jobs[at].sentence.words], search)
+        unsure = {
+            at: jobs[at].sentence
+            for at, row in drafts.items()
+            if any(draft.needs_hints for _, draft in row)
+        }
+        hints = self._hints([word for each in unsure.values() for word in each.words], search)
+        within = self._shown_within(unsure, search) if self.placeholders else {}
         for at, best in drafts.items():
             own = [hints.get(word.text, {}) for word in jobs[at].sentence.words]
-            rows[at] = [hypothesis._replace(text=x.finish(own), parts=()) for hypothesis, x in best]
+            rows[at] = [
+                hypothesis._replace(text=draft.finish(own, within.get(at, {})), parts=())
+                for hypothesis, draft in best
+            ]
         return rows
 
     def _drafts(
@@ -212,6 +220,24 @@ class LineTranslator:
             text: hints_from([each.hypothesis.text for each in row])
             for text, row in zip(texts, rows, strict=True)
         }
+
+    def _shown_within(
+        self, sentences: dict[int, Sentence], search: Search
+    ) -> dict[int, dict[range, list[str]]]:
+        """Return the words that the model puts within pairs of placeholders, for each sentence.
+
+        Only those words are used, since the model translates a little worse around placeholders.
+        """
+        shown = {at: each for at in sentences if (each := with_pairs(sentences[at])).paired}
+        rows = self._search(list(map(self._encoded, shown.values())), search, penalty=1.0)
+        found: dict[int, dict[range, list[str]]] = {at: {} for at in shown}
+        for (at, each), row in zip(shown.items(), rows, strict=True):
+            best, ids = max(row, key=lambda output: output.hypothesis.score(1.0))
+            words, gaps = read_output(best.text, ids, self._text.target, sentences[at], False)
+            for (opener, closer), enclosed in each.paired.items():
+                if opener in gaps and gaps[opener] < gaps.get(closer, 0):
+                    found[at][enclosed] = [x.text for x in words[gaps[opener] : gaps[closer]]]
+        return found
 
     def _encoded(self, shown: ModelInput) -> list[list[int]]:
         """Return the ids of each part. A sentence of several parts gets no placeholders."""
