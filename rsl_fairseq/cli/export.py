@@ -49,7 +49,7 @@ def export(
     if check_on:
         lines = list(islice(raw_lines(check_on), _LINES))
     elif run := next(runs, None):
-        side = int(model_dir.resolve() == run / layout.REVERSE)
+        side = 1 if model_dir.resolve() == run / layout.REVERSE else 0
         lines = [str(row[side]) for row in read_set("dev", run)[:_LINES]]  # without stored subwords
     else:
         raise UserError(f"{model_dir} is in no run folder. Give --check-on some source sentences.")

@@ -31,9 +31,10 @@ class Dictionary:
                 symbol, space, count = entry.rpartition(" ")
                 repeated = symbol in self._ids and entry == line.rstrip()
                 if repeated or not space or not count.removeprefix("-").isdecimal():
+                    advice = _LOST_FLAG if repeated else ""
                     raise UserError(
                         f"{path} is no fairseq dictionary: line {number:,} is not a new symbol,"
-                        " a space and a count." + _LOST_FLAG * repeated
+                        f" a space and a count.{advice}"
                     )
                 self._ids[symbol] = len(self.symbols)
                 self.symbols.append(symbol)

@@ -25,8 +25,8 @@ def default_size(languages: Sequence[str], pairs: int) -> int:
 
     It is 2,000 for 10,000 pairs, 9,000 for 200,000, and 32,000 from 2.6 million on.
     """
-    least = 8000 if any(map(has_many_characters, languages)) else 1000
-    return min(max(round(math.sqrt(pairs) / 2) * 40, least), 32_000)
+    minimum = 8000 if any(map(has_many_characters, languages)) else 1000
+    return min(max(round(math.sqrt(pairs) / 2) * 40, minimum), 32_000)
 
 
 def learn_vocabulary(

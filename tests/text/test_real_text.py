@@ -24,7 +24,20 @@ WORDS = {
 VALUES = [
     *("https://example.org/a_(b)?c=1&d=%20#e", "www.example.org", "https://example.org/wiki/狗"),
     *("jo.o'neil+x@mail.example.org", "{name}", "{0:>3}", "{}", "{{ user.name }}", "${HOME}"),
-    *("%d", "%1$s", "%(n)s", "%.2f", "%@", "%dx%d", "%dpx", "{n, number}", "$PATH", "`a. B`"),
+    *(
+        "%d",
+        "%1$s",
+        "%(n)s",
+        "%.2f",
+        "%@",
+        "%dx%d",
+        "%dpx",
+        "$%.2f",
+        "%d%%",
+        "{n, number}",
+        "$PATH",
+        "`a. B`",
+    ),
     *("<code>x y</code>", "&lt;", "C:\\new\\a.txt", "<https://a.org>"),
 ]
 MARKS = ["😀", "👨‍👩‍👧", "🇩🇪", "1️⃣", "♪", '<img alt="a > B. C"/>', "<!-- a -->", "<ph>&lt;b></ph>"]
@@ -99,6 +112,10 @@ def translated(text, line, model=french, seen=None, **options):
         (
             "{g, select, m {{n, plural, other {A man has # dogs. }}} other {}}",
             "{g, select, m {{n, plural, other {Un homme a # chiens. }}} other {}}",
+        ),
+        (
+            "A man sees &quot;Paris&quot; &amp; a dog.",
+            "Un homme voit &quot;Paris&quot; &amp; un chien.",
         ),
         ("A man has 2 dogs.", "Un homme a deux chiens."),
         ("A man has 1,250.75 dogs and 37 dogs.", "Un homme a 1,250.75 chiens et 37 chiens."),

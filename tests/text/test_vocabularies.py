@@ -11,6 +11,7 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.storage import write_lines
 from rsl_fairseq.text.dictionary import Dictionary
 from rsl_fairseq.text.indexed import read_indexed
+from rsl_fairseq.text.placeholders import PLACEHOLDERS
 from rsl_fairseq.text.readers.lines import read_lines
 from rsl_fairseq.text.subwords import BPE
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings, text_files
@@ -125,3 +126,13 @@ def test_the_tools_keep_raw_lines_beside_the_binarized(tmp_path, monkeypatch):
     ]:
         assert list(read_lines(data / f"{raw}.txt")) == wanted
         assert list(map(codec.decode, read_indexed(data / binary))) == wanted
+
+
+def test_placeholders_only_lengthen_the_dictionaries(tmp_path):
+    (text := tmp_path / "train").write_text("a dog runs <rsl:x0>\n" * 20)
+    settings = TextSettings("en", "de", "none", "none", "sentencepiece")
+    for name, placeholders in (("plain", False), ("more", True)):
+        learn_vocabulary(tmp_path / name, settings, [text, text], 50, True, 1, placeholders)
+    plain, more = (TextPipeline(tmp_path / name).source for name in ("plain", "more"))
+    assert more.dictionary.symbols == [*plain.dictionary.symbols, *PLACEHOLDERS]
+    assert more.encode("a dog <rsl:x0>") == plain.encode("a dog <rsl:x0>")

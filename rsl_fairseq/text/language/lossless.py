@@ -63,7 +63,8 @@ class LosslessMoses(Tokenizer):
             else:
                 tokens.append(_unescaped(part))
         spaces = (forced.get(at, guess) for at, guess in enumerate(self._guessed(tokens)))
-        return "".join(" " * x + token for x, token in zip(spaces, tokens, strict=True)).strip(" ")
+        pairs = zip(spaces, tokens, strict=True)
+        return "".join(f" {token}" if space else token for space, token in pairs).strip(" ")
 
     def _split(self, text: str) -> str:
         if self._language in ("en", "de") and _ORDINARY.fullmatch(text):

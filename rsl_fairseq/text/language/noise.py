@@ -9,7 +9,8 @@ Word = TypeVar("Word")
 
 def drop_words(words: Sequence[Word], rate: float, draws: Random) -> list[Word]:
     """Return the words with each dropped at probability `rate`. One always stays."""
-    return [word for word in words if draws.random() >= rate] or draws.sample(words, bool(words))
+    kept = [word for word in words if draws.random() >= rate]
+    return kept or draws.sample(words, min(len(words), 1))
 
 
 def swap_words(words: Sequence[Word], draws: Random) -> list[Word]:

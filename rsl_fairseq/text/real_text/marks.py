@@ -43,7 +43,11 @@ def with_marks(
     known: dict[tuple[Kind, int, int], Place] = {}  # Many marks may share one place.
     places = []
     for mark in marks:
-        key = mark.span.kind, mark.gap, gaps.get(mark.span.partner, mark.gap)  # type: ignore[arg-type]
+        kind, partner = mark.span.kind, mark.span.partner
+        if kind is Kind.MARK and mark.space_before and not mark.space_after:
+            touches = sentence.words[mark.gap : mark.gap + 1]
+            kind = Kind.OPENER if touches and not touches[0].is_punctuation else kind
+        key = kind, mark.gap, gaps.get(partner or mark.span, mark.gap)
         if key not in known:
             known[key] = _place(sentence.words, target, enclosed, *key)
         places.append(known[key])

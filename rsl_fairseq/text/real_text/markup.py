@@ -64,7 +64,8 @@ _CODE = (
     r"|<(?P<code>(?i:code|kbd|samp|var))(?:\s[^<>]*+)?>[^<]*+</(?P=code)>"
     r"|(?<![A-Za-z\d])[A-Z]:(?:\\[\p{Latin}\d_.-]*[\p{Latin}\d])++"
 )
-_VARIABLES = rf"(?:{_VARIABLE})(?:[x×/:.-]?(?:{_VARIABLE}))*+"  # as in `%dx%d`
+# as in `$%.2f`, `%dx%d` and `%d%%`
+_VARIABLES = rf"\p{{Sc}}?(?:{_VARIABLE})(?:[x×/:.-]?(?:{_VARIABLE}))*+(?:%%|%(?![\w(@]))?"
 _VALUE = rf"<(?:{_URL}|{_ADDRESS})>|{_URL}|{_ADDRESS}|{_CODE}|{_VARIABLES}"
 _ATTRIBUTES = r"""(?:\s(?:=\s*+"[^"]{0,5000}+"|=\s*+'[^']{0,5000}+'|[^<>])*+|/)?"""
 _SYNTAX = regex.compile(
@@ -151,9 +152,7 @@ class _Parser:
             case "tag":
                 return self._tag(match)
             case "entity":
-                plain = html.unescape(text)
-                is_text = plain == text or _READS_AS_TEXT.fullmatch(plain)
-                return Span(Kind.TEXT if is_text else Kind.VALUE, text)
+                return _entity(text)
             case "link_end" if self._open["["] or text[1] == "(":
                 return self._closed("[", Span(Kind.MARK, text))
             case "link_end" | "bracket" if text[0] == "]":
@@ -215,6 +214,14 @@ class _Parser:
             branches += [line[done : brace + 1], line[brace + 1 : closing[brace]]]
             done = closing[brace]
         return Span(Kind.VALUE, line[head.start() : end], branches=[*branches, line[done:end]])
+
+
+def _entity(text: str) -> Span:
+    """`&eacute;` is text, `&quot;` stands between words, and `&amp;` stands for one."""
+    plain = html.unescape(text)
+    if plain == text or _READS_AS_TEXT.fullmatch(plain):
+        return Span(Kind.TEXT, text)
+    return Span(Kind.MARK if regex.match(r"\p{Quotation_Mark}", plain) else Kind.VALUE, text)
 
 
 def _matching_braces(line: str) -> dict[int, int]:
