@@ -87,6 +87,7 @@ def test_case_and_punctuation_hide_no_copy():
         ("At 5:30 pm", "Um 17.30 Uhr", False),
         ("On 08/05/2020", "Am 5.8.2020", False),
         ("On August 5, 2020", "2020年8月5日", False),
+        ("In the 1930s", "Dans les années 30", False),
         ("9" * 5000, "9" * 5000, False),
     ],
 )

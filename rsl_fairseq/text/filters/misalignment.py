@@ -20,7 +20,8 @@ _FOLDS = 4  # A pair is judged by a lexicon that was counted without it.
 _AFFIX = 4  # letters
 _MIN_SIGNIFICANCE = 4.0  # a log-likelihood ratio, in nats
 _MIN_CORRELATION = 0.05
-_MAX_GOOD_REMOVED = 0.01  # of the corpus, as far as that can be estimated
+# Good pairs that may go, as far as that can be estimated: a share of all, and of the misaligned.
+_GOOD_SHARE, _GOOD_PER_MISALIGNED = 0.003, 0.12
 _MAX_LOG_ODDS = -1.0  # A pair stays unless its own evidence is against it.
 _WITHOUT_SPACES = regex.compile(r"\p{LineBreak=SA}")
 
@@ -163,13 +164,13 @@ def _logistic_regression(real: Scores, random: Scores) -> Scores:
 def _threshold(real: Scores, random: Scores) -> float:
     """The score below which misaligned pairs outnumber good ones by the most.
 
-    Hardly any good pair scores below the median random pair, so the corpus's share of such scores
+    Few good pairs score as low as the lower random pairs, so the corpus's share of such scores
     tells how much of it is misaligned. A corpus with no misaligned pairs thus loses next to none.
     """
     real, random = np.sort(real), np.sort(random)
-    misaligned = min(2 * np.mean(real < np.median(random)), 1)
+    misaligned = min(1, *(np.mean(real < np.quantile(random, low)) / low for low in (0.2, 0.5)))
     removed = np.arange(len(real)) / len(real)  # with each score as the threshold
     bad = misaligned * np.searchsorted(random, real) / len(random)
     good = removed - bad
-    allowed = (good <= _MAX_GOOD_REMOVED) & (real <= _MAX_LOG_ODDS)
+    allowed = (good <= _GOOD_SHARE + _GOOD_PER_MISALIGNED * misaligned) & (real <= _MAX_LOG_ODDS)
     return float(real[np.where(allowed, bad - good, -1).argmax()]) if allowed.any() else -np.inf

@@ -51,7 +51,8 @@ def numbers_disagree(source: str, target: str) -> bool:
     """Return whether each side has a number that the other lacks.
 
     A number on one side alone may be a word on the other. Separators, the script of the digits and
-    zeros at either end do not count, since `1.5 million` is `150万`; and 5 o'clock is 17.
+    zeros at either end do not count, since `1.5 million` is `150万`. An hour may be on either
+    clock, and a year without its century.
     """
     if not (_DIGITS.search(source) and _DIGITS.search(target)):
         return False
@@ -121,6 +122,8 @@ def _unmatched(ours: Sequence[Number], theirs: Sequence[Number]) -> list[str]:
 
 
 def _readings(digits: str) -> set[str]:
+    if len(digits) == 4 and digits[0] in "12":  # a year, which may be shortened
+        return {digits.strip("0"), digits[2:].strip("0")}
     if len(digits) > 2 or int(digits) > 24:
         return {digits.strip("0")}
     hour = int(digits)
