@@ -70,7 +70,8 @@ KEYS = {
     "text.existing": "source_dictionary source_subwords target_dictionary target_subwords",
     "training": "max_updates tokens_per_update learning_rate warmup_updates schedule dropout"
     " label_smoothing weight_decay clip_norm checkpoint_every average flags consistency"
-    " back_translation join_share",
+    " back_translation join_share"
+    " span_share",
     "training.consistency": "enabled augmentation ce_weight kl_weight symmetric paraphrases"
     " supervised rate fresh search forward backward masked_lm filters",
     "training.consistency.filters": "length_ratio similarity encoder",

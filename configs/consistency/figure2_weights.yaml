@@ -9,6 +9,9 @@ data:
   dev: {sacrebleu: iwslt17/dev2010}
   test:
     tst2015: {sacrebleu: iwslt17/tst2015}
+cleaning:  # The paper has none of these steps.
+  {copies: false, wrong_language: false, misaligned: false, numbers: false,
+   markup: false, mojibake: false, split_sentences: false}
 text: {subwords: bpe, size: 3000}
 models:
   transformer:
@@ -19,6 +22,7 @@ models:
       --decoder-layers 4 --decoder-attention-heads 8
       --decoder-embed-dim 1024 --decoder-ffn-embed-dim 2048
 training:  # About 30 epochs, and the mean of the last 10.
+  span_share: 0
   schedule: inverse_sqrt
   tokens_per_update: 3000
   learning_rate: 0.0005

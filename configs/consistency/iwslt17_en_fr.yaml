@@ -9,6 +9,9 @@ data:
   dev: {sacrebleu: iwslt17/dev2010}
   test:
     tst2015: {sacrebleu: iwslt17/tst2015}
+cleaning:  # The paper has none of these steps.
+  {copies: false, wrong_language: false, misaligned: false, numbers: false,
+   markup: false, mojibake: false, split_sentences: false}
 text: {subwords: bpe, size: 3000}
 models:
   transformer:
@@ -28,6 +31,7 @@ models:
     arch: rsl_transformer_iwslt
     flags: [*appendix_a, --distinct-layers 2, --layer-sharing cycle_rev]
 training:  # About 30 epochs, and the mean of the last 10.
+  span_share: 0
   schedule: inverse_sqrt
   tokens_per_update: 3000
   learning_rate: 0.0005

@@ -13,7 +13,9 @@ data:
     tst2014: {sacrebleu: iwslt17/tst2014}
   mono_source: ../../data/iwslt16_en_de/mono.de
   mono_target: ../../data/iwslt16_en_de/mono.en
-cleaning: {pseudo: false}
+cleaning:  # The paper has none of these steps.
+  {pseudo: false, copies: false, wrong_language: false, misaligned: false, numbers: false,
+   markup: false, mojibake: false, split_sentences: false}
 text: {subwords: bpe, size: 32_000}
 models:
   transformer: {arch: rsl_transformer_iwslt}
@@ -23,6 +25,7 @@ models:
   hybrid: {arch: rsl_hybrid_rnmt_iwslt}
   hybrid_r2l: {arch: rsl_hybrid_rnmt_iwslt, direction: r2l}
 training:
+  span_share: 0
   schedule: inverse_sqrt
   tokens_per_update: 4096
   learning_rate: 0.0005

@@ -8,7 +8,9 @@ data:
   test:
     newstest2014: {sacrebleu: wmt14/full}
   mono_source: ../../data/wmt14_en_de/mono.en
-cleaning: {pseudo: false}
+cleaning:  # The paper has none of these steps.
+  {pseudo: false, copies: false, wrong_language: false, misaligned: false, numbers: false,
+   markup: false, mojibake: false, split_sentences: false}
 text: {subwords: bpe, size: 32_000}
 models:
   transformer: {arch: rsl_transformer_big}
@@ -25,6 +27,7 @@ models:
   transformer_r2l_2: {arch: rsl_transformer_big, direction: r2l}
   transformer_r2l_3: {arch: rsl_transformer_big, direction: r2l}
 training:
+  span_share: 0
   schedule: inverse_sqrt
   tokens_per_update: 32_768
   learning_rate: 0.0005

@@ -8,11 +8,14 @@ data:
   test:
     newstest2014: {sacrebleu: wmt14/full}
   mono_source: ../../data/wmt14_en_de/mono.en
-cleaning: {pseudo: false}
+cleaning:  # The paper has none of these steps.
+  {pseudo: false, copies: false, wrong_language: false, misaligned: false, numbers: false,
+   markup: false, mojibake: false, split_sentences: false}
 text: {subwords: bpe, size: 32_000}
 models:
   transformer: {arch: rsl_transformer_big}
 training:
+  span_share: 0
   schedule: inverse_sqrt
   tokens_per_update: 32_768
   learning_rate: 0.0005

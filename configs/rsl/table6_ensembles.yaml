@@ -9,7 +9,9 @@ data:
   test:
     newstest2014: {sacrebleu: wmt14/full}
     newstest2015: {sacrebleu: wmt15}
-cleaning: {pseudo: false}
+cleaning:  # The paper has none of these steps.
+  {pseudo: false, copies: false, wrong_language: false, misaligned: false, numbers: false,
+   markup: false, mojibake: false, split_sentences: false}
 text: {subwords: bpe, size: 32_000}
 models:
   transformer: {arch: rsl_transformer_big}
@@ -21,6 +23,7 @@ models:
   transformer_2: {arch: rsl_transformer_big}
   transformer_3: {arch: rsl_transformer_big}
 training:
+  span_share: 0
   schedule: inverse_sqrt
   tokens_per_update: 32_768
   learning_rate: 0.0005

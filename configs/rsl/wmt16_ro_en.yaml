@@ -10,7 +10,9 @@ data:
     newstest2016: {sacrebleu: wmt16}
   mono_source: ../../data/wmt16_en_ro/mono.ro
   mono_target: ../../data/wmt16_en_ro/mono.en
-cleaning: {pseudo: false}
+cleaning:  # The paper has none of these steps.
+  {pseudo: false, copies: false, wrong_language: false, misaligned: false, numbers: false,
+   markup: false, mojibake: false, split_sentences: false}
 text: {subwords: bpe, size: 32_000, joint: false, romanian_diacritics: comma}
 models:
   transformer: {arch: rsl_transformer_base}
@@ -20,6 +22,7 @@ models:
   hybrid: {arch: rsl_hybrid_rnmt_base}
   hybrid_r2l: {arch: rsl_hybrid_rnmt_base, direction: r2l}
 training:
+  span_share: 0
   schedule: inverse_sqrt
   tokens_per_update: 32_768
   learning_rate: 0.0007

@@ -285,6 +285,19 @@ def test_every_tool_that_writes_a_result_has_a_revision_in_its_steps_key(tmp_pat
     assert retrained(before, plan(tmp_path)) == RSL | SELF
 
 
+def test_models_learn_placeholders_where_the_vocabulary_has_them(tmp_path, release_2):
+    steps = plan(tmp_path, data__mono_target="synthetic.train.de")
+    assert "--placeholders" in steps["data/vocabulary"].settings
+    shares = {
+        x: {y.span_share for y in fairseq_commands(steps[f"{x}/train"])} for x in (*RSL, "reverse")
+    }
+    assert shares == dict.fromkeys(RSL, {0.25}) | {"reverse": {0}}  # noqa: RUF024
+    older = {"models": {"one": {"from": str(release_2 / "run/best")}}, "methods": ["continued"]}
+    assert "--span-share" not in plan(tmp_path, **older)["continued/round_1/one/train"].script
+    with pytest.raises(UserError, match="span_share needs placeholders"):
+        plan(tmp_path, rounds__training__span_share=0.1, **older)
+
+
 def test_no_e_step_runs_without_a_method_that_needs_it(tmp_path):
     assert not any(
         "e_step" in step.stage for step in plan(tmp_path, methods=["continued"]).values()

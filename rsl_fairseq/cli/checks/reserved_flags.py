@@ -30,6 +30,7 @@ _KEYS = {
     ),
     "`training.back_translation`": "back-translations back-translation-tag back-translation-noise",
     "`training.join_share`": "join-share",
+    "`training.span_share`": "span-share",
     "a method's `teachers`": "teachers pseudo-data pseudo-subset agents",
     "`rounds.selector`": "teacher-logits",
     "`rounds.real_per_pseudo`": "real-per-pseudo",

@@ -16,11 +16,12 @@ def base_model(
 ) -> PlannedModel:
     """Return the plan of a model's section. `more` are levels of training above the config's."""
     architecture, is_imported = Architecture.parse(model.arch), model.folder or model.checkpoint
-    of_size = defaults.sizes[architecture.size].model_dump(
+    usual = defaults.sizes[architecture.size].model_dump(
         include={"tokens_per_update", "learning_rate", "max_updates"}
     )
-    of_size["dropout"] = None if is_imported else defaults.dropout.get(model.arch)
-    levels = defaults.keys["training"], of_size, config.training.given(), model.training.given()
+    usual["dropout"] = None if is_imported else defaults.dropout.get(model.arch)
+    usual["span_share"] = defaults.span_share
+    levels = defaults.keys["training"], usual, config.training.given(), model.training.given()
     schedule = schedule_of(defaults, *levels, *more)
     # The seed follows the name, so that copies of one architecture differ.
     derived = zlib.crc32(f"{run_seed(config, defaults)} {name}".encode()) % 10**6
@@ -44,7 +45,8 @@ def reverse_model(config: Config, defaults: Defaults) -> PlannedModel:
         update={"checkpoint": None, "folder": None, "seed": None}
         | defaults.decided.get("reverse_model", {})
     )
-    plain = {"consistency": {"enabled": False}, "back_translation": {"enabled": False}}
+    plain: Settings = {"consistency": {"enabled": False}, "back_translation": {"enabled": False}}
+    plain |= {"span_share": 0}  # It only ever translates plain sentences.
     model = base_model("reverse", config.reverse_model or like_first, config, defaults, plain)
     return replace(model, languages=model.languages[::-1])
 

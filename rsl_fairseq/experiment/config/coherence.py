@@ -113,6 +113,8 @@ def _trainings(experiment: Experiment) -> Iterator[str]:
             )
         if schedule.back_translation.enabled and not experiment.data.mono_target:
             yield f"{place}: back-translation needs data.mono_target"
+        if schedule.span_share and not experiment.placeholders:
+            yield f"{place}: span_share needs placeholders, which this run's vocabulary lacks"
         if term.enabled and not term.stored and term.augmentation != "none" and wordless:
             yield f"{place}: {term.augmentation} needs words; set text.source_tokenizer to jieba"
     if all(model.schedule.consistency.needs_base_model for model in experiment.models.values()):

@@ -100,6 +100,7 @@ class Experiment:
     data: Data
     cleaning: Cleaning
     text: Text
+    placeholders: bool  # whether the dictionaries have those symbols
     decoding: Decoding
     evaluation: Evaluation
     seed: int

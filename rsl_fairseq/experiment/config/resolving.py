@@ -14,7 +14,11 @@ from rsl_fairseq.experiment.config.experiment import Experiment, PlannedMethod
 from rsl_fairseq.experiment.config.methods import Context, MethodDraft, Sizes
 from rsl_fairseq.experiment.config.rounds import Method
 from rsl_fairseq.experiment.config.schedules import without_warmup
-from rsl_fairseq.experiment.config.stored_models import search_of_folders, text_of_folders
+from rsl_fairseq.experiment.config.stored_models import (
+    has_placeholders,
+    search_of_folders,
+    text_of_folders,
+)
 from rsl_fairseq.schema import Section, merged
 
 AnySection = TypeVar("AnySection", bound=Section)
@@ -52,6 +56,9 @@ def _resolve(config: Config, sizes: Sizes | None, defaults: Defaults) -> Experim
     rounds = _filled(config.rounds, keys["rounds"])
     search = defaults.decided.get("decoding") or search_of_folders(config)
     decoding = _filled(config.decoding, keys["decoding"] | search)
+    placeholders = has_placeholders(config, defaults)
+    if not placeholders:
+        defaults = defaults.model_copy(update={"span_share": 0})
     base = {name: base_model(name, x, config, defaults) for name, x in config.models.items()}
     seeds = config.seeds if "seeds" in given else keys["seeds"]
     context = Context(config, defaults, sizes, base, decoding.beam, rounds.count, seeds)
@@ -65,6 +72,7 @@ def _resolve(config: Config, sizes: Sizes | None, defaults: Defaults) -> Experim
         data,
         _filled(config.cleaning, keys["cleaning"]),
         _filled(text_of_folders(config), keys["text"]),
+        placeholders,
         decoding,
         _filled(config.evaluation, keys["evaluation"]),
         run_seed(config, defaults),

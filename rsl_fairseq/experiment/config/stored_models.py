@@ -5,9 +5,11 @@ from pathlib import Path
 from rsl_fairseq.experiment.config.config_file import Config
 from rsl_fairseq.experiment.config.data import Text
 from rsl_fairseq.experiment.config.decoding_flags import search_flags
-from rsl_fairseq.experiment.config.defaults import Settings
+from rsl_fairseq.experiment.config.defaults import Defaults, Settings
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.storage import checksum
+from rsl_fairseq.text.dictionary import Dictionary
+from rsl_fairseq.text.placeholders import PLACEHOLDERS
 from rsl_fairseq.text.text_pipeline import TextSettings, language_files
 
 _TAKEN = "subwords", "source_tokenizer", "target_tokenizer", "romanian_diacritics"
@@ -55,6 +57,18 @@ def search_of_folders(config: Config) -> Settings:
                     f" one search, so set decoding.{key}"
                 )
     return found
+
+
+def has_placeholders(config: Config, defaults: Defaults) -> bool:
+    """Return whether the run's dictionaries have the symbols that `training.span_share` needs."""
+    existing, pair = config.text.existing, (config.languages.source, config.languages.target)
+    if folder := next(iter(_folders(config).values()), None):
+        files = [language_files(folder, language)[0] for language in pair]
+    elif existing:
+        files = [existing.source_dictionary, existing.target_dictionary]
+    else:
+        return defaults.span_share > 0
+    return all(x.is_file() and set(PLACEHOLDERS) <= set(Dictionary(x).symbols) for x in files)
 
 
 def _folders(config: Config) -> dict[str, Path]:

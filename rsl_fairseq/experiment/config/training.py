@@ -7,7 +7,7 @@ from pydantic import Field
 from rsl_fairseq.labels.paraphrases.settings import Consistency
 from rsl_fairseq.schema import Count, Flags, Section, Share, Switch
 
-EDITS = ("join_share",)  # Each is a flag of fairseq-train too, and 0 turns it off.
+EDITS = "join_share", "span_share"  # Each is a flag of fairseq-train too, and 0 turns it off.
 
 
 class BackTranslation(Switch):
@@ -53,6 +53,10 @@ class Training(Section):
     join_share: float = Field(0.0, ge=0, le=1)
     """The share of the pairs that each epoch [joins with one or two others](fairseq.md#edits). It
     keeps a model that has seen only short lines from stopping early on long ones."""
+    span_share: float | None = Field(None, ge=0, le=1)
+    """The share of the pairs that each epoch [gives placeholders](fairseq.md#edits), so that the
+    model learns where tags, numbers and terms go. By default 0.25, or 0 with a vocabulary from
+    elsewhere that lacks their symbols."""
 
 
 class Schedule(Training):
@@ -63,6 +67,7 @@ class Schedule(Training):
     learning_rate: float
     warmup_updates: int
     checkpoint_every: int
+    span_share: float = 0
 
     def identity(self) -> dict[str, Any]:
         """Return the settings that name a tuned teacher's folder. An unused edit is none."""

@@ -137,6 +137,7 @@ def _vocabulary(planner: Planner) -> None:
         settings += flags(files=planner.digest(*text.existing.files()))
     else:
         settings += flags(size=text.size, joint=text.joint)
+        settings += flags(placeholders=planner.experiment.placeholders)
         script = tool("vocabulary", *settings, workers=planner.machine.cores)
         inputs = _cleaned(planner, "train")
     outputs = planner.text_files

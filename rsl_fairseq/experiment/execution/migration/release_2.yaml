@@ -71,6 +71,7 @@ warmup_share: 0.125
 most_warmup_updates: 4000
 checkpoints: 20
 checkpoint_interval: [10, 2000]
+span_share: 0
 tuning_rate: 0.6666666666666666
 closing_warmup_share: 0.1
 teachers_closing_share: 0.2
