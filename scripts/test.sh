@@ -7,7 +7,10 @@ scripts/install.sh dev
 export PATH="$PWD/.venv/bin:$PATH"
 ruff check .
 ruff format --check .
-lint-imports --no-cache
-mypy
+# These use one core, so they run beside the tests.
+{ lint-imports --no-cache && mypy; } &
 # Sorted by their number of tests, the slowest files would start last.
-pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder "$@"
+status=0
+pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder "$@" || status=$?
+wait $!
+exit "$status"

@@ -1,9 +1,10 @@
+import fcntl
 import os
 import sys
 import tarfile
 
 import pytest
-from experiments import ROOT, warm_server
+from experiments import ROOT, small_run_config, warm_server
 from hypothesis import settings
 
 # The tests run side by side, and so do the commands that they start.
@@ -57,3 +58,18 @@ def run_here(quickly):
     from experiments import run_steps
 
     return lambda *words, **options: run_steps(quickly[1].partition("=")[2], *words, **options)
+
+
+@pytest.fixture(scope="session")
+def small_run(tmp_path_factory, run_here):
+    """A folder with synthetic text, and `run/base/one` and `two` as today's code trains them.
+
+    The workers of one session share it. Copy it before changing it.
+    """
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "small_run"
+    folder.mkdir(exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        run_here(small_run_config(folder), folder / "run", "base")
+    return folder

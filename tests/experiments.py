@@ -145,13 +145,28 @@ def run_steps(functions, config, out, until="evaluate", retrain=False):
     return re.findall(r"started  (.*)", events.read_text()[before:])
 
 
-def tuning_config(release_1, folder, **changes):
-    """A config in `folder` for release 1's text, with its two trained models as the base models."""
-    for path in release_1.glob("synthetic.*"):
+def small_run_config(folder):
+    """See the fixture `small_run`."""
+    write_corpus(folder, {"train": 300, "dev": 20, "test": 12, "mono": 60})
+    sizes = "layers=1", "embed-dim=24", "ffn-embed-dim=48"
+    flags = [f"--{side}-{size}" for side in ("encoder", "decoder") for size in sizes]
+    training = {"max_updates": 400, "tokens_per_update": 400, "learning_rate": 0.02}
+    return write_config(
+        folder,
+        text={"size": 400},
+        models__two__arch="rsl_dynamicconv_micro",
+        training=training | {"dropout": 0, "flags": flags},
+        rounds={"count": 0},
+    )
+
+
+def tuning_config(source, folder, **changes):
+    """A config in `folder` with the text and the two base models of `small_run` or `release_1`."""
+    for path in source.glob("synthetic.*"):
         if not (folder / path.name).exists():
             (folder / path.name).write_bytes(path.read_bytes())
     settings = {
-        "models": {name: {"from": str(release_1 / "run/base" / name)} for name in ("one", "two")},
+        "models": {name: {"from": str(source / "run/base" / name)} for name in ("one", "two")},
         "training": {"tokens_per_update": 400},
         "rounds": {"closing_share": 0, "training": {"max_updates": 4, "learning_rate": 0.001}},
         "rounds__auto_settings": False,

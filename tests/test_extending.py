@@ -32,15 +32,15 @@ def extend(package):
 
 @pytest.mark.slow
 def test_a_new_selector_scorer_teacher_and_architecture_work_in_a_run(
-    release_1, tmp_path, monkeypatch
+    small_run, tmp_path, monkeypatch
 ):
     extend(shutil.copytree(ROOT / "rsl_fairseq", tmp_path / "copy/rsl_fairseq"))
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'copy'}:{ROOT / 'tests'}")
     new = {"arch": "rsl_conv_transformer_micro", "direction": "r2l", "training": {"max_updates": 2}}
     config = tuning_config(
-        release_1,
+        small_run,
         tmp_path,
-        models={"one": {"from": str(release_1 / "run/base/one")}, "new": new},
+        models={"one": {"from": str(small_run / "run/base/one")}, "new": new},
         outside_teachers={"mine": {"program": "sed 's/.*/& &/' | rev"}},
         methods={"rsl": {"models": "one", "teachers": ["one", "mine"], "selector": "longest"}}
         | {

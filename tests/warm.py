@@ -28,15 +28,19 @@ def serve():
     from importlib.metadata import entry_points
 
     for name in (
-        "fairseq",
-        "torch._dynamo",
-        "rsl_fairseq.cli.main",
-        "rsl_fairseq.experiment.commands.teaching",
-        "rsl_fairseq.experiment.config.experiment",
-        "matplotlib.figure",
-        "scipy.optimize",
+        *("fairseq", "torch._dynamo", "matplotlib.figure", "scipy.optimize", "sacrebleu"),
+        *("sentencepiece", "sentencex", "tensorboardX", "ftfy"),
     ):
         importlib.import_module(name)
+    for name in (
+        *("cli.main", "experiment.commands.teaching", "experiment.config.config_file"),
+        *("inference.text_search", "inference.calibration", "inference.scoring"),
+        *("inference.checkpoints", "labels.scoring", "labels.judging", "labels.selecting"),
+        *("text.binarize", "text.cleaning", "text.vocabulary", "experiment.reporting.results"),
+    ):
+        importlib.import_module(f"rsl_fairseq.{name}")
+    # Its tables are read on first use.
+    importlib.import_module("rsl_fairseq.text.language.codes").script("de")
     from hydra.core.override_parser.overrides_parser import OverridesParser
 
     # It is slow until it has seen each kind of value.

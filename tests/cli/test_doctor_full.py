@@ -13,7 +13,7 @@ from rsl_fairseq.cli.checks.trial import running, steps, tools
 from rsl_fairseq.cli.main import app
 from rsl_fairseq.experiment.config.loading import load
 from rsl_fairseq.experiment.config.machine import Machine
-from rsl_fairseq.experiment.config.models import FAMILIES, Model
+from rsl_fairseq.models.families import FAMILIES
 
 
 def failing_doctor(folder, capfd):
@@ -33,11 +33,11 @@ def test_a_sound_model_passes_and_a_broken_one_shows_its_cause(
 ):
     from toys import NARROW
 
-    shallow = [*NARROW, "--encoder-layers=1", "--decoder-layers=1"]
-    sound = Model(arch="rsl_transformer_micro", direction="r2l", flags=shallow)
-    broken = Model(arch="rsl_dynamicconv_micro", flags="--encoder-attention-heads 7")
-    monkeypatch.setattr(steps, "MODELS", [sound, broken])
     monkeypatch.setattr(steps, "UPDATES", 60)
+    shallow = " ".join([*NARROW, "--encoder-layers=1", "--decoder-layers=1"])
+    sound = steps.trial_model("rsl_transformer", "r2l", shallow)
+    broken = steps.trial_model("rsl_dynamicconv", "l2r", "--encoder-attention-heads 7")
+    monkeypatch.setattr(steps, "MODELS", [sound, broken])
     monkeypatch.setenv(*quickly[1].split("=", 1))
     rows = failing_doctor(tmp_path, capfd)
     wanted = {

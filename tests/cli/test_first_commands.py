@@ -30,18 +30,6 @@ def test_init_splits_one_file_so_that_no_sentence_leaks(tmp_path, monkeypatch):
         rsl(*words)
 
 
-@pytest.mark.parametrize(("pairs", "size"), [(300, "micro"), (60_000, "tiny"), (130_000, "iwslt")])
-@pytest.mark.slow
-def test_init_chooses_a_size_for_the_amount_of_text(tmp_path, pairs, size):
-    (tmp_path / "all.tsv").write_text("".join(f"a {n}\tb {n}\n" for n in range(pairs)))
-    rsl("init", tmp_path / "all.tsv", "--langs", "en-de", "--out", tmp_path / "my.yaml")
-    experiment = resolved(tmp_path / "my.yaml")
-    assert {model.architecture.size for model in experiment.models.values()} == {size}
-    schedules = {name: model.schedule for name, model in experiment.models.items()}
-    r_drop = {x: (y.max_updates, y.dropout) for x, y in schedules.items() if y.consistency.enabled}
-    assert r_drop == ({"dynamicconv": (2700, 0.15)} if size == "micro" else {})
-
-
 @pytest.mark.parametrize("recipe", ["multi30k_cpu", "consistency/multi30k_cpu", "rsl/wmt14_en_de"])
 def test_init_puts_a_users_files_and_budget_into_a_recipe(tmp_path, recipe):
     (tmp_path / "all.tsv").write_text("".join(f"a {n}\tb {n}\n" for n in range(300)))

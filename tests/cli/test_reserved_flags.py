@@ -89,8 +89,9 @@ def test_flags_that_act_are_allowed(tmp_path):
     check(tmp_path, on_gpu=True, training__flags=flags)
 
 
-def test_a_size_that_the_checkpoint_would_overrule_is_refused(tmp_path, release_1):
-    config = tuning_config(release_1, tmp_path, models__one__flags="--encoder-layers 3")
+@pytest.mark.slow
+def test_a_size_that_the_checkpoint_would_overrule_is_refused(tmp_path, small_run):
+    config = tuning_config(small_run, tmp_path, models__one__flags="--encoder-layers 3")
     with pytest.raises(UserError, match=r"--encoder-layers, which .*model.pt decides"):
         check_flags(resolved(config))
 

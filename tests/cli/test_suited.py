@@ -42,3 +42,12 @@ def test_chrf_chooses_where_few_words_can_match_whole(language, reference, known
     dev = [("A dog.", reference)]
     settings = metric_for(dev, [*dev, ("A child.", known)], language)
     assert settings.get("evaluation", {}).get("metric") == metric
+
+
+@pytest.mark.parametrize(("pairs", "size"), [(300, "micro"), (60_000, "tiny"), (130_000, "iwslt")])
+def test_the_size_follows_the_amount_of_text(pairs, size):
+    models = for_new_models(Bitext(pairs, 3 * pairs, 24), DEV, ("en", "de"), False)["models"]
+    assert {model["arch"].rpartition("_")[2] for model in models.values()} == {size}
+    r_drop = {name: model["training"] for name, model in models.items() if "training" in model}
+    wanted = {"dynamicconv": {"consistency": True, "max_updates": 2700, "dropout": 0.15}}
+    assert r_drop == (wanted if size == "micro" else {})

@@ -14,18 +14,18 @@ SETTINGS = {"rounds__shard_lines": 200, "decoding__length_penalty": 1.0, "data__
 
 
 @pytest.fixture(scope="module")
-def finished(release_1, tmp_path_factory, run_here):
+def finished(small_run, tmp_path_factory, run_here):
     folder = tmp_path_factory.mktemp("edits")
-    run_here(tuning_config(release_1, folder, **SETTINGS), folder / "run")
+    run_here(tuning_config(small_run, folder, **SETTINGS), folder / "run")
     return folder
 
 
 @pytest.fixture
-def rerun(finished, release_1, tmp_path, run_here):
+def rerun(finished, small_run, tmp_path, run_here):
     shutil.copytree(finished, tmp_path, dirs_exist_ok=True)
 
     def rerun(until="evaluate", **changes):
-        config = tuning_config(release_1, tmp_path, **SETTINGS | changes)
+        config = tuning_config(small_run, tmp_path, **SETTINGS | changes)
         return run_here(config, tmp_path / "run", until)
 
     return rerun
@@ -42,10 +42,10 @@ def translated_lines(run):
     return [int(line.partition("=")[2]) for line in lines]
 
 
-def test_a_model_folder_is_a_base_model_that_translates_as_it_did(finished, release_1):
-    lines = list(read_lines(release_1 / "synthetic.dev.en"))
+def test_a_model_folder_is_a_base_model_that_translates_as_it_did(finished, small_run):
+    lines = list(read_lines(small_run / "synthetic.dev.en"))
     for name in ("one", "two"):
-        ours, stored = (x / "run/base" / name for x in (finished, release_1))
+        ours, stored = (x / "run/base" / name for x in (finished, small_run))
         found = [Translator(x).nbest(lines, 5) for x in (ours, stored)]
         assert [{x.text for x in row} for row in found[0]] == [
             {x.text for x in row} for row in found[1]
@@ -106,7 +106,7 @@ def test_damage_is_mended_and_the_users_files_in_best_stay(rerun, tmp_path):
     assert (run / "best/export/README.md").read_text() == "mine"
 
 
-def test_redoing_long_students_or_labels_needs_a_flag_once(rerun, release_1, tmp_path, run_here):
+def test_redoing_long_students_or_labels_needs_a_flag_once(rerun, small_run, tmp_path, run_here):
     run = tmp_path / "run"
     stored = json.loads((path := run / ".rsl/records/rsl/round_1/one/train.json").read_text())
     stored["records"][0]["usage"]["seconds"] = 5400
@@ -121,12 +121,12 @@ def test_redoing_long_students_or_labels_needs_a_flag_once(rerun, release_1, tmp
 
 
 def test_costly_retraining_needs_a_flag_and_a_late_test_set_need_not_cause_it(
-    release_1, tmp_path, run_here
+    small_run, tmp_path, run_here
 ):
     def config(**changes):
         models = {"one": {"arch": "rsl_convs2s_micro", "flags": "--encoder-layers 1"}}
         settings = {"models": models, "training__max_updates": 2, "rounds__count": 0}
-        return tuning_config(release_1, tmp_path, **settings | changes)
+        return tuning_config(small_run, tmp_path, **settings | changes)
 
     run_here(config(), run := tmp_path / "run", "base")
     stored = json.loads((path := run / ".rsl/records/base/one/train.json").read_text())

@@ -30,7 +30,7 @@ from rsl_fairseq.text.text_pipeline import TextPipeline
 pytestmark = pytest.mark.slow
 SCRIPTS = ROOT / "scripts"
 METHODS = {
-    "rsl": {"own_outputs": "reverse_kl", "models": ["one"]},
+    "rsl": {"own_outputs": "reverse_kl", "reverse_kl": {"form": "robust"}, "models": ["one"]},
     "continued": {"models": ["one"]},
 }
 MARKUP = '<script>alert("x")</script> {{ 7 * 7 }} &amp;'
@@ -154,7 +154,8 @@ def test_a_copied_run_has_nothing_to_do_and_an_edit_says_what_it_would_redo(run,
     copy = shutil.copytree(run, tmp_path / "copy", copy_function=shutil.copyfile)
     assert "0 of" in rsl("run", copy / "config.yaml", "--out", copy)
     assert "to do" not in rsl("status", copy)
-    edited = (copy / "config.yaml").read_text().replace("count: 1", "count: 2\n  beam: 3")
+    edited = (copy / "config.yaml").read_text().replace("count: 1", "count: 2")
+    edited = edited.replace("beam: 5", "beam: 3")
     (tmp_path / "edited.yaml").write_text(edited)
     planned = rsl("run", tmp_path / "edited.yaml", "--out", copy, "--dry-run")
     reasons = dict(re.findall(r"(.*)/train: (.*)", planned))

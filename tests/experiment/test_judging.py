@@ -22,19 +22,19 @@ def lines(path):
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory, release_1, run_here):
+def run(tmp_path_factory, small_run, run_here):
     folder = tmp_path_factory.mktemp("judging")
-    test = lines(release_1 / "synthetic.test.de")
+    test = lines(small_run / "synthetic.test.de")
     (folder / "online.de").write_text("\ufeff" + "\r\n".join(x.rpartition(" ")[0] for x in test))
     (folder / "blind.en").write_text("The dog helps my cat.\n\nMy cat sleeps.\n")
-    sides = [lines(release_1 / f"synthetic.train.{x}") for x in ("en", "de")]
+    sides = [lines(small_run / f"synthetic.train.{x}") for x in ("en", "de")]
     again = f"{sides[0][0]}\t{sides[1][0]}"
     (folder / "more.tsv").write_text(
         f"{again}\nA house.\tEin Haus.\nA.\t{'Haus ' * 50}\nOld.\tAlt.\n"
     )
     bitext = {"source": "synthetic.train.en", "target": "synthetic.train.de"}
     config = tuning_config(
-        release_1,
+        small_run,
         folder,
         data__train=[bitext, {"file": "more.tsv", "weight": 4}],
         data__test__blind={"source": "blind.en"},
@@ -132,7 +132,8 @@ def test_init_from_a_model_folder_tunes_it_beside_its_row_from_before(
 @slow
 def test_an_export_prints_no_warning(release_1, tmp_path):
     words = "rsl", "export", release_1 / "run/base/one", "--out", tmp_path / "out"
-    assert len(call("bash", "-c", '"$@" 2>&1', "bash", *words).splitlines()) == 1
+    output = call("bash", "-c", '"$@" 2>&1', "bash", *words)
+    assert output.startswith("Wrote") and len(output.splitlines()) == 2
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,17 @@ pytestmark = pytest.mark.slow
 TRIP = {"augmentation": "round_trip", "paraphrases": 2, "filters": {"similarity": 0}}
 SWAP = {"augmentation": "swap"}
 SETTINGS = {
-    "rsl": {"models": ["one", "two"], "training": {"consistency": SWAP}, "selector": "consensus"},
+    "rsl": {
+        "models": ["one", "two"],
+        "training": {"consistency": SWAP, "back_translation": False},
+        "selector": "consensus",
+    },
     "rsl_paper": {},
-    "self_training": {"top_k": 2, "pseudo_labels": "diverse_beam"},
+    "self_training": {
+        "top_k": 2,
+        "pseudo_labels": "diverse_beam",
+        "training": {"back_translation": False},
+    },
     "consistency": {"from_scratch": True, "training": {"consistency": TRIP}},
     "bt_self_training": {
         "training": {"back_translation": {"search": "noised_beam", "tag": True}},
@@ -65,6 +73,7 @@ def run(tmp_path_factory, run_here):
         training={"max_updates": 120, "tokens_per_update": 300, "checkpoint_every": 30},
         rounds={"closing_share": 0, "training": {"max_updates": 12}},
         methods={kind: {"models": ["one"]} | SETTINGS.get(kind, {}) for kind in KINDS},
+        decoding={"min_length_ratio": 0},
         evaluation={"ensembles": ENSEMBLES, "uncased_tokenized": True},
     )
     run_here(config, folder / "run")
@@ -93,8 +102,8 @@ def test_each_gain_stands_beside_its_controls(run):
     controls = {method: {y for x, y in found if x == method} for method in KINDS}
     more = {results_of(run)["best"]["method"]: set(KINDS)}  # It also meets the strongest controls.
     wanted = {
-        "ml_nmt": {"base", "continued", "self_training"},
-        "bt_rsl": {"base", "continued", "back_translation", "bt_self_training"},
+        "ml_nmt": {"base", "continued", "self_training", "bt_self_training"},
+        "bt_rsl": {"base", "continued", "back_translation", "self_training", "bt_self_training"},
         "consistency": {"base", "continued"},  # Though that has another budget.
     }
     for method, names in wanted.items():

@@ -162,7 +162,7 @@ def test_what_slurm_would_refuse_is_refused_before_anything_is_submitted(tmp_pat
     assert not jobs and not (tmp_path / "run").exists()
 
 
-def test_a_whole_run_of_tiny_models_finishes(tmp_path, release_1):
-    tuning_config(release_1, tmp_path, decoding__length_penalty=1.0, data__test={})
+def test_a_whole_run_of_tiny_models_finishes(tmp_path, small_run):
+    tuning_config(small_run, tmp_path, decoding__length_penalty=1.0, data__test={})
     on_a_cluster(tmp_path, RUN, memory_mb=2000)
     assert {score["method"] for score in results_of(tmp_path / "run")["scores"]} == {"base", "rsl"}

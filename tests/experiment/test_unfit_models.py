@@ -58,9 +58,9 @@ def test_a_diverged_teacher_gives_no_label_and_is_not_kept(release_1, tmp_path, 
 
 
 @pytest.mark.slow
-def test_a_training_that_diverges_is_not_said_to_resume(release_1, tmp_path, run_here):
+def test_a_training_that_diverges_is_not_said_to_resume(small_run, tmp_path, run_here):
     wild = {"continued": {"models": "one", "training": {"learning_rate": 1e30}}}
-    config, run = tuning_config(release_1, tmp_path, methods=wild), tmp_path / "run"
+    config, run = tuning_config(small_run, tmp_path, methods=wild), tmp_path / "run"
     with pytest.raises(UserError, match="Lower its `learning_rate`") as failure:
         run_here(config, run, "rounds")
     assert f"one/train did not finish; see {run}/logs/continued/round_1" in str(failure.value)

@@ -32,7 +32,7 @@ def refuse_costly_retraining(
     allowed = run.path / layout.RETRAINING
     if allowed.exists() and read_json(allowed)["plan"] == _identity(plan):
         return
-    statuses = before = run.survey(steps)
+    statuses = run.survey(steps)
     seconds = _at_stake(run, steps, statuses)
     quick = _deciding_steps(steps, statuses, seconds)
     certain = sum(x for name, x in seconds.items() if statuses[name].state == "will run")
@@ -51,12 +51,18 @@ def refuse_costly_retraining(
         lines.append(f"  {name}, {seconds[name] / 3600:,.2f} device-hours: {statuses[name].reason}")
     if len(seconds) > _SHOWN:
         lines.append(f"  and {len(seconds) - _SHOWN} more steps, which --dry-run lists")
-    if "--held-out" in before["data/text/train"].reason:
+    if _holds_out_other_lines(run, steps):
         lines.append(
             "The bitext has other lines in dev or test than before. To keep the models, give a new"
             " test set `overlap: drop_from_test`, and it is scored without the lines that they saw."
         )
     raise UserError("\n".join([*lines, "None of that has been changed. To go on, add --retrain."]))
+
+
+def _holds_out_other_lines(run: RunFolder, steps: Sequence[Step]) -> bool:
+    (cleaning,) = (step for step in steps if step.name == str(layout.TEXT / "train"))
+    changes = (x for record in run.records(cleaning)[:1] for x in record.differences(cleaning, {}))
+    return any("--held-out" in change for change in changes)
 
 
 def _identity(steps: Sequence[Step]) -> str:

@@ -25,12 +25,18 @@ _PAIR = "x", "y"
 _TOKENS_PER_RANK = 512
 _LINES_PER_RANK = 4000  # So a training resumes inside an epoch, and enters another.
 _STOCK_SEARCH = "rsl_convs2s"
-_SETTINGS = {"max_updates": UPDATES, "checkpoint_every": UPDATES // 3, "learning_rate": 0.002}
-_PHASE = Phase(schedule_of(Defaults(), _SETTINGS, {"tokens_per_update": _TOKENS_PER_RANK}), UPDATES)
-MODELS = [
-    PlannedModel(Architecture(family, "micro"), direction, _PAIR, "", 1, "new", [_PHASE])
-    for family, direction in zip(FAMILIES, cycle(["l2r", "r2l"]))
-]
+
+
+def trial_model(family: str, direction: str, flags: str = "") -> PlannedModel:
+    """Return a small model of that family, with the trial's short training."""
+    settings = {"max_updates": UPDATES, "checkpoint_every": UPDATES // 3, "learning_rate": 0.002}
+    phase = Phase(
+        schedule_of(Defaults(), settings, {"tokens_per_update": _TOKENS_PER_RANK}), UPDATES
+    )
+    return PlannedModel(Architecture(family, "micro"), direction, _PAIR, flags, 1, "new", [phase])
+
+
+MODELS = list(map(trial_model, FAMILIES, cycle(["l2r", "r2l"])))
 
 
 def write_data(folder: Path, ranks: int) -> None:
@@ -95,7 +101,7 @@ def _training(
     tokens = _TOKENS_PER_RANK * machine.gpus_per_training
     program = command(
         *fairseq_command("fairseq-train", layout.DATA, _PAIR),
-        *commands.training_flags(model, _PHASE, True, model.seed),
+        *commands.training_flags(model, model.phases[0], True, model.seed),
         *commands.training_hardware(machine, tokens),
         *flags(save_dir=folder, log_file=folder / layout.TRAINING_LOG, log_interval=1),
     )
