@@ -120,7 +120,7 @@ def _searches(machine: Machine, model: PlannedModel, folder: Path) -> list[str]:
     lines = [
         command(
             *fairseq_command("fairseq-generate", layout.DATA, _PAIR),
-            *flags(path=folder / LAST, gen_subset="valid", max_len_b=20),
+            *flags(path=folder / LAST, gen_subset="valid", max_len_b=20, allow_loops=True),
             *commands.decoding_hardware(machine).generate,
             *flags(model_overrides=overrides, results_path=folder / name),
         )
