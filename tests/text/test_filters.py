@@ -160,3 +160,20 @@ def test_a_sample_depends_on_neither_order_nor_repeats():
     rows = [(str(number),) for number in range(500)]
     sample = Sample(20, rows).rows()
     assert len(sample) == 20 and sample == Sample(20, rows[::-1] * 2).rows()
+
+
+def test_a_stretch_of_doubtful_pairs_is_found_better_than_each_alone():
+    """Each of its targets translates only the first word of its source."""
+    pairs, others = text(900, SOURCE, TARGET), text(40, TARGET, seed=1)
+    for at, (other,) in enumerate(others, 500):
+        source, target = pairs[at]
+        words = target.split()
+        pairs[at] = (
+            source,
+            " ".join([words[0], *(other.rstrip(".").split() * 3)[1 : len(words)]]) + ".",
+        )
+    judge = learned(pairs)
+    in_order = judge.fates(pairs)
+    alone = [judge.fates([pair])[0] for pair in pairs[500:540]]
+    assert share(in_order[500:540], "misaligned") > share(alone, "misaligned") + 0.4
+    assert share(in_order[:500] + in_order[540:], "kept") > 0.99

@@ -31,7 +31,7 @@ class CopyFilter:
     def judge(self, rows: Sequence[Sequence[str]], bags: Bags) -> Mask:
         """Return which pairs are copies that should have been translated."""
         copies = _are_copies(bags)
-        for at in np.flatnonzero(copies):
+        for at in np.flatnonzero(copies).tolist():
             copies[at] = not self._may_stay(rows[at][0])
         return copies
 

@@ -11,6 +11,7 @@ from itertools import count
 
 import numpy as np
 import regex
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -20,9 +21,10 @@ _FOLDS = 4  # A pair is judged by a lexicon that was counted without it.
 _AFFIX = 4  # letters
 _MIN_SIGNIFICANCE = 4.0  # a log-likelihood ratio, in nats
 _MIN_CORRELATION = 0.05
-# Good pairs that may go, as far as that can be estimated: a share of all, and of the misaligned.
-_GOOD_SHARE, _GOOD_PER_MISALIGNED = 0.003, 0.12
+_MAX_GOOD_REMOVED = 0.005  # of the corpus, as far as that can be estimated
 _MAX_LOG_ODDS = -1.0  # A pair stays unless its own evidence is against it.
+_STRETCH = 14  # pairs before and after a pair
+_DOUBTFUL = 2.0  # log-odds
 _WITHOUT_SPACES = regex.compile(r"\p{LineBreak=SA}")
 
 Rows = Sequence[Sequence[str]]
@@ -90,8 +92,16 @@ class MisalignmentFilter:
             believed = real[real @ self._weights >= self._threshold]
 
     def judge(self, rows: Rows, bags: Bags) -> Mask:
-        """Return which pairs are misaligned."""
-        return self._scores(rows, bags) < self._threshold
+        """Return which pairs are misaligned, of pairs that are in the order of their file.
+
+        Where a document is out of step, its pairs share a topic and are hard to tell one by one.
+        So a doubtful pair goes too if most pairs on both sides of it are doubtful.
+        """
+        scores = self._scores(rows, bags)
+        around = sliding_window_view(np.pad(scores, _STRETCH, constant_values=np.inf), _STRETCH + 1)
+        is_bad_stretch = np.median(around, 1) < 0
+        in_bad_stretch = is_bad_stretch[:-_STRETCH] & is_bad_stretch[_STRETCH:]
+        return (scores < self._threshold) | in_bad_stretch & (scores < _DOUBTFUL)
 
     def adapted_to(self, rows: Rows) -> "MisalignmentFilter":
         """Return a filter whose threshold suits these pairs, which may be of another domain."""
@@ -168,9 +178,12 @@ def _threshold(real: Scores, random: Scores) -> float:
     tells how much of it is misaligned. A corpus with no misaligned pairs thus loses next to none.
     """
     real, random = np.sort(real), np.sort(random)
-    misaligned = min(1, *(np.mean(real < np.quantile(random, low)) / low for low in (0.2, 0.5)))
-    removed = np.arange(len(real)) / len(real)  # with each score as the threshold
-    bad = misaligned * np.searchsorted(random, real) / len(random)
-    good = removed - bad
-    allowed = (good <= _GOOD_SHARE + _GOOD_PER_MISALIGNED * misaligned) & (real <= _MAX_LOG_ODDS)
-    return float(real[np.where(allowed, bad - good, -1).argmax()]) if allowed.any() else -np.inf
+    found = {low: np.sum(real < np.quantile(random, low)) for low in (0.2, 0.5)}
+    low_estimate = min(count / low for low, count in found.items())
+    high_estimate = (found[0.5] + 2 * np.sqrt(found[0.5])) / 0.5  # with two standard errors
+    # With each score as the threshold: the pairs that go, and the share of random ones that do.
+    removed, recall = np.arange(len(real)), np.searchsorted(random, real) / len(random)
+    allowed = removed - high_estimate * recall <= _MAX_GOOD_REMOVED * len(real)
+    allowed &= real <= _MAX_LOG_ODDS
+    gain = np.where(allowed, 2 * low_estimate * recall - removed, -1)
+    return float(real[gain.argmax()]) if allowed.any() else -np.inf

@@ -68,7 +68,7 @@ class WordModel:
     def __init__(self, spellings: Spellings, counts: Scores) -> None:
         seen, repeated = (counts > 0).astype(float), np.flatnonzero(counts > 1)
         self._types, self._tokens = max(seen.sum(), 1), counts.sum()
-        self._counts = {spellings.vocabulary[at]: counts[at] - 1 for at in repeated}
+        self._counts = {spellings.vocabulary[at]: counts[at] - 1 for at in repeated.tolist()}
         self._ngrams = [Counts(spellings, slots, seen) for slots in spellings.ngrams]
         self._contexts = [Counts(spellings, slots, seen) for slots in spellings.contexts]
 
