@@ -96,7 +96,7 @@ def test_a_misplaced_paragraph_is_no_shift(lines):
 def test_a_run_refuses_shifted_text_unless_it_is_overruled(tmp_path, split):
     rows = shifted(pairs(600), 1, 1)
     (tmp_path / "shifted.tsv").write_text("".join(f"{x}\t{y}\n" for x, y in rows))
-    config = write_config(tmp_path, **{f"data__{split}": "shifted.tsv"})
+    config = write_config(tmp_path, data__mono_source=[], **{f"data__{split}": "shifted.tsv"})
     with pytest.raises(UserError, match=r"shifted.tsv: the sides are out of step.* further down"):
         inspect_inputs(resolved(config))
     config.write_text(config.read_text() + "cleaning: {refuse_suspect_files: false}")

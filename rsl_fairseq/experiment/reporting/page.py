@@ -13,7 +13,6 @@ from rsl_fairseq.experiment.reporting.samples import changed_translations
 from rsl_fairseq.experiment.reporting.stored_results import read_results
 from rsl_fairseq.experiment.reporting.verdict import verdict
 from rsl_fairseq.storage import read_json, write_lines
-from rsl_fairseq.text.removals import REASONS
 from rsl_fairseq.text.text_pipeline import TextSettings
 
 _SAMPLES = 8
@@ -40,7 +39,7 @@ def write_page(run: RunFolder) -> None:
         maps=list(map(figures.diversity_map, results["diversity"])),
         paraphrases={name: each["samples"] for name, each in noted.items() if "samples" in each},
         examples={name: each["examples"] for name, each in noted.items() if "examples" in each},
-        fates=tables.FATES | {reason: words for reason, (words, _) in REASONS.items()},
+        fates=tables.FATES,
         samples=changed_translations(run.path, results)[:_SAMPLES],
         environment=read_json(versions) if versions.exists() else None,
         main_packages=_MAIN_PACKAGES,
