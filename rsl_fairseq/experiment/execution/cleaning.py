@@ -127,7 +127,8 @@ def _totals(files: dict[Path, str]) -> list[Freed]:
     for path, kind in files.items():
         if links := names.pop(_inode(path), 0):
             counts[kind] += 1
-            sizes[kind] += path.stat().st_size * (links == path.stat().st_nlink)
+            if links == path.stat().st_nlink:  # Or else another name keeps its space in use.
+                sizes[kind] += path.stat().st_size
     return [Freed(kind, counts[kind], sizes[kind]) for kind in counts]
 
 

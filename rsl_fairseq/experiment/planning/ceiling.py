@@ -44,7 +44,7 @@ def _round_trip(experiment: Experiment, bitext: Sequence[Corpus]) -> Callable[[s
     if text.subwords != "bpe":
         return lambda line: words.join(words.split(line))
     for row in islice(chain.from_iterable(corpus.rows() for corpus in bitext), _TRAINING_LINES):
-        known.update("".join(row[not text.joint : 2]))
+        known.update(row[0] + row[1] if text.joint else row[1])
     letters = words.letters or {}
     known = set("".join(known).translate(letters))
     return lambda line: words.join(

@@ -126,10 +126,10 @@ def _best_for_ctranslate2(
     scores: Sequence[Entry], systems: Sequence[System], key: str
 ) -> Entry | None:
     able = {each.identity for each in systems if each.ctranslate2 and each.role == "model"}
-    sound = [x for x in scores if identity(x) in able and not x["fault"]]
-    if not sound:
+    usable = [x for x in scores if identity(x) in able and not x["fault"]]
+    if not usable:
         return None
-    best = _best(sound, key)
+    best = _best(usable, key)
     return {name: best[name] for name in systems[0].entry}
 
 

@@ -71,8 +71,8 @@ class ModelTeacher:
         seed = " --seed $((16#${RSL_KEY:0:5}))" if self.search == "sampling" else ""
         faults = [word for fault in self.faults for word in flags(fault=fault)]
         files = sources, output, work, *flags(language=source), *faults
-        sound = tool("usable-models", *(path.parent for path in self.checkpoints))
-        models = f'"$({sound})"' if len(self.checkpoints) > 1 else command(*self.checkpoints)
+        usable = tool("usable-models", *(path.parent for path in self.checkpoints))
+        models = f'"$({usable})"' if len(self.checkpoints) > 1 else command(*self.checkpoints)
         script = [
             f"lines=$({tool('untranslated', *files)})",
             f'[ "$lines" = 0 ] || {generate} --path {models}{penalty}{limit}{seed}',
