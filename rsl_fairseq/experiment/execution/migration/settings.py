@@ -6,7 +6,6 @@ from typing import Any
 import yaml
 
 from rsl_fairseq.experiment.config.defaults import Defaults, Settings
-from rsl_fairseq.experiment.config.loading import read_yaml
 from rsl_fairseq.experiment.execution.migration.readers import run_format
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.schema import merged
@@ -35,13 +34,14 @@ _AUTOMATIC: Settings = {
 }
 
 
-def stored_config(run: Path) -> Settings:
-    """Return the content of RUN/config.yaml, in today's keys."""
-    content: Settings = read_yaml(run / layout.CONFIG)
-    for level in filter(None, [content.get("rounds"), *_methods(content).values()]):
-        if (consensus := level.pop("consensus", None)) is not None:
-            level["selector"] = "consensus" if consensus.lower() == "true" else "random"
-    return content
+def spell_out_consensus(content: Settings) -> bool:
+    """Replace each key `consensus` of a config by a selector. Return whether it had any."""
+    every = [content.get("rounds"), *_methods(content).values()]
+    levels = [level for level in every if level and "consensus" in level]
+    for level in levels:
+        if (consensus := level.pop("consensus")) is not None:
+            level["selector"] = "consensus" if str(consensus).lower() == "true" else "random"
+    return bool(levels)
 
 
 def old_defaults(run: Path, given: Settings) -> Defaults:

@@ -8,15 +8,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import yaml
+
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.config_file import Config
 from rsl_fairseq.experiment.config.defaults import Defaults
-from rsl_fairseq.experiment.config.loading import load, validate, write_yaml
+from rsl_fairseq.experiment.config.loading import load, read_yaml, validate, write_yaml
 from rsl_fairseq.experiment.execution.migration.readers import STAMPS, open_run, run_format
 from rsl_fairseq.experiment.execution.migration.settings import (
     RELEASE_1_MARK,
     old_defaults,
-    stored_config,
+    spell_out_consensus,
 )
 from rsl_fairseq.experiment.execution.mirror import mirrored
 from rsl_fairseq.experiment.execution.run_folder import FORMAT, RunFolder
@@ -37,12 +39,13 @@ def upgrade(run: RunFolder, defaults: Defaults) -> None:
     """Make a run folder one of today's format, with these defaults, unless it is one."""
     if (version := run_format(run.path)) in (None, FORMAT):
         return
-    config, steps = _stored(run.path), open_run(run.path).plan()
+    steps = open_run(run.path).plan()
     if version == 1:
         from rsl_fairseq.experiment.execution.migration.release_1_work import adopt_work
 
-        steps = adopt_work(run, config, defaults)
-    write_yaml(run.path / layout.CONFIG, config.model_dump(mode="json", exclude_unset=True))
+        steps = adopt_work(run, _stored(run.path), defaults)
+    if spell_out_consensus(content := yaml.safe_load((run.path / layout.CONFIG).read_bytes())):
+        write_yaml(run.path / layout.CONFIG, content)
     run.save_defaults(defaults)
     run.save_plan(steps)
     shutil.rmtree(run.path / STAMPS, ignore_errors=True)
@@ -71,4 +74,5 @@ def open_converted(run: Path) -> RunFolder:
 
 
 def _stored(run: Path) -> Config:
-    return validate(Config, stored_config(run), run, str(run / layout.CONFIG))
+    spell_out_consensus(content := read_yaml(run / layout.CONFIG))
+    return validate(Config, content, run, str(run / layout.CONFIG))
