@@ -40,10 +40,13 @@ def removed(
         _, languages, foreign = CORPORA[name]
         pairs = read_corpus(data, name)
         kinds, rows = zip(*with_junk(pairs, read_corpus(data, foreign), seed), strict=True)
-        fates = zip(kinds, _fates(rows, languages), strict=True)
-        gone, total = Counter(kind for kind, fate in fates if fate != "kept"), Counter(kinds)
+        outcomes = zip(kinds, _outcomes(rows, languages), strict=True)
+        gone, total = (
+            Counter(kind for kind, outcome in outcomes if outcome != "kept"),
+            Counter(kinds),
+        )
         shares = {kind: f"{gone[kind] / total[kind]:.1%}" for kind in (*KINDS, "clean")}
-        untouched = sum(fate != "kept" for fate in _fates(pairs, languages)) / len(pairs)
+        untouched = sum(outcome != "kept" for outcome in _outcomes(pairs, languages)) / len(pairs)
         table.append(
             {
                 "corpus": name,
@@ -88,12 +91,12 @@ def models(data: Data, out: Path = Path("runs/cleaning"), updates: int = 2000) -
         subprocess.run([sys.executable, "-m", "rsl_fairseq", "report", out / name], check=True)
 
 
-def _fates(rows: Iterable[Row], languages: tuple[str, str]) -> list[str]:
+def _outcomes(rows: Iterable[Row], languages: tuple[str, str]) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         files = _write_bitext(Path(folder, "train"), list(rows))
         cleaner = Cleaner([Corpus(files, languages)], (0, 1), FILTERS)
         cleaner.learn()
-        return [entry.fate for entry in cleaner.entries(HeldOut())]
+        return [entry.outcome for entry in cleaner.entries(HeldOut())]
 
 
 def _write_bitext(prefix: Path, rows: list[Row]) -> tuple[Path, Path]:

@@ -32,8 +32,8 @@ COMMANDS = {
     "status": "",
     "clean": "dry-run",
     "report": "format",
-    "translate": "nbest scores beam split-sentences cpu",
-    "export": "out format check-on",
+    "translate": "nbest scores beam split-sentences glossary cpu",
+    "export": "out format check-on glossary",
     "export-labels": "out format method round student",
     "augment": "lang paraphrases rate forward backward search masked-lm length-ratio similarity"
     " encoder seed cpu",
@@ -64,7 +64,8 @@ KEYS = {
     "data.mono_source": "format encoding tokenized file",
     "models": MODEL,
     "reverse_model": MODEL,
-    "cleaning": "duplicates held_out max_ratio pseudo",
+    "cleaning": "duplicates held_out max_ratio pseudo copies wrong_language misaligned numbers"
+    " markup mojibake split_sentences list_removed refuse_suspect_files",
     "text": "subwords size joint source_tokenizer target_tokenizer max_length romanian_diacritics"
     " existing",
     "text.existing": "source_dictionary source_subwords target_dictionary target_subwords",

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from rsl_fairseq.inference.text_search import TextSearch
 
 DIVERGED, COLLAPSED = "diverged", "collapsed"
-_LEAST_VARIETY = 0.2
+_MIN_VARIETY = 0.2
 _LINES, _LONGEST = 200, 250  # The loss is of so many pairs, cut to so many subwords.
 
 
@@ -35,7 +35,7 @@ def fault(
     """
     if not loss < 2 * math.log(vocabulary):
         return f"{DIVERGED}: its loss on dev is {loss / math.log(2):,.0f} bits a token"
-    if (variety := _variety(translations)) <= _LEAST_VARIETY * _variety(references):
+    if (variety := _variety(translations)) <= _MIN_VARIETY * _variety(references):
         return f"{COLLAPSED}: it has {variety:,} kinds of output for {len(references):,} dev lines"
     return ""
 

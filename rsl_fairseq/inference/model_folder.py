@@ -36,7 +36,7 @@ class DecodingSettings:
             )
         return cls(**read_json(folder / DECODING, 2))
 
-    def at_least(self, ratio: float) -> "DecodingSettings":
+    def with_min_length(self, ratio: float) -> "DecodingSettings":
         """Return these settings with that `min_length_ratio`, or as they are for 0."""
         return replace(self, options=self.options | {"min_length_ratio": ratio}) if ratio else self
 

@@ -91,8 +91,8 @@ def join_tables(parts: Iterable[np.ndarray], path: Path, lines: int) -> None:
 
 
 def _outcome(translation: Hypothesis, filtered: bool, max_length: int) -> str:
-    if not is_usable(translation.flaw, filtered):
-        return translation.flaw
+    if not is_usable(translation.rejection, filtered):
+        return translation.rejection
     return "kept" if len(translation.ids) - 1 <= max_length else "too_long"
 
 

@@ -64,10 +64,13 @@ def join_teacher(
             lists = as_hypotheses(sources, rows, split, limit)
             if not filtered:  # Later commands are not told, so the shards must say it.
                 lists = [
-                    [x._replace(flaw="") if is_usable(x.flaw, filtered) else x for x in row]
+                    [
+                        x._replace(rejection="") if is_usable(x.rejection, filtered) else x
+                        for x in row
+                    ]
                     for row in lists
                 ]
-            outcomes.update(each.flaw or "kept" for row in lists for each in row)
+            outcomes.update(each.rejection or "kept" for row in lists for each in row)
             shards.append(_shard(folder, teacher, number))
             TeacherShard(draft / shards[-1].name, sources, "").complete(lists)
         require_labels({teacher: outcomes})

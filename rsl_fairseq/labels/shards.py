@@ -31,7 +31,7 @@ class Hypothesis(NamedTuple):
 
     text: str
     ids: list[int]  # in the run's vocabulary, ending in EOS
-    flaw: str  # why it should not be a label, or empty: see `filters.rejection_reason`
+    rejection: str  # why it should not be a label, or empty: see `filters.rejection_reason`
 
 
 def write_sources(path: Path, sources: Iterable[Source]) -> None:

@@ -22,7 +22,7 @@ class Limits:
     length: int  # subwords, without EOS
     ratio: float = math.inf  # of the longer side's subwords to the shorter's, with EOS
 
-    def fate(self, lines: Sequence[Sequence[int]]) -> str:
+    def outcome(self, lines: Sequence[Sequence[int]]) -> str:
         """Return `kept`, or why a row of these ids is left out."""
         shortest, longest = min(map(len, lines)), max(map(len, lines))
         if shortest == 1:
@@ -67,14 +67,14 @@ def binarize(
         if texts and copied != sum(1 for line in first_raw if texts[0].write(f"{line}\n")):
             raise UserError(f"{raw_files[0]} would not be line for line with {sides[0][1]}.")
         for row, lines in parallel_map(encode, rows, workers):
-            counts[fate := limits.fate(lines)] += 1
-            if fate == "kept":
+            counts[outcome := limits.outcome(lines)] += 1
+            if outcome == "kept":
                 for append, ids in zip(writers, lines, strict=True):
                     append(ids)
                 for file, line in zip(texts, row, strict=False):
                     file.write(f"{line}\n")
             else:
-                list_removed(fate, row)
+                list_removed(outcome, row)
         if not counts["kept"] and not copied:
             raise UserError(
                 f"Nothing is left for {sides[0][1]}: {counts['empty']:,} lines are empty,"

@@ -35,7 +35,7 @@ class HeldOut:
             self._sides[0].add(comparable(source))
             self._sides[1].update(map(comparable, references))
 
-    def fate(self, row: Row, sides: Sequence[int]) -> str:
+    def outcome(self, row: Row, sides: Sequence[int]) -> str:
         """Return `empty`, `held_out` or `kept` for a row of training text.
 
         `row` has a line for each of `sides`, where 0 is the source and 1 the target.
@@ -71,7 +71,7 @@ class Entry:
     row: Row
     corpus: int  # an index into the cleaner's corpora
     number: int  # of its row in that corpus, from 1
-    fate: str  # `kept`, or why it is left out
+    outcome: str  # `kept`, or why it is left out
     changes: tuple[str, ...] = ()  # `repaired` and `split`, on the first entry that a row gives
     paragraph: Row | None = None  # the row of which it is one sentence
 
@@ -80,7 +80,7 @@ class Cleaner:
     """Cleans the corpora of the bitext, or of one side's monolingual text.
 
     It reads them twice, so that only a sample is in memory: first `learn`, and then `entries` or
-    `write`. `sides` are as for `HeldOut.fate`, and `filters` are some of `filters.FILTERS`.
+    `write`. `sides` are as for `HeldOut.outcome`, and `filters` are some of `filters.FILTERS`.
     """
 
     def __init__(
@@ -95,8 +95,8 @@ class Cleaner:
     def learn(self, bitext: Sequence[Row] = ()) -> None:
         """Read all the text, and fit the filters. Monolingual text needs a `bitext` sample."""
         for entry in self._read():
-            self._hashes.frombytes(lot(entry.row) if entry.fate == "kept" else bytes(8))
-            if self.filters and entry.fate == "kept":
+            self._hashes.frombytes(lot(entry.row) if entry.outcome == "kept" else bytes(8))
+            if self.filters and entry.outcome == "kept":
                 self.samples[entry.corpus].add(entry.row)
                 self.sizes[entry.corpus] += 1
         rows = sorted((row for sample in self.samples for row in sample.rows()), key=lot)
@@ -117,20 +117,24 @@ class Cleaner:
         return HeldOut(rows)
 
     def entries(self, held_out: HeldOut) -> Iterator[Entry]:
-        """Yield every row with its fate. Repeated rows are not yet told apart."""
+        """Yield every row with its outcome. Repeated rows are not yet told apart."""
         paragraph: Row | None = None
         is_held_out = False
         for chunk in chunks(self._read(), _CHUNK):
             for entry in chunk:
                 if entry.paragraph is not paragraph:  # Once for all its sentences.
                     paragraph = entry.paragraph
-                    is_held_out = bool(paragraph and held_out.fate(paragraph, self.sides) != "kept")
-                if entry.fate == "kept":
-                    entry.fate = "held_out" if is_held_out else held_out.fate(entry.row, self.sides)
-            waiting = [entry for entry in chunk if entry.fate == "kept"]
-            fates = self.judge.fates([entry.row for entry in waiting])
-            for entry, fate in zip(waiting, fates, strict=True):
-                entry.fate = fate
+                    is_held_out = bool(
+                        paragraph and held_out.outcome(paragraph, self.sides) != "kept"
+                    )
+                if entry.outcome == "kept":
+                    entry.outcome = (
+                        "held_out" if is_held_out else held_out.outcome(entry.row, self.sides)
+                    )
+            waiting = [entry for entry in chunk if entry.outcome == "kept"]
+            outcomes = self.judge.outcomes([entry.row for entry in waiting])
+            for entry, outcome in zip(waiting, outcomes, strict=True):
+                entry.outcome = outcome
             yield from chunk
 
     def write(
@@ -155,22 +159,22 @@ class Cleaner:
             ]
             list_removed = stack.enter_context(removed_list(removed))
             for entry, group in zip(self.entries(held_out), groups, strict=True):
-                if entry.fate == "kept" and deduplicate and is_written[group]:
-                    entry.fate = "duplicate"
-                tally.add(entry.fate, entry.row)
+                if entry.outcome == "kept" and deduplicate and is_written[group]:
+                    entry.outcome = "duplicate"
+                tally.add(entry.outcome, entry.row)
                 for change in entry.changes:
                     tally.counts[change] += 1
-                if entry.fate == "kept":
+                if entry.outcome == "kept":
                     is_written[group] = True
                     for file, line in zip(files, entry.row, strict=True):
                         file.write(packed(line) + "\n")
                 else:
                     origin = str(self.corpora[entry.corpus].files[0])
-                    list_removed(entry.fate, entry.row, file=origin, row=entry.number)
+                    list_removed(entry.outcome, entry.row, file=origin, row=entry.number)
         return tally
 
     def _read(self) -> Iterator[Entry]:
-        """The rows after the repairs, with the fates that need nothing but their corpus."""
+        """The rows after the repairs, with the outcomes that need nothing but their corpus."""
         splits = "split_sentences" in self.filters and len(self.sides) == 1
         repairs, ranges = "mojibake" in self.filters, "markup" in self.filters
         for at, corpus in enumerate(self.corpora):
@@ -179,9 +183,9 @@ class Cleaner:
             for number, (read, in_range) in enumerate(marked, 1):
                 row = tuple(map(repaired, read)) if repairs else read
                 changes = () if row == read else ("repaired",)
-                fate = "empty" if not all(row) else "verse_range" if in_range else "kept"
-                entry = Entry(row, at, number, fate, changes)
-                if splits and fate == "kept" and not isinstance(row[0], Segmented):
+                outcome = "empty" if not all(row) else "verse_range" if in_range else "kept"
+                entry = Entry(row, at, number, outcome, changes)
+                if splits and outcome == "kept" and not isinstance(row[0], Segmented):
                     yield from _sentences(entry, corpus.languages[0])
                 else:
                     yield entry

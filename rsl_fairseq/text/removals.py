@@ -29,16 +29,16 @@ _EXAMPLES = 3  # of each reason
 
 @dataclass
 class Tally:
-    """How many rows have had each fate, and the first few that each filter has removed."""
+    """How many rows have had each outcome, and the first few that each filter has removed."""
 
     counts: Counter[str] = field(default_factory=Counter)
     examples: dict[str, list[list[str]]] = field(default_factory=dict)
 
-    def add(self, fate: str, row: Sequence[str]) -> None:
+    def add(self, outcome: str, row: Sequence[str]) -> None:
         """Count a row."""
-        self.counts[fate] += 1
-        if fate in REASONS and self.counts[fate] <= _EXAMPLES:
-            self.examples.setdefault(fate, []).append([line[:300] for line in row])
+        self.counts[outcome] += 1
+        if outcome in REASONS and self.counts[outcome] <= _EXAMPLES:
+            self.examples.setdefault(outcome, []).append([line[:300] for line in row])
 
 
 def described(counts: Mapping[str, int]) -> list[str]:

@@ -31,21 +31,21 @@ class Survey:
         self._shifts = [ShiftFinder(str(corpus.files[0])) for corpus in cleaner.corpora]
         kept, removed, is_bitext = hashlib.sha256(), hashlib.sha256(), len(cleaner.sides) == 2
         for entry in cleaner.entries(held_out):
-            row, fate = entry.row, entry.fate
-            self.tally.add(fate, row)
-            self._by_corpus[entry.corpus].add(fate, row)
+            row, outcome = entry.row, entry.outcome
+            self.tally.add(outcome, row)
+            self._by_corpus[entry.corpus].add(outcome, row)
             for change in entry.changes:
                 self.tally.counts[change] += 1
             if is_bitext:
                 self._shifts[entry.corpus].see(row)
-            if fate == "kept":
+            if outcome == "kept":
                 kept.update(packed_row(row).encode() + b"\n")
                 self.characters += len(row[0])
                 see(row)
                 if is_bitext:
                     self.sample.add(row)
             else:
-                removed.update(f"{fate}\t{entry.number}\t{packed_row(row)}\n".encode())
+                removed.update(f"{outcome}\t{entry.number}\t{packed_row(row)}\n".encode())
         self.digest, self.removed_digest = kept.hexdigest()[:16], removed.hexdigest()[:16]
 
     def findings(self) -> Iterator[Finding | None]:
@@ -75,10 +75,10 @@ def set_notes(name: str, rows: Sequence[Row], bitext: Cleaner) -> list[str]:
     """Return what the bitext's filters would object to in a dev or test set."""
     pairs = {number: row[:2] for number, row in enumerate(rows, 1) if len(row) > 1 and all(row[:2])}
     judged = list(pairs.values())
-    fates = dict(zip(pairs, bitext.judge.adapted_to(judged).fates(judged), strict=True))
+    outcomes = dict(zip(pairs, bitext.judge.adapted_to(judged).outcomes(judged), strict=True))
     numbers = {
-        REASONS[reason][0]: [number for number, fate in fates.items() if fate == reason]
-        for reason, count in Counter(fates.values()).items()
+        REASONS[reason][0]: [number for number, outcome in outcomes.items() if outcome == reason]
+        for reason, count in Counter(outcomes.values()).items()
         if reason in _CERTAIN or (reason != "kept" and count > 1 + _FALSE_ALARMS * len(pairs))
     }
     if "mojibake" in bitext.filters:

@@ -239,7 +239,7 @@ def test_a_hypothesis_at_the_models_own_limit_is_cut(release_1, tmp_path, monkey
     monkeypatch.setattr(shards.TeacherShard, "complete", lambda _, rows: found.extend(rows[0]))
     options = "--language en --fault fault.txt --max-len-a 2 --max-len-b 10 --setup x"
     rsl("tool", "collect", "in.gz", "out.gz", "work", *options.split())
-    assert [each.flaw for each in found] == ["", "cut"]
+    assert [each.rejection for each in found] == ["", "cut"]
 
 
 def test_peer_scores_above_zero_are_refused(tmp_path):

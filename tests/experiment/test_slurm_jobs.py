@@ -55,21 +55,27 @@ def test_precision_auto_is_never_bf16(settings, precision):
 
 
 class Cluster:
-    """Gives each `sbatch` the next of `fates`: an error message, or the states of a job in turn."""
+    """Gives each `sbatch` the next of `outcomes`: an error message, or a job's states in turn."""
 
-    def __init__(self, run, fates):
-        self.run, self.fates, self.jobs, self.cancelled, self.polls = run, list(fates), {}, [], 0
+    def __init__(self, run, outcomes):
+        self.run, self.outcomes, self.jobs, self.cancelled, self.polls = (
+            run,
+            list(outcomes),
+            {},
+            [],
+            0,
+        )
 
     def __call__(self, program, *words):
         status, output, error = getattr(self, program)(*words)
         return subprocess.CompletedProcess([], status, output, error)
 
     def sbatch(self, *words):
-        if isinstance(fate := self.fates.pop(0), str):
-            return 1, "", f"sbatch: error: {fate}\n"
+        if isinstance(outcome := self.outcomes.pop(0), str):
+            return 1, "", f"sbatch: error: {outcome}\n"
         number = str(len(self.jobs) + 1)
-        self.jobs[number] = words[words.index("--job-name") + 1], list(fate)
-        if fate[0] == "unanswered":
+        self.jobs[number] = words[words.index("--job-name") + 1], list(outcome)
+        if outcome[0] == "unanswered":
             return 1, "", "Socket timed out on send/recv operation"
         return 0, f"Hello\n{number};here\n", ""
 
@@ -93,23 +99,23 @@ class Cluster:
         return 0, "", ""
 
 
-def play(folder, fates, retries):
+def play(folder, outcomes, retries):
     """Returns whether the step got done, the cancelled jobs, and the run's events."""
     (run := RunFolder(folder)).save_plan([STEP])
     queue = slurm_jobs.Queue(run, Slurm(retries=retries).model_copy(update={"poll_seconds": 0}))
-    with mock.patch.object(slurm_jobs, "ask_slurm", cluster := Cluster(run, fates)):
+    with mock.patch.object(slurm_jobs, "ask_slurm", cluster := Cluster(run, outcomes)):
         try:
             queue.complete("out", "")
         except UserError:
             done = False
         else:
             done = True
-    assert not cluster.fates and done == (not run.pending([STEP]))
+    assert not cluster.outcomes and done == (not run.pending([STEP]))
     return done, cluster.cancelled, (folder / "logs/events.log").read_text()
 
 
 @pytest.mark.parametrize(
-    ("fates", "done"),
+    ("outcomes", "done"),
     [
         ([["PREEMPTED"]] * 3 + [["FAILED"], ["COMPLETED"]], True),
         ([["forgotten"], ["COMPLETED"]], True),
@@ -118,8 +124,8 @@ def play(folder, fates, retries):
         ([f"QOSMaxWallDurationPerJobLimit\n{POLICY}"] * 2, False),
     ],
 )
-def test_each_failure_but_preemption_costs_a_retry(tmp_path, fates, done):
-    assert play(tmp_path, fates, retries=1)[0] == done
+def test_each_failure_but_preemption_costs_a_retry(tmp_path, outcomes, done):
+    assert play(tmp_path, outcomes, retries=1)[0] == done
 
 
 @pytest.mark.parametrize(

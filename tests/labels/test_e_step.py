@@ -26,8 +26,8 @@ from rsl_fairseq.text.readers.lines import read_lines
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
 
-def hypothesis(text, flaw=""):
-    return Hypothesis(text, [*(ord(letter) % 90 + 4 for letter in text), EOS], flaw)
+def hypothesis(text, rejection=""):
+    return Hypothesis(text, [*(ord(letter) % 90 + 4 for letter in text), EOS], rejection)
 
 
 def write_shard(path, *rows):
@@ -92,7 +92,7 @@ def test_a_translation_that_reached_the_limit_was_cut(release_1):
     text, source = TextPipeline(release_1 / "run/data"), Source("x", [4, EOS])
     pieces = text.target.pieces("Der Hund sieht die Katze")
     found = [as_hypothesis(" ".join(pieces), source, text, len(pieces) + x) for x in (0, 1)]
-    assert [(each.text, each.flaw) for each in found] == [
+    assert [(each.text, each.rejection) for each in found] == [
         ("Der Hund sieht die Katze", "cut"),
         ("Der Hund sieht die Katze", ""),
     ]

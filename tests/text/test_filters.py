@@ -18,8 +18,8 @@ def learned(rows, filters=FILTERS):
     return Judge.for_bitext(filters, Sample(rows=rows).rows())
 
 
-def share(fates, *wanted):
-    return sum(fate in wanted for fate in fates) / len(fates)
+def share(outcomes, *wanted):
+    return sum(outcome in wanted for outcome in outcomes) / len(outcomes)
 
 
 @pytest.mark.parametrize("script", SCRIPTS)
@@ -32,46 +32,46 @@ def test_a_fifth_of_junk_is_found_in_any_script(script):
         "wrong_language": text(50, THIRD, (3, script.replace("han", "thai")), seed=1),
     }
     judge = learned([*pairs[200:], *(row for rows in junk.values() for row in rows)])
-    assert share(judge.fates(pairs[200:]), "kept") >= 0.98
+    assert share(judge.outcomes(pairs[200:]), "kept") >= 0.98
     for reason, rows in junk.items():
-        assert share(judge.fates(rows), reason) >= 0.8, reason
+        assert share(judge.outcomes(rows), reason) >= 0.8, reason
 
 
 def test_a_clean_corpus_loses_nothing_and_a_small_one_is_not_judged():
     pairs = text(600, SOURCE, TARGET)
-    assert share(learned(pairs).fates(pairs), "kept") > 0.995
+    assert share(learned(pairs).outcomes(pairs), "kept") > 0.995
     few = [*pairs[:300], *text(20, THIRD, FOURTH)]
-    assert set(learned(few).fates(few)) == {"kept"}
+    assert set(learned(few).outcomes(few)) == {"kept"}
 
 
 def test_a_side_in_two_scripts_stays():
     pairs = text(600, SOURCE, (1, "cyrillic")) + text(150, SOURCE, TARGET, seed=1)
-    assert share(learned(pairs).fates(pairs[600:]), "kept") > 0.97
+    assert share(learned(pairs).outcomes(pairs[600:]), "kept") > 0.97
 
 
 def test_monolingual_text_is_judged_by_its_side_of_the_bitext():
     lines = [text(200, language, seed=1) for language in (TARGET, SOURCE, THIRD, (1, "thai"))]
     sample = [*lines[0], *(row for each in lines[1:] for row in each[:20])]
     judge = Judge.for_monolingual(FILTERS, sample, text(500, SOURCE, TARGET), 1)
-    assert [round(share(judge.fates(each), "kept"), 1) for each in lines] == [1, 0, 0, 0]
+    assert [round(share(judge.outcomes(each), "kept"), 1) for each in lines] == [1, 0, 0, 0]
 
 
 @pytest.mark.parametrize(
-    ("line", "fate"),
+    ("line", "outcome"),
     [
         *[(x, "kept") for x in ["Firefox", "New York", "1,200", "%S", "OK", "https://a.org/b/c"]],
         *[(x, "kept") for x in ["Ada King Lovelace", "pdf", "東京", "me@example.org", "{0} / {1}"]],
         *[(x, "copy") for x in ["Open", "Open File", "the dog runs home", "我们今天晚上去看电影"]],
     ],
 )
-def test_names_and_numbers_may_stay_the_same(line, fate):
+def test_names_and_numbers_may_stay_the_same(line, outcome):
     pairs = [(f"Open file {n} in Firefox", f"Datei {n} in Firefox öffnen") for n in range(5)]
-    assert learned([*pairs, (line, line)]).fates([(line, line)]) == [fate]
+    assert learned([*pairs, (line, line)]).outcomes([(line, line)]) == [outcome]
 
 
 def test_case_and_punctuation_hide_no_copy():
     pair = "The dog runs to the old house.", "the dog runs to the old house !"
-    assert learned([pair]).fates([pair]) == ["copy"]
+    assert learned([pair]).outcomes([pair]) == ["copy"]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_any_text_gets_a_fate(seed):
         [(str(n), str(n)) for n in range(550)],
         [(f"{n} a", "b") for n in range(550)],
     ):
-        assert len(learned(rows).fates([*rows, ("a" * 10**6, "b " * 10**5)])) == 551
+        assert len(learned(rows).outcomes([*rows, ("a" * 10**6, "b " * 10**5)])) == 551
 
 
 def test_a_sample_depends_on_neither_order_nor_repeats():
@@ -173,7 +173,7 @@ def test_a_stretch_of_doubtful_pairs_is_found_better_than_each_alone():
             " ".join([words[0], *(other.rstrip(".").split() * 3)[1 : len(words)]]) + ".",
         )
     judge = learned(pairs)
-    in_order = judge.fates(pairs)
-    alone = [judge.fates([pair])[0] for pair in pairs[500:540]]
+    in_order = judge.outcomes(pairs)
+    alone = [judge.outcomes([pair])[0] for pair in pairs[500:540]]
     assert share(in_order[500:540], "misaligned") > share(alone, "misaligned") + 0.4
     assert share(in_order[:500] + in_order[540:], "kept") > 0.99

@@ -64,7 +64,7 @@ def test_stanfords_tokenized_text_is_found_in_the_raw_test_set():
 
     held_out, text = HeldOut(rows("IWSLT15.TED.tst2013.en-vi.{}.xml")), rows("tst2013.{}")
     for side in (0, 1):
-        assert [held_out.fate([row[side]], [side]) for row in text] == ["held_out"] * 1268
+        assert [held_out.outcome([row[side]], [side]) for row in text] == ["held_out"] * 1268
 
 
 def inspected(folder, **changes):

@@ -38,9 +38,9 @@ def hold_out(
     candidates = Sample(_CANDIDATES * _MAX_SIZE * len(names))
     cleaner.learn()
     for entry in cleaner.entries(given):
-        is_known = entry.fate == "kept" and trained and trained.has(entry.row)
-        tally.add("trained" if is_known else entry.fate, entry.row)
-        if entry.fate == "kept" and not is_known:
+        is_known = entry.outcome == "kept" and trained and trained.has(entry.row)
+        tally.add("trained" if is_known else entry.outcome, entry.row)
+        if entry.outcome == "kept" and not is_known:
             candidates.add(entry.row)
     passed_over = described(tally.counts)
     if known := tally.counts["trained"]:

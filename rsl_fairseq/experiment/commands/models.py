@@ -112,7 +112,7 @@ def calibrate(
     scorer = Scorer([row[1:] for row in rows], text.settings.target, bleu_tokenizer)
 
     def translate(ratio: float) -> calibration.Calibrated:
-        search.settings, chosen = settings.at_least(ratio), length_penalty
+        search.settings, chosen = settings.with_min_length(ratio), length_penalty
         found = search.ranked(sources)
         if chosen is None:
             chosen = calibration.choose_penalty(found, scorer, metric)
@@ -131,7 +131,7 @@ def calibrate(
     write_lines(folder / layout.LENGTH_PENALTY, [str(best.length_penalty)])
     write_lines(folder / layout.FAULT, filter(None, [found]))
     write_json(folder / layout.DEV_SCORE, scorer.score(best.translations)._asdict())
-    settings = settings.at_least(best.min_length_ratio)
+    settings = settings.with_min_length(best.min_length_ratio)
     replace(settings, length_penalty=best.length_penalty).save(folder)
 
 

@@ -152,7 +152,8 @@ class FixedVocabulary:
             for each in (codec.tokenizer, make_tokenizer(other, primary(language)))
         )
         if better - ours > len(lines) / 4:
+            state = "not tokenized" if other == "none" else "tokenized"
             raise UserError(
-                f"{file} was {'not ' * (other == 'none')}tokenized before it was split into"
+                f"{file} was {state} before it was split into"
                 f" subwords, but text.{key} is {chosen}. Set it to {other}."
             )

@@ -33,7 +33,7 @@ class Content:
 
     corpora: list[Corpus]
     digest: str  # of the text that is used, so neither of its name, its date nor its format
-    counts: Counter[str]  # by fate, without duplicates; a test set also has in_training
+    counts: Counter[str]  # by outcome, without duplicates; a test set also has in_training
     skipped: tuple[int, ...] = ()  # a test set's rows that are in the training text, from 1
     characters: int = 0  # of the first side of the rows that are used
     removed_digest: str = ""  # of the training rows that are left out
@@ -191,7 +191,7 @@ class _TrainingText:
         held_out, staying = cleaner.held_out(self._held_out_rows), Counter[str]()
 
         def see(row: Row) -> None:
-            if not settings.held_out and held_out.fate(row, sides) == "held_out":
+            if not settings.held_out and held_out.outcome(row, sides) == "held_out":
                 staying["held_out"] += 1
             for watcher in self._watchers:
                 watcher.see(row, sides)
@@ -239,9 +239,9 @@ class _TrainingText:
 def _shared_lines(
     training: dict[str, Content], sets: dict[str, Content], remove: bool
 ) -> list[str]:
-    fate = "They are left out." if remove else "They stay, so scores will be too high."
+    effect = "They are left out." if remove else "They stay, so scores will be too high."
     return [
-        f"Note: data.{name} shares lines with dev or test ({content.counts['held_out']:,}). {fate}"
+        f"Note: data.{name} shares lines with dev or test ({content.counts['held_out']:,}). {effect}"
         for name, content in training.items()
         if content.counts["held_out"]
     ] + [

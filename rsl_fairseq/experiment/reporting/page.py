@@ -39,7 +39,7 @@ def write_page(run: RunFolder) -> None:
         maps=list(map(figures.diversity_map, results["diversity"])),
         paraphrases={name: each["samples"] for name, each in noted.items() if "samples" in each},
         examples={name: each["examples"] for name, each in noted.items() if "examples" in each},
-        fates=tables.FATES,
+        outcomes=tables.OUTCOMES,
         samples=changed_translations(run.path, results)[:_SAMPLES],
         environment=read_json(versions) if versions.exists() else None,
         main_packages=_MAIN_PACKAGES,

@@ -15,7 +15,7 @@ from rsl_fairseq.experiment.reporting.systems import Entry, by_identity, identit
 from rsl_fairseq.storage import read_json
 from rsl_fairseq.text.removals import REASONS
 
-FATES = {
+OUTCOMES = {
     "empty": "empty",
     "held_out": "in dev or test",
     "in_training": "in the training text",
@@ -159,7 +159,7 @@ def removals_table(run: RunFolder) -> Table:
     rows = []
     for name, noted in counted(run).items():
         counts = noted["counts"]
-        if removed := [f"{counts[x]:,} {words}" for x, words in FATES.items() if counts.get(x)]:
+        if removed := [f"{counts[x]:,} {words}" for x, words in OUTCOMES.items() if counts.get(x)]:
             rows.append([name, ", ".join(removed), f"{counts['kept']:,}"])
     note = "`data/valid` only gives the logged loss. Dev is scored with every line."
     notes = [note] if any(row[0] == "data/valid" for row in rows) else []

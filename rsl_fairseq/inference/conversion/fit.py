@@ -23,11 +23,11 @@ from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings, language_
 from rsl_fairseq.training.data.collater import Row, collate
 
 PAIRS = 100  # are enough for the test
-_LEAST_SPELLED = 0.9  # of a dictionary's words, which its subword model must leave in one piece
+_MIN_SPELLED = 0.9  # of a dictionary's words, which its subword model must leave in one piece
 _MOST_UNKNOWN = 0.1  # of the subwords of the pairs
 # In nats for each token. A Multi30k model gains 0.4 from its source on news text, and 2.8 on its
 # own kind. With another dictionary it gains under 0.1, and its loss is over its entropy by 1.4.
-_LEAST_GAIN = 0.2
+_MIN_GAIN = 0.2
 _MOST_SURPRISE = 1.0
 
 
@@ -75,7 +75,7 @@ def _check_subwords(text: TextPipeline, encoded: Sequence[Sequence[list[int]]]) 
         words = [word for word in words if len(word) > 1]
         spelled = sum(any(x.split(word) == [mark + word] for x in models) for word in words)
         ids = [token for pair in encoded for token in pair[at]]
-        if spelled < _LEAST_SPELLED * len(words) or ids.count(UNK) > _MOST_UNKNOWN * len(ids):
+        if spelled < _MIN_SPELLED * len(words) or ids.count(UNK) > _MOST_UNKNOWN * len(ids):
             raise UserError(
                 f"text.existing: {side}_subwords and {side}_dictionary are not of one model, or not"
                 f" for this language. The subwords make {spelled:,} of the dictionary's"
@@ -93,7 +93,7 @@ def _check_predictions(checkpoint: Path, model: Any, pairs: Sequence[Sequence[li
     loss, entropy = _loss_and_entropy(model, sources, targets)
     unrelated, _ = _loss_and_entropy(model, sources[1:] + sources[:1], targets)
     guess = math.log(len(model.decoder.dictionary))
-    deaf = unrelated - loss < _LEAST_GAIN and loss - entropy > _MOST_SURPRISE
+    deaf = unrelated - loss < _MIN_GAIN and loss - entropy > _MOST_SURPRISE
     if deaf or not loss < guess:
         raise UserError(
             f"{checkpoint} does not translate the dev set. Its loss is {loss:.1f} nats a subword,"

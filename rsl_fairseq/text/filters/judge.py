@@ -63,7 +63,7 @@ class Judge:
             adapted._misalignment = self._misalignment.adapted_to(pairs)
         return adapted
 
-    def fates(self, rows: Rows) -> list[str]:
+    def outcomes(self, rows: Rows) -> list[str]:
         """Return for each row `kept`, or the first reason to remove it."""
         has_learned = self._copies or self._languages or self._misalignment
         return self._fates(rows, Bags.of(rows) if rows and has_learned else None)
