@@ -291,7 +291,7 @@ def test_models_learn_placeholders_where_the_vocabulary_has_them(tmp_path, relea
     shares = {
         x: {y.span_share for y in fairseq_commands(steps[f"{x}/train"])} for x in (*RSL, "reverse")
     }
-    assert shares == dict.fromkeys(RSL, {0.25}) | {"reverse": {0}}  # noqa: RUF024
+    assert shares == dict.fromkeys(RSL, {0.1}) | {"reverse": {0}}  # noqa: RUF024
     older = {"models": {"one": {"from": str(release_2 / "run/best")}}, "methods": ["continued"]}
     assert "--span-share" not in plan(tmp_path, **older)["continued/round_1/one/train"].script
     with pytest.raises(UserError, match="span_share needs placeholders"):

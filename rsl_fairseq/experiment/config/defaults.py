@@ -79,8 +79,9 @@ class Defaults(Section):
     checkpoints: int = 20
     checkpoint_interval: tuple[int, int] = (10, 2000)
     """The fewest and the most updates between two checkpoints."""
-    span_share: float = 0.25
-    """With 0, a new vocabulary gets no placeholders either."""
+    span_share: float = 0.1
+    """That is enough to learn placeholders, and takes little from plain text. With 0, a new
+    vocabulary gets no placeholders either."""
     tuning_rate: float = 2 / 3
     """Of the base training's learning rate. The full rate is no better on dev."""
     closing_warmup_share: float = 0.1

@@ -55,7 +55,7 @@ class Training(Section):
     keeps a model that has seen only short lines from stopping early on long ones."""
     span_share: float | None = Field(None, ge=0, le=1)
     """The share of the pairs that each epoch [gives placeholders](fairseq.md#edits), so that the
-    model learns where tags, numbers and terms go. By default 0.25, or 0 with a vocabulary from
+    model learns where tags, numbers and terms go. By default 0.1, or 0 with a vocabulary from
     elsewhere that lacks their symbols."""
 
 

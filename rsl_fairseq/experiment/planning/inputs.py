@@ -241,7 +241,8 @@ def _shared_lines(
 ) -> list[str]:
     effect = "They are left out." if remove else "They stay, so scores will be too high."
     return [
-        f"Note: data.{name} shares lines with dev or test ({content.counts['held_out']:,}). {effect}"
+        f"Note: data.{name} shares lines with dev or test ({content.counts['held_out']:,})."
+        f" {effect}"
         for name, content in training.items()
         if content.counts["held_out"]
     ] + [
