@@ -23,8 +23,7 @@ from rsl_fairseq.experiment.config.rounds import Rounds
 from rsl_fairseq.experiment.execution.controller import Controller
 from rsl_fairseq.experiment.execution.run_folder import Status
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.plan import with_ancestors
-from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.experiment.planning.step import Step, with_ancestors
 from rsl_fairseq.labels.pseudo_corpus import save_table
 from rsl_fairseq.shell import command
 from rsl_fairseq.storage import checksum

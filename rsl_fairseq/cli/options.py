@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.text.readers.corpus import Format
+from rsl_fairseq.text.readers.formats import Format
 
 if TYPE_CHECKING:
     from rsl_fairseq.experiment.execution.controller import Controller

@@ -27,7 +27,7 @@ def plan(
             " the machine file of one node and submit the script as one job."
         )
     check_disk(controller, controller.pending())
-    preflight(controller.experiment, pending := controller.pending(gate := controller.next_gate()))
+    preflight(controller, pending := controller.pending(gate := controller.next_gate()))
     places = flags(out=out.absolute(), machine=machine and machine.absolute(), retrain=retrain)
     script = bash_script(
         controller.folder,

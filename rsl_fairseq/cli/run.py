@@ -71,7 +71,7 @@ def run_until(controller: "Controller", until: str, retrain: bool) -> None:
     from rsl_fairseq.experiment.reporting.watching import watching
 
     check_disk(controller, pending := controller.pending(until))
-    preflight(controller.experiment, pending)
+    preflight(controller, pending)
     try:
         controller.run(until, watching, retrain)
     except Interrupted as stop:

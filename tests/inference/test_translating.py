@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from experiments import call, environment, results_of
+from experiments import allowing_loops, call, environment, results_of
 from toys import token_scores
 
 from rsl_fairseq import Translator, UserError
@@ -43,7 +43,7 @@ def test_the_best_model_translates_anywhere_line_for_line(run, lines, tmp_path):
     wanted = (run / folder / best["model"] / "translations/held_out.txt").read_text().splitlines()
     del lines[-1], wanted[-1]  # That translation never ends, and was stored under another limit.
     text = "\ufeff" + "\r\n".join([*lines, ""]) + "The dog. " * 400 + "\n" + "x" * 1500
-    output = call("rsl", "translate", shutil.copytree(run / "best", tmp_path / "model"), stdin=text)
+    output = call("rsl", "translate", allowing_loops(run / "best", tmp_path), stdin=text)
     *found, long, unbroken = output.removesuffix("\n").split("\n")
     assert found == wanted
     assert long and unbroken

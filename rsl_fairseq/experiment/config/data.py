@@ -10,7 +10,8 @@ from rsl_fairseq.schema import Encoding, File, Name, Section, as_list
 from rsl_fairseq.text.filters import FILTERS
 from rsl_fairseq.text.language.codes import primary
 from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
-from rsl_fairseq.text.readers.corpus import Corpus, Format, sacrebleu_files
+from rsl_fairseq.text.readers.corpus import Corpus, sacrebleu_files
+from rsl_fairseq.text.readers.formats import Format
 from rsl_fairseq.text.subwords import SubwordsName
 from rsl_fairseq.text.text_pipeline import TextSettings
 

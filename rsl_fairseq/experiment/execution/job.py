@@ -10,13 +10,11 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 
 from rsl_fairseq.errors import UserError
-from rsl_fairseq.experiment.config.machine import visible_gpus
 from rsl_fairseq.experiment.execution.events import note_event
 from rsl_fairseq.experiment.execution.locks import lock_some
 from rsl_fairseq.experiment.execution.run_folder import RunFolder, Status
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.plan import with_ancestors
-from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.experiment.planning.step import Step, with_ancestors
 from rsl_fairseq.privacy import as_private_as
 
 # By default glibc returns each large tensor to the kernel, and faults it in again a step later.
@@ -86,7 +84,7 @@ def run_step(
             if reason := blocker(step, statuses):
                 say(run, f"put off  {step.name}: {reason}")
                 return False
-            if len(gpus := visible_gpus() if step.gpus else []) < step.gpus:
+            if len(gpus := _visible_gpus() if step.gpus else []) < step.gpus:
                 raise UserError(
                     f"it needs {step.gpus} GPUs, but {len(gpus)} are visible on"
                     f" {os.uname().nodename}. Check CUDA_VISIBLE_DEVICES and nvidia-smi there."
@@ -119,6 +117,12 @@ def log_ending(run: RunFolder, step: Step, count: int = 4) -> list[str]:
     """Return the last lines of a step's log."""
     with (run.path / layout.log_file(step.name)).open(encoding="utf-8", errors="replace") as file:
         return [line.rstrip()[:400] for line in deque(file, count)]
+
+
+def _visible_gpus() -> list[str]:
+    from rsl_fairseq.experiment.config.machine import visible_gpus  # It is slow to import.
+
+    return visible_gpus()
 
 
 def _execute(

@@ -8,8 +8,7 @@ from rsl_fairseq.experiment.execution.mirror import mirrored
 from rsl_fairseq.experiment.execution.run_folder import RunFolder, Status
 from rsl_fairseq.experiment.execution.scheduling import schedule
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.plan import with_ancestors
-from rsl_fairseq.experiment.planning.step import Step, make_key
+from rsl_fairseq.experiment.planning.step import Step, make_key, with_ancestors
 from rsl_fairseq.storage import read_json, write_json
 
 MOST_SECONDS = 600  # of finished work that is redone without `--retrain`

@@ -1,6 +1,6 @@
 """All the steps of an experiment, in an order in which they can run."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from rsl_fairseq.experiment.planning.evaluation_steps import Evaluator
 from rsl_fairseq.experiment.planning.model_steps import Trained
 from rsl_fairseq.experiment.planning.planner import Planner
 from rsl_fairseq.experiment.planning.round_steps import Round, tuned_teacher
-from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.experiment.planning.step import Step, with_ancestors
 
 BySeed = dict[int | None, dict[str, Trained]]
 
@@ -104,15 +104,6 @@ def _students(method: PlannedMethod, best: str, teach_later: bool) -> list[str]:
             x for x, model in models if x in method.teachers and method.teaches(model, student)
         }
     return [name for name in method.models if name in wanted]
-
-
-def with_ancestors(plan: Sequence[Step], names: Iterable[str]) -> set[str]:
-    """Return `names`, and the names of all the steps that must finish before those."""
-    found = set(names)
-    for step in reversed(plan):
-        if step.name in found:
-            found.update(step.after)
-    return found
 
 
 def stages(rounds: int) -> list[str]:

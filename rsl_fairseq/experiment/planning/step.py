@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,6 +49,15 @@ class Step:
     def version(self) -> str:
         """A hash by which a queued job sees that the plan has changed since it was submitted."""
         return make_key(self.settings, self.revisions, self.inputs)
+
+
+def with_ancestors(plan: Sequence[Step], names: Iterable[str]) -> set[str]:
+    """Return `names`, and the names of all the steps that must finish before those."""
+    found = set(names)
+    for step in reversed(plan):
+        if step.name in found:
+            found.update(step.after)
+    return found
 
 
 def make_key(*content: object) -> str:

@@ -9,8 +9,8 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.evaluation import METRIC_KEYS
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.plan import with_ancestors
 from rsl_fairseq.experiment.planning.sets import read_set
+from rsl_fairseq.experiment.planning.step import with_ancestors
 from rsl_fairseq.experiment.reporting.stored_results import write_results
 from rsl_fairseq.experiment.reporting.systems import (
     OUTSIDE,

@@ -6,30 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import islice
 from pathlib import Path
-from typing import Literal
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.language.codes import looks_swapped, primary
 from rsl_fairseq.text.readers import archives, delimited, preprocessed, records, segments, workbooks
 from rsl_fairseq.text.readers.binarized import companions, is_binarized, read_subwords
+from rsl_fairseq.text.readers.formats import Format
 from rsl_fairseq.text.readers.lines import LONGEST_LINE, Row, Source, aligned, raw_lines, read_lines
 from rsl_fairseq.text.readers.tables import read_table
 from rsl_fairseq.text.readers.unsupported import check_suffix, only_plain_text
 
-Format = Literal[
-    "text",
-    "tsv",
-    "quoted_tsv",
-    "csv",
-    "xlsx",
-    "jsonl",
-    "parquet",
-    "tmx",
-    "xliff",
-    "xml",
-    "sgm",
-    "tags",
-]
 _BY_SUFFIX: dict[str, Format] = {
     **{"tsv": "tsv", "csv": "csv", "xlsx": "xlsx", "xlsm": "xlsx", "parquet": "parquet"},
     **{"jsonl": "jsonl", "ndjson": "jsonl", "json": "jsonl"},

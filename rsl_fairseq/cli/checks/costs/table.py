@@ -7,8 +7,8 @@ from rsl_fairseq.cli.checks.costs.seconds import step_seconds
 from rsl_fairseq.cli.checks.preflight import in_own_process
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.controller import Controller
-from rsl_fairseq.experiment.planning.plan import stages, with_ancestors
-from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.experiment.planning.plan import stages
+from rsl_fairseq.experiment.planning.step import Step, with_ancestors
 from rsl_fairseq.experiment.reporting.progress import duration
 from rsl_fairseq.experiment.reporting.tables import Table
 
