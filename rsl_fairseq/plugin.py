@@ -32,7 +32,7 @@ register_criterion("reciprocal", dataclass=ReciprocalConfig)(ReciprocalCriterion
 register_criterion("consistency", dataclass=ConsistencyConfig)(ConsistencyCriterion)
 register_criterion("multi_agent", dataclass=MultiAgentConfig)(MultiAgentCriterion)
 register_optimizer("rsl_adam", dataclass=FusedAdamConfig)(FusedAdam)
-for family in FAMILIES:
-    register_model(family, dataclass=ModelConfig)(model_class(family))
+for family, model in FAMILIES.items():
+    register_model(family, dataclass=ModelConfig)(model)
 for each in architectures():
     register_model_architecture(each.family, each.name)(partial(apply_preset, *each))

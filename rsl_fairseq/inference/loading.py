@@ -81,11 +81,11 @@ def architecture_flags(checkpoint: Path) -> list[str]:
 def own_architecture(checkpoint: Path, state: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """Return the family of a checkpoint of ours, and the fields of `ModelConfig` that it stores."""
     from rsl_fairseq.models.config import ModelConfig
-    from rsl_fairseq.plugin import FAMILIES
+    from rsl_fairseq.models.families import family_of
 
     settings = model_settings(state)
     name = str(settings.get("_name") or settings.get("arch"))
-    family = max((each for each in FAMILIES if name.startswith(each)), key=len, default=None)
+    family = family_of(name)
     if family is None:
         raise UserError(
             f"{checkpoint} is not of an rsl_fairseq architecture. To use a fairseq Transformer,"
