@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import torch
-from fairseq.data.data_utils import collate_tokens
 from torch import Tensor
 
 
@@ -26,7 +25,7 @@ def collate(rows: list[Row], pad: int, left_pad_source: bool = False) -> dict[st
     """
     if not rows:
         return {}
-    target = collate_tokens([row.target for row in rows], pad)
+    target = _padded([row.target for row in rows], pad)
     previous = target.roll(1, dims=1)
     previous[:, 0] = rows[0].target[-1]
     own = [index for index, row in enumerate(rows) if row.peer_score is not None]
@@ -37,7 +36,7 @@ def collate(rows: list[Row], pad: int, left_pad_source: bool = False) -> dict[st
         for some in by_number
         for row, each in zip(rows, some, strict=True)
     ]
-    sources, more = collate_tokens(lines, pad, None, left_pad_source), {}
+    sources, more = _padded(lines, pad, left_pad_source), {}
     if by_number:
         kept = torch.tensor([[each is not None for each in some] for some in by_number])
         more = {"paraphrases": sources[len(rows) :], "kept": kept}
@@ -57,3 +56,11 @@ def collate(rows: list[Row], pad: int, left_pad_source: bool = False) -> dict[st
         # float64, because --fp16 halves every float32 in a batch.
         "peer_scores": torch.tensor([rows[index].peer_score for index in own], dtype=torch.float64),
     }
+
+
+def _padded(lines: list[Tensor], pad: int, on_the_left: bool = False) -> Tensor:
+    """One copy for all lines, since a GPU would wait for a copy of each."""
+    sizes = torch.tensor([line.numel() for line in lines])
+    is_real = torch.arange(int(sizes.max())) < sizes[:, None]
+    is_real = is_real.flip(1) if on_the_left else is_real
+    return lines[0].new_full(is_real.shape, pad).masked_scatter_(is_real, torch.cat(lines))
