@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from experiments import write_config
+from experiments import resolved, steps_of, write_config
 from hub import pretrained
 
 from rsl_fairseq import UserError
@@ -169,3 +169,68 @@ def test_a_folder_counts_by_its_content_and_not_by_its_place(tmp_path):
     assert settings("a") == settings("b")
     Path(tmp_path, "b/model.safetensors").write_text("2")
     assert settings("a") != settings("b")
+
+
+PAIRS = [("el perro el perro", "ɨ der Huɨ+d")] * 4
+NEW_CODES = {"m2m": ("es", "hch"), "nllb": ("spa_Latn", "hch_Latn"), "mbart25": ("es_XX", "hch")}
+
+
+def tuned(teacher, folder, updates=120):
+    from rsl_fairseq.labels.seq2seq_tuning import tune
+
+    model = teacher.open(Hardware(), ("es", "hch"))
+    tune(model, PAIRS, PAIRS[:2], Hardware(), updates, 0.03, folder / "work", folder / "out/t.json")
+    return json.loads((folder / "out/t.json").read_text())
+
+
+@pytest.mark.parametrize("kind", NEW_CODES)
+def test_tuning_teaches_a_language_and_characters_that_the_model_lacks(kind, tmp_path):
+    settings = {"huggingface": untrained(kind, tmp_path), "beam": 1}
+    settings |= dict(zip(("source_code", "target_code"), NEW_CODES[kind], strict=True))
+    with pytest.raises(UserError, match=r"has no language hch.*With `tune: true`"):
+        outside_teacher(settings).fetch(("es", "hch"))
+    tuned(outside_teacher(settings | {"tune": True}), tmp_path)
+    teacher = outside_teacher(settings | {"huggingface": str(tmp_path / "out")})
+    assert teacher.translate(["el perro el perro"], ("es", "hch"), Hardware()) == ["ɨ der Huɨ+d"]
+    assert not (tmp_path / "work").exists()
+
+
+def test_tuning_takes_a_misspelled_code_for_no_new_language(tmp_path):
+    settings = {"source_code": "spa_Latn", "target_code": "deu", "tune": True}
+    with pytest.raises(UserError, match=r"has no language deu. It has deu_Latn"):
+        outside_teacher({"huggingface": untrained("nllb", tmp_path)} | settings).fetch(LANGUAGES)
+
+
+def test_an_interrupted_tuning_goes_on_from_its_last_whole_checkpoint(tmp_path, monkeypatch):
+    from transformers import Seq2SeqTrainer
+
+    teacher = outside_teacher({"huggingface": untrained("marian", tmp_path), "tune": True})
+    whole, steps, step = tuned(teacher, tmp_path / "whole", 10), [], Seq2SeqTrainer.training_step
+
+    def failing(*arguments):
+        steps.append(None)
+        if len(steps) == 6:
+            raise KeyboardInterrupt
+        return step(*arguments)
+
+    monkeypatch.setattr(Seq2SeqTrainer, "training_step", failing)
+    with pytest.raises(KeyboardInterrupt):
+        tuned(teacher, tmp_path / "parts", 10)
+    (tmp_path / "parts/work/checkpoint-5/trainer_state.json").write_text('{"cut')
+    assert tuned(teacher, tmp_path / "parts", 10)["dev_loss"] == pytest.approx(
+        whole["dev_loss"], 0.02
+    )
+    assert len(steps) == 6 + 6
+
+
+def test_the_labels_follow_the_tuned_model_and_a_new_beam_tunes_nothing(tmp_path):
+    def steps(**settings):
+        teachers = {"x": {"huggingface": "some/model"} | settings}
+        found = steps_of(resolved(write_config(tmp_path, outside_teachers=teachers)))
+        return [step for name, step in found.items() if name.startswith("outside_teachers/x/")]
+
+    tuning, *teaching = steps(tune=True)
+    assert tuning.long and all(tuning.outputs[0] in step.inputs for step in teaching)
+    assert steps(tune=True, beam=2)[0].settings == tuning.settings
+    assert steps(tune={"learning_rate": 0.1})[0].settings != tuning.settings
+    assert "tune" not in "".join(word for step in steps() for word in step.settings)

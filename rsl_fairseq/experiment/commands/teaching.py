@@ -100,6 +100,38 @@ def teach(
 
 
 @app.command()
+def tune_teacher(
+    teacher: str,
+    summary: Path,
+    device: Text,
+    precision: Text,
+    batch_tokens: Number,
+    key: Annotated[str, typer.Option(envvar="RSL_KEY")],
+) -> None:
+    """Tune a Hugging Face teacher, given as JSON, on the bitext, into the folder of SUMMARY."""
+    from rsl_fairseq.labels.seq2seq_tuning import tune
+    from rsl_fairseq.labels.teachers.huggingface import HuggingFaceTeacher
+
+    (hardware := Hardware(device, precision, batch_tokens)).check()
+    chosen, text = HuggingFaceTeacher.model_validate_json(teacher), TextSettings.load(layout.DATA)
+    pair = text.source, text.target
+    bitext = list(zip(*(raw_lines(layout.raw_file(f"train.{x}")) for x in pair), strict=True))
+    dev = [row[:2] for row in read_set("dev") if all(row[:2])]
+    model, settings = chosen.open(Hardware(device), pair), chosen.tune
+    checkpoints = summary.parent.with_name("checkpoints") / key  # Another key resumes none.
+    tune(
+        model,
+        bitext,
+        dev,
+        hardware,
+        settings.max_updates,
+        settings.learning_rate,
+        checkpoints,
+        summary,
+    )
+
+
+@app.command()
 def join_pseudo(
     name: str,
     prefix: Path,

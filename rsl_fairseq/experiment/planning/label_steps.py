@@ -30,6 +30,7 @@ class Member(NamedTuple):
     home: Path  # the folder in which its translations are stored
     models: Sequence[Trained] = ()  # none, for an outside teacher
     beam: int = 1
+    inputs: Sequence[Path] = ()  # files of the run that it reads, besides those that its job names
 
 
 def model_teacher(planner: Planner, models: Sequence[Trained], search: Search) -> Member:
@@ -60,6 +61,28 @@ def model_teacher(planner: Planner, models: Sequence[Trained], search: Search) -
         minimum,
     )
     return Member(teacher, home, models, search.top_k if search.kind == "sampling" else search.beam)
+
+
+def outside_teacher(planner: Planner, name: str) -> Member:
+    """Return one of `outside_teachers`, after adding the step that tunes it, if it has one."""
+    teacher, home = planner.experiment.outside_teachers[name], layout.OUTSIDE_TEACHERS / name
+    if not (tuning := teacher.tuning(home / "tuned", decoding_hardware(planner.machine))):
+        return Member(teacher, home)
+    job, bitext = tuning.job, [layout.raw_file(f"train.{x}") for x in planner.experiment.pair]
+    planner.add(
+        home / "tune",
+        ON_DEMAND,
+        job.script,
+        [tuning.output],
+        [*job.settings, *flags(content=planner.digest(*job.outside) if job.outside else None)],
+        [*bitext, layout.evaluation_file("dev")],
+        also_reads=planner.text_files,
+        uses="device",
+        work=[Work("outside", "train", planner.lines("train"))],
+        tools=job.tools,
+        keep=False,
+    )
+    return Member(tuning.teacher, home, inputs=[tuning.output])
 
 
 def _calibration(planner: Planner, models: Sequence[Trained], home: Path) -> Path:
@@ -249,13 +272,14 @@ class Committee:
         return lines if split == "dev" else min(size, lines - shard * size)
 
     def _translate(self, name: str, split: str, at: int, shard: Path) -> NBestFile:
-        teacher, home, members, beam = self.teachers[name]
+        teacher, home, members, beam, inputs = self.teachers[name]
         search = teacher.job(shard, Path("any"), self.hardware)
         output = home / "e_step" / make_key(search.settings)[:8] / shard.name
         models = [model for member in members for model in member.models]
         kind: Any = "search" if models else "outside" if search.device else "encode"
         work = Work(kind, split, self._lines(split, at), models, beam, teacher.ranks)
-        self._add(teacher.job(shard, output, self.hardware), shard, output, work)
+        job = teacher.job(shard, output, self.hardware)
+        self._add(job._replace(inputs=[*job.inputs, *inputs]), shard, output, work)
         return NBestFile(name, teacher.ranks, output, outside=not models)
 
     def _add(self, job: Job, shard: Path, output: Path, work: Work) -> None:

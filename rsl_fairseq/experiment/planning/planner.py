@@ -42,12 +42,14 @@ class Planner:
         work: Sequence[Work] = (),
         place: tuple[str, int, str] = ("", 0, ""),
         tools: Sequence[str] = (),
+        keep: bool = True,
     ) -> None:
         """Add a step, unless one of that name is there: methods share steps in this way.
 
         `inputs` are the earlier steps' outputs that decide its result, and `also_reads` those that
         do not. `uses` may be a number of devices. `place` is its method, round and model. `tools`
         are those that write its outputs, and are needed if `script` is more than one `tool(...)`.
+        A device's outputs are kept for an undone edit, unless `keep` says that they are not all.
         """
         if (name := str(name)) in self.steps:
             return
@@ -69,7 +71,7 @@ class Planner:
             gpus=devices if self.machine.gpus else 0,
             threads=self.machine.cores if uses == "cores" else threads,
             phases=phases or {},
-            keep=uses == "device",
+            keep=keep and uses == "device",
             long=bool(phases) or (uses == "device" and any(x.split in _LONG for x in work)),
             method=place[0],
             round=place[1],

@@ -23,6 +23,7 @@ REVISIONS = {
     "paraphrase": 1,
     "collect": 1,
     "teach": 1,
+    "tune-teacher": 1,
     "join-pseudo": 1,
     "score": 1,
     "peer-scores": 1,

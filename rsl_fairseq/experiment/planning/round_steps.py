@@ -7,7 +7,13 @@ from pathlib import Path
 from rsl_fairseq.experiment.config.experiment import PlannedMethod, PlannedModel
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.augment_steps import augmentation, reverse_model
-from rsl_fairseq.experiment.planning.label_steps import Committee, Member, Scorers, model_teacher
+from rsl_fairseq.experiment.planning.label_steps import (
+    Committee,
+    Member,
+    Scorers,
+    model_teacher,
+    outside_teacher,
+)
 from rsl_fairseq.experiment.planning.model_steps import Trained, TrainingData, train
 from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
 from rsl_fairseq.experiment.planning.step import make_key
@@ -131,8 +137,8 @@ class Round:
         return {title if len(group) > 1 else group[0]: group for title, group in groups.items()}
 
     def _teacher(self, names: Sequence[str]) -> Member:
-        if outside := self.planner.experiment.outside_teachers.get(names[0]):
-            return Member(outside, layout.OUTSIDE_TEACHERS / names[0])
+        if names[0] in self.planner.experiment.outside_teachers:
+            return outside_teacher(self.planner, names[0])
         return model_teacher(self.planner, [self.models[x] for x in names], self.method.search)
 
     def _selection(self, committee: Committee, teachers: Sequence[str]) -> TrainingData:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.labels.filters import rejection_reason
@@ -12,6 +12,14 @@ from rsl_fairseq.schema import Section
 from rsl_fairseq.shell import flags, tool
 from rsl_fairseq.text.language.forms import composed, tidy
 from rsl_fairseq.text.text_pipeline import TextPipeline
+
+
+class Tuning(NamedTuple):
+    """A teacher's training on the run's bitext."""
+
+    job: Job
+    output: Path  # a file that changes whenever the tuned model does
+    teacher: "OutsideTeacher"  # the one that then translates
 
 
 class OutsideTeacher(Section):
@@ -34,6 +42,10 @@ class OutsideTeacher(Section):
 
     def fetch(self, languages: tuple[str, str] | None = None) -> None:
         """Get and try any model that it needs. A run calls this only if it is yet to translate."""
+
+    def tuning(self, folder: Path, hardware: HardwareFlags) -> Tuning | None:
+        """Return the training that must write `folder` before it teaches, if it has one."""
+        return None
 
     def hypotheses(
         self, sources: Sequence[Source], text: TextPipeline, hardware: Hardware
