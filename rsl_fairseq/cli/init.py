@@ -36,12 +36,20 @@ def init(
     mono_target: Annotated[
         Files, typer.Option(help="Text in the target language, for back-translation.")
     ] = None,
+    related: Annotated[
+        list[str] | None,
+        typer.Option(help="A corpus of another pair, as es-nah=a.es,a.nah; may be repeated."),
+    ] = None,
     recipe: Annotated[
         str, typer.Option(help="Start from this shipped recipe, or YAML file. `list` names them.")
     ] = "",
     start: Annotated[
         Path | None,
-        typer.Option("--from", help="Tune this model folder, such as RUN/best, on the files."),
+        typer.Option(
+            "--from",
+            help="Start from this model folder, such as RUN/best. With other --langs it is a"
+            " parent. RUN/reverse alone gives the run for the opposite direction.",
+        ),
     ] = None,
     updates: Annotated[
         int | None, typer.Option(min=10, help="The number of updates of each training.")
@@ -64,12 +72,12 @@ def init(
         return
     if out.exists():
         raise UserError(f"{out} exists. Give --out a new file.")
-    if start and (recipe or not files):
-        raise UserError("--from needs the files of a bitext to tune on, and no --recipe.")
-    if not files and not recipe:
+    if start and recipe:
+        raise UserError("Give either --from or --recipe.")
+    if not (files or recipe or start):
         raise UserError("Give the bitext's files and --langs, or a --recipe.")
-    if not files and (langs or dev or test or test_source or mono_source or mono_target):
-        raise UserError("Give the bitext's files too. Without them, a recipe keeps all its data.")
+    if not files and any((langs, dev, test, test_source, mono_source, mono_target, related)):
+        raise UserError("Give the bitext's files too. Without them, no other data is taken.")
     settings = recipes.read(recipe, out) if recipe else {}
     with _nothing_left_on_failure(out):
         if files:
@@ -88,9 +96,12 @@ def init(
             given = {"train": files, "dev": dev, "test": test}
             pairs = {x: options.pair_entry(y) | reading for x, y in given.items() if y}
             mono = {"mono_source": mono_source or [], "mono_target": mono_target or []}
+            others = [_related_entry(each) for each in related or ()]
             settings = config_draft.for_files(
-                settings, (source, target), pairs, mono, out, test_source, start
+                settings, (source, target), pairs, mono, out, test_source, start, others
             )
+        elif start:
+            settings = config_draft.for_opposite_direction(start, out)
         config_draft.write_config(settings, updates, out)
     from rsl_fairseq.shell import command
 
@@ -117,6 +128,17 @@ def _nothing_left_on_failure(out: Path) -> Iterator[None]:
             with suppress(OSError):  # It was not made, or something else has been put in it.
                 folder.rmdir()
         raise
+
+
+def _related_entry(text: str) -> dict[str, object]:
+    languages, _, files = text.partition("=")
+    if not files:
+        raise UserError(f"--related must be like es-nah=a.es,a.nah or es-nah=a.tsv, not {text}.")
+    paths = [Path(name).expanduser().resolve() for name in files.split(",")]
+    if absent := [path for path in paths if not path.is_file()]:
+        raise UserError(f"{absent[0]} does not exist.")
+    sides = {"file": paths[0]} if len(paths) == 1 else {"source": paths[0], "target": paths[1:]}
+    return {"languages": options.language_pair(languages, "--related"), **sides}
 
 
 def _languages(langs: str, start: Path | None) -> tuple[str, str]:

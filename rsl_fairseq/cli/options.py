@@ -45,12 +45,14 @@ Segmented = Annotated[
 ]
 
 
-def language_pair(langs: str) -> tuple[str, str]:
-    """Return the two languages of `en-de`, or with regions, of `en-US,pt-BR` or `en_US-pt_BR`."""
-    parts = [part.strip() for part in langs.split("," if "," in langs else "-")]
-    if len(parts) != 2 or not all(parts):
-        raise UserError(f"--langs must be two languages, such as en-de or en,pt-BR, not {langs}.")
-    return parts[0], parts[1]
+def language_pair(langs: str, option: str = "--langs") -> tuple[str, str]:
+    """Return the two languages in the value of an option."""
+    from rsl_fairseq.text.language import codes
+
+    try:
+        return codes.language_pair(langs)
+    except ValueError as error:
+        raise UserError(f"{option} {error}.") from None
 
 
 def reading_keys(columns: str, members: str, **others: object) -> dict[str, object]:

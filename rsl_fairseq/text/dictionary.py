@@ -5,10 +5,9 @@ from pathlib import Path
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.storage import write_lines
-from rsl_fairseq.text.placeholders import PLACEHOLDERS
+from rsl_fairseq.text.placeholders import is_reserved
 
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
-_NOT_TEXT = frozenset(SPECIALS + PLACEHOLDERS)
 PAD, EOS, UNK = 1, 2, 3
 _OVERWRITE = " #fairseq:overwrite"  # The symbol is there already, and now gets this line's id.
 _LOST_FLAG = f" fairseq-preprocess drops the{_OVERWRITE} of a --srcdict, so use that file itself."
@@ -45,4 +44,5 @@ class Dictionary:
 
     def pieces(self, ids: Iterable[int]) -> list[str]:
         """Return the subword of each id, leaving out placeholders and symbols such as EOS."""
-        return [symbol for index in ids if (symbol := self.symbols[index]) not in _NOT_TEXT]
+        symbols = (self.symbols[index] for index in ids)
+        return [each for each in symbols if each not in SPECIALS and not is_reserved(each)]

@@ -1,9 +1,9 @@
 """Making the files of a text pipeline: by learning subwords, or from those of another model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from rsl_fairseq.errors import UserError
@@ -11,13 +11,15 @@ from rsl_fairseq.storage import copy_file, published, write_lines
 from rsl_fairseq.text.dictionary import Dictionary, write_dictionary
 from rsl_fairseq.text.language.codes import has_many_characters
 from rsl_fairseq.text.parallel import parallel_map
-from rsl_fairseq.text.placeholders import PLACEHOLDERS
+from rsl_fairseq.text.placeholders import PLACEHOLDERS, pair_tag
 from rsl_fairseq.text.readers.lines import read_aligned
 from rsl_fairseq.text.subwords import SUBWORDS, foreign_escapes, marked_as
 from rsl_fairseq.text.text_pipeline import SETTINGS, TextSettings, language_files
 
 # Learning holds its text in memory, so it sees evenly spaced pairs, up to this many.
 MOST_PAIRS = 500_000
+# The text of all related corpora that learning sees, over the bitext's. They add as many subwords.
+RELATED_SHARE = 0.5
 
 
 def default_size(languages: Sequence[str], pairs: int) -> int:
@@ -37,19 +39,26 @@ def learn_vocabulary(
     joint: bool,
     workers: int = 1,
     placeholders: bool = False,
+    related: Mapping[tuple[str, str], Sequence[Path]] = {},
 ) -> None:
     """Learn subwords from the two files of a bitext, and write a text pipeline into `folder`.
 
     Monolingual text is not used, so that more of it leaves the base models valid. With
     `placeholders`, each dictionary ends in the symbols that `fairseq-train --span-share` needs.
+    `related` has the two files of other language pairs. Those get a tag for each direction.
     """
     languages = settings.source, settings.target
     tokenizers = list(map(settings.tokenizer, languages))
     with bitext[0].open("rb") as file:
         count = sum(1 for _ in file)
-    size, stride = size or default_size(languages, count), math.ceil(count / MOST_PAIRS)
+    stride, growth = math.ceil(count / MOST_PAIRS), 1 + RELATED_SHARE if related else 1
+    size = size or round(default_size(languages, count) * growth)
+    budget = RELATED_SHARE * _bytes(bitext) / (stride or 1) / (len(related) or 1)
     for sides in [(0, 1)] if joint else [(0,), (1,)]:
-        pairs = islice(read_aligned(*bitext), 0, None, stride or 1)
+        pairs = chain(
+            _every(stride, bitext),
+            *(_every(math.ceil(_bytes(files) / budget), files) for files in related.values()),
+        )
         lines = ((side, pair[side]) for pair in pairs for side in sides)
         words = parallel_map(lambda line: tokenizers[line[0]].split(line[1]), lines, workers)
         _, model = language_files(folder, languages[sides[0]])
@@ -57,11 +66,20 @@ def learn_vocabulary(
             symbols = SUBWORDS[settings.subwords].learn(words, size, draft)
         if placeholders:
             symbols += PLACEHOLDERS
+        symbols += dict.fromkeys(pair_tag(*x) for pair in related for x in (pair, pair[::-1]))
         for side in sides:
             dictionary, copy = language_files(folder, languages[side])
             write_dictionary(dictionary, symbols)
             copy_file(model, copy)
     settings.save(folder)
+
+
+def _every(stride: int, files: Sequence[Path]) -> Iterator[Sequence[str]]:
+    return islice(read_aligned(*files), 0, None, stride or 1)
+
+
+def _bytes(files: Sequence[Path]) -> int:
+    return sum(file.stat().st_size for file in files)
 
 
 def adopt_vocabulary(folder: Path, settings: TextSettings, files: Sequence[Path]) -> None:

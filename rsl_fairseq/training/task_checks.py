@@ -38,7 +38,7 @@ def check_training_flags(cfg: RSLTranslationConfig) -> None:
     for name in ("real_per_pseudo", "mono_lines"):
         if (getattr(cfg, name) or 0) < 0:
             raise ValueError(f"--{name.replace('_', '-')} cannot be negative.")
-    for name in ("join_share", "span_share"):
+    for name in ("join_share", "span_share", "copy_share"):
         if not 0 <= (share := getattr(cfg, name)) <= 1:
             raise ValueError(f"--{name.replace('_', '-')} must be from 0 to 1, not {share:g}.")
     if cfg.peer_scores and cfg.peers:

@@ -63,6 +63,12 @@ class RSLTranslationConfig(TranslationConfig):
         False, "drop, blank and move words of back-translated sources, anew in each epoch"
     )
 
+    other_pairs: Optional[str] = flag(
+        None,
+        "SOURCE:TARGET,SOURCE:TARGET...: also learn these language pairs, from their training"
+        " splits in the same data-bin; the dictionary needs a tag <rsl:SOURCE:TARGET> for each",
+    )
+
     join_share: float = flag(
         0.0, "the share of pairs that is joined with one or two random others, anew in each epoch"
     )
@@ -70,6 +76,11 @@ class RSLTranslationConfig(TranslationConfig):
         0.0,
         "the share of pairs that gets placeholder symbols on both sides, at words that translate"
         " each other, anew in each epoch",
+    )
+    copy_share: float = flag(
+        0.0,
+        "the share of pairs in which a word and its translation are replaced by one made-up name"
+        " or number, anew in each epoch",
     )
 
     augmentation: Augmentation = flag(  # type: ignore[valid-type]

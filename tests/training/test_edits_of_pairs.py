@@ -1,4 +1,4 @@
-"""`--join-share` and `--span-share`, on a language pair whose alignment is known."""
+"""The edits and other pairs of a mixture, on languages whose alignment is known."""
 
 import pickle
 import random
@@ -13,6 +13,7 @@ from toys import write_indexed
 
 from rsl_fairseq.text.dictionary import EOS
 from rsl_fairseq.text.placeholders import PLACEHOLDERS
+from rsl_fairseq.training.data.names import NameMaker
 from rsl_fairseq.training.data.word_links import WordLinker
 from rsl_fairseq.training.data.words import WordEditor
 from rsl_fairseq.training.task import RSLTranslationTask
@@ -169,7 +170,9 @@ def test_placeholders_mark_the_same_words_on_both_sides(load, join_share):
         for name, inside in re.findall(r"<(rsl:g\d)>(.*?)</\1>", source):
             theirs = re.search(f"<{name}>(.*?)</{name}>", target)[1]
             assert re.fullmatch(r"(▁s\d+\.?)*▁s\d+", inside)
-            assert sorted(re.findall(r"s(\d+)", inside)) == sorted(re.findall(r"t(\d+)x", theirs))
+            left, right = re.findall(r"s(\d+)", inside), re.findall(r"t(\d+)x", theirs)
+            # A word that a joined row has twice is not linked, and may be inside on one side only.
+            assert {left[0], left[-1]} <= set(right) if join_share else left == right[::-1]
             kinds[inside.count("▁")] += 1
         kinds["standalone"] += source.count("<rsl:x")
         for ours, theirs in zip(source.split("."), target.split("."), strict=True):
@@ -216,3 +219,73 @@ def test_only_an_unambiguous_match_is_a_link():
 def test_an_edit_that_cannot_be_made_is_refused(load, settings, message):
     with pytest.raises(ValueError, match=message):
         load(**settings)
+
+
+@pytest.fixture(scope="module")
+def spelled_task(tmp_path_factory):
+    """The source word `▁ s s N` has the translation `▁ t t N`, and every letter is a subword."""
+    folder, letters = tmp_path_factory.mktemp("names"), "abcdefghijklmnopqrstuvwxyz"
+    dictionary = dictionary_of(
+        "▁", *letters, *letters.upper(), *"0123456789ж", "<rsl:x:z>", "<rsl:y:x>"
+    )
+
+    def ids(words, stem):
+        text = "".join(f"▁{stem}{letters[word % 26]}" for word in words)
+        return [*map(dictionary.index, text), EOS]
+
+    for name, stem, seed, times in [
+        *[("x-y.x", "sss", 0, 1), ("x-y.y", "ttt", 0, 1), ("x-z.x", "sss", 1, 32)],
+        *[("x-z.z", "жжж", 1, 32)],
+    ]:
+        write_indexed(folder / f"train.{name}", [ids(x, stem) for x in sentences(seed)] * times)
+
+    def load(**settings):
+        usual = {"seed": 1, "train_subset": "train", "dataset_impl": "mmap", "update_freq": [1]}
+        cfg = RSLTranslationConfig(
+            data=str(folder), source_lang="x", target_lang="y", **usual | settings
+        )
+        task = RSLTranslationTask(cfg, dictionary, dictionary)
+        task.load_dataset("train")
+        rows = epoch_of(task)
+        return [
+            tuple("".join(dictionary[x] for x in line.tolist()[:-1]) for line in row[1:3])
+            for row in rows
+        ]
+
+    return load
+
+
+def test_a_made_up_name_replaces_a_word_and_its_translation(spelled_task):
+    pairs, names = spelled_task(copy_share=0.5), []
+    for source, target in pairs:
+        assert source.replace("▁sss", "▁ttt") == target
+        names += re.findall(r"▁([A-Z]\w+|\d+)", source)
+    assert len(names) / PAIRS == pytest.approx(0.5, abs=0.1)
+    assert len(set(names)) > 0.9 * len(names) and any(map(str.isdigit, names))
+
+
+def test_between_two_scripts_only_numbers_are_made_up():
+    maker, draws = NameMaker({"dog", "cat"}, {"狗", "猫"}), random.Random(0)
+    assert all(maker(draws).isdigit() for _ in range(50))
+
+
+@pytest.mark.parametrize(
+    ("symbols", "wanted"),
+    [
+        ("▁ ▁A ▁An n a <0xC3> <0xA9> ▁b", "▁An n <0xC3> <0xA9> a"),
+        ("An@@ A@@ n@@ n é@@ a a@@", "An@@ n@@ é@@ a"),
+        ("▁ ▁An n a", None),
+    ],
+)
+def test_a_name_is_spelled_in_the_longest_subwords(symbols, wanted):
+    ids = WordEditor(symbols.split()).spell("Annéa")
+    assert (ids and " ".join(symbols.split()[each] for each in ids)) == wanted
+
+
+def test_other_pairs_are_tagged_and_come_by_the_fifth_root_of_their_size(spelled_task):
+    pairs = spelled_task(other_pairs="x:z,y:x")
+    kinds = Counter((re.match("(<.*>)?▁(.)", x).groups(), y[1]) for x, y in pairs)
+    assert kinds.pop((("<rsl:x:z>", "s"), "ж")) == pytest.approx(2 * PAIRS, rel=0.05)
+    assert kinds == {((None, "s"), "t"): PAIRS, (("<rsl:y:x>", "t"), "s"): PAIRS}
+    with pytest.raises(ValueError, match="needs the tag <rsl:z:x>"):
+        spelled_task(other_pairs="z:x")

@@ -22,7 +22,7 @@ def check_flags(experiment: Experiment, on_gpu: bool = False) -> None:
     """Refuse a flag that the run sets itself, or with which fairseq cannot build the model."""
     seen = set()
     for place, model in experiment.trainings():
-        key = model.architecture, model.imported, model.flags, model.schedule.flags
+        key = model.architecture, model.sized_by, model.flags, model.schedule.flags
         if not (model.flags or model.schedule.flags) or key in seen:
             continue
         seen.add(key)
@@ -47,9 +47,9 @@ def _overruled(model: PlannedModel, on_gpu: bool) -> str:
     stored = {
         f"--{x.name.replace('_', '-')}" for x in fields(ModelConfig) if "search" not in x.name
     }
-    for given, names in _spellings(model.flags) if model.imported else ():
+    for given, names in _spellings(model.flags) if model.sized_by else ():
         if stored.intersection(names):
-            return f"the model's `flags` has {given}, which {model.imported} decides. Leave it out."
+            return f"the model's `flags` has {given}, which {model.sized_by} decides. Leave it out."
     return ""
 
 

@@ -2,15 +2,22 @@
 
 import os
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import BaseModel
 
+from rsl_fairseq.cli.drafting.opposite import opposite_data
 from rsl_fairseq.cli.drafting.splitting import hold_out, write_part
-from rsl_fairseq.cli.drafting.suited import Bitext, for_new_models, for_tuning, metric_for
+from rsl_fairseq.cli.drafting.suited import (
+    Bitext,
+    for_new_models,
+    for_tuning,
+    metric_for,
+    with_member,
+)
 from rsl_fairseq.cli.drafting.trained_text import TrainedText
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.config_file import Config
@@ -18,12 +25,14 @@ from rsl_fairseq.experiment.config.data import Pair
 from rsl_fairseq.experiment.config.defaults import Defaults
 from rsl_fairseq.experiment.config.loading import sections, validate
 from rsl_fairseq.experiment.config.resolving import resolve
+from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.schema import merged
 from rsl_fairseq.storage import write_lines
 from rsl_fairseq.text.cleaning import HeldOut
 from rsl_fairseq.text.evaluation_sets import read_sets
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import read_lines
+from rsl_fairseq.text.text_pipeline import TextSettings
 
 Settings = dict[str, Any]
 _BYTES_IN_A_SUBWORD = 3.7
@@ -37,10 +46,12 @@ def for_files(
     out: Path,
     test_source: Path | None = None,
     start: Path | None = None,
+    related: Sequence[Settings] = (),
 ) -> Settings:
     """Return the settings of an experiment on the user's files, over those of a `recipe`, if any.
 
-    With `start`, it tunes that model folder. `test_source` is a test set without references.
+    It tunes the model folder `start`, or if that is of another pair has it as a parent.
+    `test_source` is a test set without references, and `related` are entries of `data.related`.
     `pairs` has `train`, and may have `dev` and `test`. Those that it lacks are split off the
     bitext, into files beside `out`.
     """
@@ -60,7 +71,9 @@ def for_files(
         raise UserError(f"{absent[0]} does not exist.")
     entries = {name: pair.given() for name, pair in read.items()}
     missing, bitext = [name for name in ("dev", "test") if name not in pairs], sizes["train"]
-    trained = TrainedText(start) if start and missing else None
+    stored = TextSettings.load(start) if start and DecodingSettings.load(start) else None
+    tunes = stored is not None and (stored.source, stored.target) == languages
+    trained = TrainedText(start) if start and tunes and missing else None
     if missing:
         sets |= hold_out(corpora["train"], bitext.pairs, missing, held_out, trained)
         for name in missing:
@@ -75,6 +88,8 @@ def for_files(
     data: Settings = {"train": [entries["train"]], "dev": entries["dev"]}
     data["test"] = {"test": entries["test"]}
     data |= {x: [{"file": path.resolve()} | reading for path in y] for x, y in mono.items() if y}
+    if related:
+        data["related"] = list(related)
     if test_source:
         data["test"]["blind"] = {"source": test_source.resolve()} | reading
     if trained and not trained.is_complete:
@@ -83,15 +98,28 @@ def for_files(
             f"Warning: the run folder of {start} is not at hand, so the model may have trained on"
             f" the pairs taken for {' and '.join(missing)}. If so, give --dev and --test."
         )
-    if start:
+    if start and tunes:
         settings = for_tuning(start, bitext, sets["dev"], any(mono.values()))
     elif recipe:
         settings = recipe
     else:
-        settings = for_new_models(bitext, sets["dev"], languages, bool(mono["mono_target"]))
+        settings = for_new_models(
+            bitext, sets["dev"], languages, bool(mono["mono_target"]), bool(related)
+        )
         settings |= metric_for(sets["dev"], corpora["train"].rows(), languages[1])
+        if start:
+            settings = with_member(settings, start)
     given = {"languages": dict(zip(("source", "target"), languages, strict=True)), "data": data}
     return settings | given | ({"cleaning": settings.get("cleaning", {}) | {"held_out": True}})
+
+
+def for_opposite_direction(reverse: Path, out: Path) -> Settings:
+    """Return the settings of a run on another run's text, which has its `reverse` as a member."""
+    data = opposite_data(reverse)
+    settings = with_member(for_files({}, data.languages, data.pairs, data.mono, out), reverse)
+    if data.reverse_model and data.mono["mono_target"]:
+        settings["reverse_model"] = {"from": data.reverse_model}
+    return {key: value for key, value in settings.items() if key != "text"}  # The folder has it.
 
 
 def write_config(settings: Settings, updates: int | None, out: Path) -> None:

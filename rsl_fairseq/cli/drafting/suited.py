@@ -41,7 +41,11 @@ class Bitext(NamedTuple):
 
 
 def for_new_models(
-    bitext: Bitext, dev: Sequence[Sequence[str]], languages: tuple[str, str], reverse: bool
+    bitext: Bitext,
+    dev: Sequence[Sequence[str]],
+    languages: tuple[str, str],
+    reverse: bool,
+    related: bool = False,
 ) -> Settings:
     """Return the settings that train six models on a bitext. `dev` has the rows of the dev set."""
     size = [name for name, (fewest, _) in _SIZES.items() if bitext.pairs >= fewest][-1]
@@ -71,6 +75,20 @@ def for_new_models(
     if reverse:
         settings["reverse_model"] = {"arch": models["dynamicconv"]["arch"]}
     return settings
+
+
+def with_member(settings: Settings, folder: Path) -> Settings:
+    """Return the settings with a model folder in place of the member that is most like it."""
+    model = validate(Model, {"from": folder.resolve()}, Path(), "--from")
+    family, models = Architecture.parse(model.arch).family, dict(settings["models"])
+    alike = (
+        name
+        for name, each in models.items()
+        if (Architecture.parse(each["arch"]).family, each["direction"]) == (family, model.direction)
+    )
+    name = next(alike, family.removeprefix("rsl_"))
+    kept = {key: x for key, x in models.get(name, {}).items() if key == "training"}
+    return settings | {"models": models | {name: {"from": folder.resolve()} | kept}}
 
 
 def for_tuning(

@@ -55,6 +55,16 @@ def import_checkpoint(checkpoint: Path, folder: Path, foreign: bool = False) -> 
 
 
 @app.command()
+def transfer(parent: Path, folder: Path, dictionaries: list[Path]) -> None:
+    """Give the model in PARENT these two dictionaries, and note the flags that rebuild it."""
+    from rsl_fairseq.inference.conversion import transfer
+    from rsl_fairseq.inference.loading import architecture_flags
+
+    transfer.transfer(parent, dictionaries, folder / layout.MODEL)
+    write_lines(folder / layout.ARCHITECTURE, [" ".join(architecture_flags(folder / layout.MODEL))])
+
+
+@app.command()
 def adopt_text(folder: Path) -> None:
     """Make a model folder's text pipeline the run's."""
     TextPipeline(folder).copy_to(layout.DATA)
@@ -168,14 +178,19 @@ def _usable_checkpoints(folders: list[Path]) -> str:
 
 @app.command()
 def translate_sets(
-    folders: list[Path], sets: Sets, device: Text, precision: Text, batch_tokens: Number
+    folders: list[Path],
+    sets: Sets,
+    device: Text,
+    precision: Text,
+    batch_tokens: Number,
+    reverse: bool = False,
 ) -> None:
-    """Translate test sets with calibrated models."""
+    """Translate test sets with calibrated models, or with --reverse their first references."""
     from rsl_fairseq.inference.text_search import TextSearch
 
     hardware = Hardware(device, precision, batch_tokens)
     for folder in folders:
         search = TextSearch(folder, DecodingSettings.load(folder), hardware)
         for name in sets:
-            translations = search.translate([x[0] for x in read_set(name)])
+            translations = search.translate([row[1 if reverse else 0] for row in read_set(name)])
             write_lines(layout.translation_file(folder, name), translations)

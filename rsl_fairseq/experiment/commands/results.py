@@ -49,6 +49,7 @@ def results(
     metric: Text,
     bleu_tokenizer: str | None = None,
     uncased_tokenized: bool = False,
+    reverse: bool = False,
 ) -> None:
     """Score all translations, copy the model that is best on dev, and write the report.
 
@@ -56,7 +57,12 @@ def results(
     """
     from rsl_fairseq.experiment.execution.run_folder import RunFolder
     from rsl_fairseq.experiment.reporting.page import write_page
-    from rsl_fairseq.experiment.reporting.results import Scoring, label_scores, publish_results
+    from rsl_fairseq.experiment.reporting.results import (
+        Scoring,
+        label_scores,
+        publish_results,
+        reverse_scores,
+    )
     from rsl_fairseq.experiment.reporting.systems import System
 
     run, scoring = RunFolder(Path()), Scoring(metric, bleu_tokenizer, uncased_tokenized)
@@ -65,5 +71,10 @@ def results(
         if fault := Path(folder, layout.FAULT).read_text(encoding="utf-8").strip():
             note.append(f"{folder} has {fault}. It neither taught nor scored.")
     judged = label_scores(run.path, map(json.loads, labels))
-    publish_results(run, ours, theirs, sets, unscored, scoring, {"labels": judged, "notes": note})
+    more = {
+        "labels": judged,
+        "notes": note,
+        "reverse": reverse_scores(run.path, sets if reverse else []),
+    }
+    publish_results(run, ours, theirs, sets, unscored, scoring, more)
     write_page(run)

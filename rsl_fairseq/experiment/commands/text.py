@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rsl_fairseq.experiment.commands.options import Number, Sets, Text
+from rsl_fairseq.experiment.commands.options import Number, Real, Sets, Text
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.sets import read_set
 from rsl_fairseq.storage import write_json, write_lines
@@ -51,16 +51,16 @@ def clean(
     removed: Removed = None,
 ) -> None:
     """Write the text of data.NAME without what is empty, repeated, in the sets or filtered out."""
-    from rsl_fairseq.experiment.planning.inputs import SIDES
+    from rsl_fairseq.experiment.planning.inputs import held_out_rows, sides_of
     from rsl_fairseq.text.cleaning import Cleaner
     from rsl_fairseq.text.filters.sample import Sample
 
     cleaner = Cleaner(
-        list(map(Corpus.from_json, corpora)), SIDES[name], filters.split(",") if filters else []
+        list(map(Corpus.from_json, corpora)), sides_of(name), filters.split(",") if filters else []
     )
     pairs = zip(*(map(unpacked, raw_lines(path)) for path in bitext), strict=True)
     cleaner.learn(Sample(rows=pairs).rows())
-    held_out = cleaner.held_out(row for each in sets for row in read_set(each))
+    held_out = cleaner.held_out(held_out_rows(name, [row for x in sets for row in read_set(x)]))
     tally = cleaner.write(held_out, deduplicate, outputs, removed)
     examples = {"examples": tally.examples} if tally.examples else {}
     write_json(layout.counts_file(layout.TEXT / name), {"counts": tally.counts, **examples})
@@ -91,6 +91,7 @@ def vocabulary(
     joint: bool = False,
     workers: int = 1,
     placeholders: bool = False,
+    related: Annotated[list[str] | None, typer.Option(help="A pair, as SOURCE:TARGET.")] = None,
 ) -> None:
     """Learn subwords and dictionaries from the bitext, or copy the EXISTING files."""
     from rsl_fairseq.text.vocabulary import adopt_vocabulary, learn_vocabulary
@@ -102,7 +103,28 @@ def vocabulary(
         adopt_vocabulary(layout.DATA, settings, existing)
     else:
         bitext = [layout.TEXT / f"train.{language}" for language in (source, target)]
-        learn_vocabulary(layout.DATA, settings, bitext, size, joint, workers, placeholders)
+        pairs = [(first, second) for first, second in (x.split(":") for x in related or ())]
+        others = {pair: _related_files(pair) for pair in pairs}
+        learn_vocabulary(layout.DATA, settings, bitext, size, joint, workers, placeholders, others)
+
+
+def _related_files(pair: tuple[str, str]) -> list[Path]:
+    return [layout.TEXT / f"{layout.related_name(pair)}.{language}" for language in pair]
+
+
+@app.command()
+def binarize_related(
+    source: str, target: str, max_length: Number, max_ratio: Real, workers: Number
+) -> None:
+    """Turn a related pair's cleaned text into fairseq's binary files, as its split `train`."""
+    from rsl_fairseq.text import binarize
+
+    text, pair = TextPipeline(layout.DATA), (source, target)
+    prefixes = (layout.split_prefix("train", pair, language) for language in pair)
+    sides = list(zip((text.source, text.target), prefixes, strict=True))
+    rows = zip(*map(raw_lines, _related_files(pair)), strict=True)
+    counts = binarize.binarize(rows, sides, binarize.Limits(max_length, max_ratio), workers)
+    write_json(layout.counts_file(layout.DATA / layout.related_name(pair)), {"counts": counts})
 
 
 @app.command()

@@ -85,6 +85,16 @@ def _imports(experiment: Experiment, config: Config) -> Iterator[str]:
                 f"models.{name}.checkpoint: give its dictionaries and subwords in text.existing,"
                 " or its data-bin as data.bin. For a model folder of ours, use `from` instead"
             )
+    for pair in experiment.data.related_pairs:
+        if {x.lower() for x in pair} <= {x.lower() for x in experiment.pair} or pair[0] == pair[1]:
+            yield f"data.related: {' and '.join(pair)} is no other pair. Put that in data.train"
+        if pair[::-1] in experiment.data.related_pairs:
+            yield f"data.related: give {' and '.join(pair)} in one direction only"
+        if experiment.text_folder or experiment.text.existing or not experiment.text.joint:
+            yield (
+                "data.related needs a joint vocabulary that the run learns itself, so no"
+                " text.existing, data.bin, `joint: false`, or `from` of the run's own pair"
+            )
     if experiment.data.bin and experiment.text.size:
         yield "text.size: the run has the vocabulary of data.bin, and learns none; leave this out"
     if experiment.reverse_model.checkpoint:

@@ -45,6 +45,10 @@ class Config(Section):
     evaluation: Evaluation = Evaluation()
     """How translations are scored, and what is scored besides each model."""
 
+    @property
+    def pair(self) -> tuple[str, str]:
+        return self.languages.source, self.languages.target
+
     @model_validator(mode="before")
     @classmethod
     def _data_bin(cls, content: Any, info: ValidationInfo) -> Any:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from rsl_fairseq.schema import Encoding, File, Name, Section, as_list
 from rsl_fairseq.text.filters import FILTERS
-from rsl_fairseq.text.language.codes import primary
+from rsl_fairseq.text.language.codes import language_pair, primary
 from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
 from rsl_fairseq.text.readers.corpus import Corpus, sacrebleu_files
 from rsl_fairseq.text.readers.formats import Format
@@ -109,6 +109,18 @@ class Bitext(Pair):
     """How often each of its pairs comes in an epoch. With 0.5, a random half of them does."""
 
 
+def _two_languages(value: Any) -> Any:
+    return language_pair(value) if isinstance(value, str) else value
+
+
+class Related(Pair):
+    languages: Annotated[tuple[Language, Language], BeforeValidator(_two_languages)]
+    """Its source and target language, such as `es-nah` or `es,pt-BR`."""
+
+    def _settings(self) -> dict[str, Any]:
+        return {key: x for key, x in super()._settings().items() if key != "languages"}
+
+
 class TestSet(Pair):
     overlap: Literal["drop_from_training", "drop_from_test"] = "drop_from_training"
     """What to do with lines that are also in the training text. Dropping them from training keeps
@@ -158,6 +170,9 @@ class Data(Section):
     E-step). Without it, they translate only the bitext's sources."""
     mono_target: Annotated[list[Mono], BeforeValidator(as_list)] = []
     """Text in the target language, for back-translation."""
+    related: Annotated[list[Related], BeforeValidator(as_list), Field(max_length=100)] = []
+    """[Corpora of other language pairs](data.md#related-languages), from which the base models
+    learn first. Their sources in the run's own source language are monolingual text too."""
     maybe_trained_on: Annotated[list[Name], BeforeValidator(as_list)] = []
     """The sets (`dev`, or a test set's name) that a `from` model may have trained on. The report
     says beside their scores that they may be too high. `rsl init --from` writes this key."""
@@ -165,6 +180,10 @@ class Data(Section):
     @property
     def is_weighted(self) -> bool:
         return any(each.weight != 1 for each in self.train)
+
+    @property
+    def related_pairs(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys(each.languages for each in self.related))
 
     @model_validator(mode="after")
     def _known_sets(self) -> "Data":
@@ -179,9 +198,9 @@ class Data(Section):
             raise ValueError("a test set cannot be named dev")
         return sets
 
-    @field_validator("train")
+    @field_validator("train", "related")
     @classmethod
-    def _one_target(cls, pairs: list[Bitext]) -> list[Bitext]:
+    def _one_target(cls, pairs: list[Pair]) -> list[Pair]:
         if any(len(pair.target) > 1 or len(pair.columns) > 2 for pair in pairs):
             raise ValueError("a pair has one target; give each further one as a pair of its own")
         return pairs
@@ -253,7 +272,7 @@ class Text(Section):
     size: int | None = Field(None, gt=0, le=10**6)
     """The number of SentencePiece's subwords (besides 256 bytes), or of BPE's merges. By default
     20 √pairs of the cleaned bitext, from 1,000 (8,000 for Chinese, Japanese and Korean) to
-    32,000."""
+    32,000, and half as many more with `data.related`."""
     joint: bool = True
     """One vocabulary and one embedding table for both languages."""
     source_tokenizer: TokenizerName | None = None

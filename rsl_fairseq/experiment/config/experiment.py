@@ -24,6 +24,7 @@ class Phase(NamedTuple):
     updates: int  # fewer than the schedule's, if a closing phase takes over
     pseudo_labels: bool = False
     real_per_pseudo: float | None = None  # None has each real pair once an epoch
+    other_pairs: Sequence[tuple[str, str]] = ()  # each with its source and target language
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class PlannedModel:
     phases: Sequence[Phase]  # An imported model trains none, but its rounds inherit their settings.
     folder: Path | None = None  # the model folder that its first weights came from
     checkpoint: Path | None = None  # or the checkpoint
+    parent: Path | None = None  # a model folder of another pair, from which its training starts
 
     @property
     def schedule(self) -> Schedule:
@@ -48,6 +50,11 @@ class PlannedModel:
     def imported(self) -> Path | None:
         """The checkpoint that stands in for its base training, if there is one."""
         return self.folder / MODEL if self.folder else self.checkpoint
+
+    @property
+    def sized_by(self) -> Path | None:
+        """The checkpoint from elsewhere that decides its sizes, if there is one."""
+        return self.parent / MODEL if self.parent else self.imported
 
 
 class Search(NamedTuple):

@@ -18,6 +18,7 @@ from rsl_fairseq.inference.architecture import stored_architecture
 from rsl_fairseq.inference.model_folder import MODEL, DecodingSettings
 from rsl_fairseq.models.families import Architecture
 from rsl_fairseq.schema import File, Flags, Section
+from rsl_fairseq.text.text_pipeline import TextSettings
 
 
 class Model(Section):
@@ -36,10 +37,16 @@ class Model(Section):
     """Keys that replace those of the experiment's `training`, for this model."""
     folder: File | None = Field(None, alias="from")
     """A model folder of ours, such as an earlier `RUN/best`, to take as this base model instead of
-    training one. The run then uses its text pipeline for all models."""
+    training one. The run then uses its text pipeline for all models. A folder of another language
+    pair is [a parent](data.md#a-parent-of-another-pair): the base training starts from it."""
     checkpoint: File | None = None
     """A checkpoint of `fairseq-train` to take as this base model: of any of our architectures, or
     a stock Transformer. Its vocabulary comes from `data.bin` or `text.existing`."""
+
+    def is_child(self, languages: tuple[str, str]) -> bool:
+        """Return whether it has a `from` folder that translates other languages than these."""
+        stored = TextSettings.load(self.folder) if self.folder else None
+        return stored is not None and (stored.source, stored.target) != languages
 
     @model_validator(mode="before")
     @classmethod

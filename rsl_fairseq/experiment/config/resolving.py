@@ -68,7 +68,7 @@ def _resolve(config: Config, sizes: Sizes | None, defaults: Defaults) -> Experim
     if planned:
         written["methods"] = {x: _written_out(methods[x], drafts[x], planned[x]) for x in planned}
     experiment = Experiment(
-        (config.languages.source, config.languages.target),
+        config.pair,
         data,
         _filled(config.cleaning, keys["cleaning"]),
         _filled(text_of_folders(config), keys["text"]),

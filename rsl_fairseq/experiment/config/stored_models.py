@@ -17,20 +17,13 @@ _TAKEN = "subwords", "source_tokenizer", "target_tokenizer", "romanian_diacritic
 
 def text_of_folders(config: Config) -> Text:
     """Return `text` with the settings of the `from` folders, or raise `ValueError`."""
-    pair = config.languages.source, config.languages.target
-    folders = {key: (folder, pair) for key, folder in _folders(config).items()}
+    pair, folders, reverse = config.pair, _folders(config), config.reverse_model
     if not folders:
         return config.text
-    if config.reverse_model and config.reverse_model.folder:
-        folders["reverse_model.from"] = config.reverse_model.folder, pair[::-1]
-    (first, (folder, _)), *_ = folders.items()
-    for key, (other, wanted) in folders.items():
-        stored = TextSettings.load(other)
-        if (stored.source, stored.target) != wanted:
-            raise ValueError(
-                f"{key}: {other} translates {stored.source} to {stored.target}, not"
-                f" {wanted[0]} to {wanted[1]}"
-            )
+    if reverse and reverse.folder and not reverse.is_child(pair[::-1]):
+        folders["reverse_model.from"] = reverse.folder
+    (first, folder), *_ = folders.items()
+    for key, other in folders.items():
         if _pipeline(other, pair) != _pipeline(folder, pair):
             raise ValueError(f"{key} and {first} have different subwords, and a run has one set")
     stored = TextSettings.load(folder)
@@ -61,7 +54,7 @@ def search_of_folders(config: Config) -> Settings:
 
 def has_placeholders(config: Config, defaults: Defaults) -> bool:
     """Return whether the run's dictionaries have the symbols that `training.span_share` needs."""
-    existing, pair = config.text.existing, (config.languages.source, config.languages.target)
+    existing, pair = config.text.existing, config.pair
     if folder := next(iter(_folders(config).values()), None):
         files = [language_files(folder, language)[0] for language in pair]
     elif existing:
@@ -72,7 +65,8 @@ def has_placeholders(config: Config, defaults: Defaults) -> bool:
 
 
 def _folders(config: Config) -> dict[str, Path]:
-    return {f"models.{name}.from": x.folder for name, x in config.models.items() if x.folder}
+    own = {name: x for name, x in config.models.items() if not x.is_child(config.pair)}
+    return {f"models.{name}.from": x.folder for name, x in own.items() if x.folder}
 
 
 def _pipeline(folder: Path, pair: tuple[str, str]) -> list[object]:

@@ -7,7 +7,8 @@ from pydantic import Field
 from rsl_fairseq.labels.paraphrases.settings import Consistency
 from rsl_fairseq.schema import Count, Flags, Section, Share, Switch
 
-EDITS = "join_share", "span_share"  # Each is a flag of fairseq-train too, and 0 turns it off.
+# Each is a flag of fairseq-train too, and 0 turns it off.
+EDITS = "join_share", "span_share", "copy_share"
 
 
 class BackTranslation(Switch):
@@ -57,6 +58,9 @@ class Training(Section):
     """The share of the pairs that each epoch [gives placeholders](fairseq.md#edits), so that the
     model learns where tags, numbers and terms go. By default 0.1, or 0 with a vocabulary from
     elsewhere that lacks their symbols."""
+    copy_share: float = Field(0.0, ge=0, le=1)
+    """The share of the pairs in which each epoch [replaces a word by a made-up
+    name](fairseq.md#edits) on both sides. It teaches a model to copy names that it has not seen."""
 
 
 class Schedule(Training):

@@ -39,7 +39,7 @@ class Inspection:
         decisive = [experiment.pair, *(section.model_dump() for section in sections)]
         decisive += [experiment.evaluation.model_dump(include={"bleu_tokenizer", "systems"})]
         models = [model for _, model in experiment.trainings()]
-        sources = [(model.folder, model.checkpoint) for model in models]
+        sources = [(model.folder, model.checkpoint, model.parent) for model in models]
         stamps = _stamps(_paths([decisive, sources, experiment.paraphrase_files()]))
         # Whether anything gives raw text matters to a data-bin that has no subword model.
         stored = any(model.schedule.consistency.stored for model in models)

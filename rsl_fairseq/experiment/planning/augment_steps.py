@@ -8,7 +8,13 @@ from rsl_fairseq.experiment.config.training import BackTranslation, Schedule
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
 from rsl_fairseq.experiment.planning.label_steps import Committee, model_teacher
-from rsl_fairseq.experiment.planning.model_steps import Trained, TrainingData, imported, train
+from rsl_fairseq.experiment.planning.model_steps import (
+    Trained,
+    TrainingData,
+    imported,
+    train,
+    transferred,
+)
 from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
 from rsl_fairseq.experiment.planning.step import make_key
 from rsl_fairseq.experiment.planning.work import Work
@@ -39,7 +45,9 @@ def reverse_model(planner: Planner) -> Trained:
 def _first_version(planner: Planner, folder: Path, stage: str, model: PlannedModel) -> Trained:
     if model.start == "imported":
         return imported(planner, folder, stage, model)
-    return train(planner, folder, stage, model, [augmentation(planner, model.schedule, ["train"])])
+    parent = transferred(planner, folder, stage, model) if model.parent else None
+    data = [augmentation(planner, phase.schedule, ["train"]) for phase in model.phases]
+    return train(planner, folder, stage, model, data, parent)
 
 
 def augmentation(planner: Planner, schedule: Schedule, splits: list[str]) -> TrainingData:

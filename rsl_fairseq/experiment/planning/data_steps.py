@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rsl_fairseq.experiment.planning import layout
-from rsl_fairseq.experiment.planning.inputs import SIDES, Content
+from rsl_fairseq.experiment.planning.inputs import SIDES, Content, sides_of
 from rsl_fairseq.experiment.planning.layout import DATA, TEXT, UNLABELLED
 from rsl_fairseq.experiment.planning.planner import Planner
 from rsl_fairseq.experiment.planning.work import Work
@@ -22,7 +22,8 @@ def prepare(planner: Planner) -> None:
     used = ["train", "mono_source"]
     if planner.experiment.data.mono_target:
         used.append("mono_target")
-    for name in used:
+    related = planner.experiment.data.related_pairs
+    for name in (*used, *map(layout.related_name, related)):
         _clean(planner, name)
     _vocabulary(planner)
     source, target = planner.experiment.pair
@@ -31,6 +32,8 @@ def prepare(planner: Planner) -> None:
     _binarize(planner, UNLABELLED, "mono_source", source)
     if "mono_target" in used:
         _binarize(planner, "mono_target", "mono_target", target)
+    for pair in related:
+        _binarize_related(planner, pair)
     if planner.experiment.data.is_weighted:
         _weigh(planner)
     if not planner.experiment.decoding.max_length_ratio:
@@ -80,7 +83,7 @@ def _clean(planner: Planner, name: str) -> None:
     also_reads: list[object] = [*map(layout.evaluation_file, sets)]
     filters = experiment.cleaning.filters() if content.corpora else []
     words += flags(filters=",".join(filters) or None)
-    if name != "train" and "wrong_language" in filters:
+    if len(sides_of(name)) == 1 and "wrong_language" in filters:
         words += [word for path in _cleaned(planner, "train") for word in ("--bitext", str(path))]
         also_reads += _cleaned(planner, "train")
     if experiment.cleaning.list_removed:
@@ -113,7 +116,13 @@ def _weigh(planner: Planner) -> None:
 
 
 def _cleaned(planner: Planner, name: str) -> list[object]:
-    return [TEXT / f"{name}.{planner.experiment.pair[side]}" for side in SIDES[name]]
+    own = planner.experiment.pair
+    languages = (
+        [own[side] for side in SIDES[name]]
+        if name in SIDES
+        else planner.inputs.training[name].corpora[0].languages
+    )
+    return [TEXT / f"{name}.{language}" for language in languages]
 
 
 def _vocabulary(planner: Planner) -> None:
@@ -138,8 +147,11 @@ def _vocabulary(planner: Planner) -> None:
     else:
         settings += flags(size=text.size, joint=text.joint)
         settings += flags(placeholders=planner.experiment.placeholders)
-        script = tool("vocabulary", *settings, workers=planner.machine.cores)
         inputs = _cleaned(planner, "train")
+        for pair in planner.experiment.data.related_pairs:
+            settings += flags(related=":".join(pair))
+            inputs += _cleaned(planner, layout.related_name(pair))
+        script = tool("vocabulary", *settings, workers=planner.machine.cores)
     outputs = planner.text_files
     planner.add(DATA / "vocabulary", "prepare", script, outputs, settings, inputs, uses="cores")
 
@@ -168,4 +180,19 @@ def _binarize(planner: Planner, split: str, name: str, *languages: str) -> None:
         [*inputs, *planner.text_files],
         uses="core" if name == "dev" else "cores",
         work=[Work("encode", name, planner.lines(name) * len(languages), copies=2)],
+    )
+
+
+def _binarize_related(planner: Planner, pair: tuple[str, str]) -> None:
+    experiment, name = planner.experiment, layout.related_name(pair)
+    settings = flags(max_length=experiment.text.max_length, max_ratio=experiment.cleaning.max_ratio)
+    planner.add(
+        DATA / name,
+        "prepare",
+        tool("binarize-related", *pair, *settings, workers=planner.machine.cores),
+        [*planner.other_pairs_files([pair]), layout.counts_file(DATA / name)],
+        settings,
+        [*_cleaned(planner, name), *planner.text_files],
+        uses="cores",
+        work=[Work("encode", name, 2 * planner.lines(name), copies=1)],
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 from rsl_fairseq.experiment.config.experiment import PlannedMethod, PlannedModel
 from rsl_fairseq.experiment.planning import layout
+from rsl_fairseq.experiment.planning.augment_steps import reverse_model
 from rsl_fairseq.experiment.planning.data_steps import copy_output, set_files
 from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
 from rsl_fairseq.experiment.planning.model_steps import Trained, calibrate
@@ -38,7 +39,9 @@ class Evaluator:
                 entry["ctranslate2"] = is_transformer and model.direction == "l2r"
                 self.systems.append(entry | self._rivals(method, members, model))
                 systems.append(system)
-        self._translate(layout.round_folder(method, number), systems)
+        self._translate(
+            layout.round_folder(method, number), systems, list(self.experiment.data.test)
+        )
 
     def finish(self, notes: Sequence[str]) -> None:
         """Add the step `results`, whose verdict ends with `notes`."""
@@ -51,10 +54,12 @@ class Evaluator:
                 self.inputs.append(copy_output(planner, system, name, path))
                 words += ["--outside", f"{system}/{name}"]
         words += [word for system in self.systems for word in ("--system", json.dumps(system))]
+        words += self._reverse_model()
         labels = judged_labels(planner.steps.values())
         words += [word for each in labels for word in ("--labels", json.dumps(each))]
         outputs = [Path(x) for step in planner.steps.values() for x in step.outputs]
-        faults = [x for x in outputs if x.name == layout.FAULT and x not in self.inputs]
+        scored = {Path(system["folder"]) for system in self.systems}
+        faults = [x for x in outputs if x.name == layout.FAULT and x.parent not in scored]
         words += [word for fault in faults for word in flags(helper=fault.parent)]
         words += [word for note in notes for word in flags(note=note)]
         self.inputs += [*(each["file"] for each in labels), *faults]
@@ -73,6 +78,15 @@ class Evaluator:
                 for split in (f"sets/{name}" for name in self.experiment.scored_sets)
             ],
         )
+
+    def _reverse_model(self) -> list[str]:
+        """Score the reverse model if the run has it anyway, and return the flag that says so."""
+        if f"{layout.REVERSE}/calibrate" not in self.planner.steps:
+            return []
+        self._translate(
+            layout.REVERSE, [reverse_model(self.planner)], self.experiment.scored_sets[1:], True
+        )
+        return flags(reverse=True)
 
     def _systems(
         self, method: str, number: int, seed: int | None, models: dict[str, Trained]
@@ -110,14 +124,17 @@ class Evaluator:
         kind = "bitext" if ours <= {"consistency"} else "one_model"
         return {"controls": controls, "control": None if "committee" in ours else kind}
 
-    def _translate(self, folder: Path, systems: list[Trained]) -> None:
+    def _translate(
+        self, folder: Path, systems: list[Trained], names: list[str], reverse: bool = False
+    ) -> None:
         """One process for all of a round, since starting one costs seconds."""
         files = [file for system in systems for file in system.files]
         self.inputs += [*files, *(system.fault for system in systems)]
         self.inputs += [layout.translation_file(system.folder, "dev") for system in systems]
-        if systems and (names := list(self.experiment.data.test)):
+        if systems and names:
             folders, beam = [system.folder for system in systems], self.experiment.decoding.beam
             words = [*folders, *(word for name in names for word in ("--set", name))]
+            words += flags(reverse=reverse)
             outputs = [layout.translation_file(each, name) for each in folders for name in names]
             self.planner.add(
                 folder / "test",

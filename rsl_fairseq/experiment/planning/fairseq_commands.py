@@ -26,8 +26,8 @@ def training_flags(
     ours = flags(
         arch=model.architecture.family if model.checkpoint else model.architecture.name,
         direction=model.direction,
-        share_all_embeddings=joint and not model.imported,
-        share_decoder_input_output_embed=not joint and not model.imported,
+        share_all_embeddings=joint and not model.sized_by,
+        share_decoder_input_output_embed=not joint and not model.sized_by,
         dropout=schedule.dropout,
         label_smoothing=schedule.label_smoothing,
         optimizer="rsl_adam",
@@ -47,6 +47,7 @@ def training_flags(
         no_epoch_checkpoints=True,
     )
     ours += flags(**{name: getattr(schedule, name) or None for name in EDITS})
+    ours += flags(other_pairs=",".join(map(":".join, phase.other_pairs)) or None)
     if term.enabled and not term.supervised:
         rest = round(1 - term.ce_weight, 12)
         ours += flags(

@@ -11,7 +11,7 @@ from rsl_fairseq.experiment.config.data import Cleaning
 from rsl_fairseq.experiment.config.experiment import Experiment
 from rsl_fairseq.experiment.planning.ceiling import round_trip_bleu
 from rsl_fairseq.experiment.planning.fixed_vocabulary import FixedVocabulary
-from rsl_fairseq.experiment.planning.layout import UNLABELLED
+from rsl_fairseq.experiment.planning.layout import UNLABELLED, related_name
 from rsl_fairseq.inference.bleu_tokenizers import check_bleu_tokenizer
 from rsl_fairseq.labels.paraphrases.file import Coverage
 from rsl_fairseq.text.cleaning import Cleaner, HeldOut, Overlap, Row
@@ -49,7 +49,7 @@ class Content:
 class Inputs:
     """What an experiment's files hold, and what the user should know about them."""
 
-    training: dict[str, Content]  # by the keys of SIDES
+    training: dict[str, Content]  # by the keys of SIDES, and by each `related_name`
     sets: dict[str, Content]  # dev, then the test sets
     warnings: list[str]
     held_out_sets: list[str] = field(default_factory=list)  # whose lines cleaning must remove
@@ -60,6 +60,16 @@ class Inputs:
         if split == UNLABELLED:
             return [self.training["train"], self.training["mono_source"]]
         return [self.training.get(split) or self.sets[split.removeprefix("sets/")]]
+
+
+def sides_of(name: str) -> tuple[int, ...]:
+    """Return the sides that a key of `Inputs.training` has. A related corpus has both."""
+    return SIDES.get(name, SIDES["train"])
+
+
+def held_out_rows(name: str, rows: Sequence[Row]) -> Sequence[Row]:
+    """Return what must not be in that text. A related corpus may have a language on either side."""
+    return rows if name in SIDES else [(line, line) for row in rows for line in row]
 
 
 def inspect_inputs(experiment: Experiment) -> Inputs:
@@ -86,6 +96,10 @@ def inspect_inputs(experiment: Experiment) -> Inputs:
         "mono_target": [each.corpus(pair[1]) for each in data.mono_target],
     }
     groups = {x: [vocabulary.fitted(each, SIDES[x]) for each in groups[x]] for x in groups}
+    for each in data.related:
+        groups.setdefault(related_name(each.languages), []).append(each.corpus(each.languages))
+        if each.languages[0] == pair[0]:  # Cleaning reads only the sides that it is asked for.
+            groups["mono_source"].append(each.corpus(each.languages))
     paraphrases = [Coverage(path, pair[0]) for path in experiment.paraphrase_files()]
     watchers: list[Overlap | Coverage] = [*late.values(), *paraphrases]
     text = _TrainingText(experiment.cleaning, corpora, rows, early, watchers)
@@ -96,7 +110,7 @@ def inspect_inputs(experiment: Experiment) -> Inputs:
         for name, corpus in corpora.items()
     }
     every = [*(corpus for group in groups.values() for corpus in group), *corpora.values()]
-    warnings = [*filter(None, (corpus.warning() for corpus in every)), *notes]
+    warnings = [*filter(None, (corpus.warning() for corpus in dict.fromkeys(every))), *notes]
     warnings += _shared_lines(training, sets, remove) + [each.note() for each in paraphrases]
     scored = {name: rows[name] for name in experiment.scored_sets}
     encodable = {name: each for name, each in scored.items() if vocabulary.encodes_references(each)}
@@ -123,7 +137,8 @@ def digest_of(*paths: Path) -> str:
 
 def _check_files(experiment: Experiment) -> None:
     data, existing = experiment.data, experiment.text.existing
-    files = [path for each in (*data.train, data.dev, *data.test.values()) for path in each.files()]
+    pairs = *data.train, *data.related, data.dev, *data.test.values()
+    files = [path for each in pairs for path in each.files()]
     files += [each.file for each in (*data.mono_source, *data.mono_target)]
     files += [path for system in experiment.evaluation.systems.values() for path in system.values()]
     files += [model.checkpoint for model in experiment.models.values() if model.checkpoint]
@@ -182,13 +197,14 @@ class _TrainingText:
 
     def inspect(self, name: str, corpora: Sequence[Corpus]) -> Content:
         """Return what is left of `data.NAME`, and add to `notes`. A suspect file is refused."""
-        sides, settings = SIDES[name], self._settings
+        sides, settings = sides_of(name), self._settings
         cleaner = Cleaner(corpora, sides, settings.filters())
         if cleaner.filters:
             cleaner.learn(self._bitext)
-        if settings.wrong_language:
+        if settings.wrong_language and name in SIDES:  # Dev shows no related corpus's languages.
             self._check_languages(cleaner)
-        held_out, staying = cleaner.held_out(self._held_out_rows), Counter[str]()
+        held_out = cleaner.held_out(held_out_rows(name, self._held_out_rows))
+        staying = Counter[str]()
 
         def see(row: Row) -> None:
             if not settings.held_out and held_out.outcome(row, sides) == "held_out":

@@ -75,6 +75,11 @@ def split_prefix(split: str, pair: tuple[str, str], language: str) -> Path:
     return DATA / f"{split}.{pair[0]}-{pair[1]}.{language}"
 
 
+def related_name(pair: tuple[str, str]) -> str:
+    """Return the name of a related pair's text, as `train` is that of the bitext."""
+    return f"related.{pair[0]}-{pair[1]}"
+
+
 def indexed_files(prefix: Path) -> list[str]:
     """Return the two files of binarized text at `prefix`."""
     return [f"{prefix}.bin", f"{prefix}.idx"]

@@ -16,7 +16,7 @@ from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.inference.model_folder import DECODING
 from rsl_fairseq.labels.teachers.model import EXTRA_LENGTH
 from rsl_fairseq.shell import command, fairseq_command, flags, late_flags, tool
-from rsl_fairseq.text.text_pipeline import text_files
+from rsl_fairseq.text.text_pipeline import TextSettings, language_files, text_files
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def train(
             model, phase, experiment.text.joint, model.seed + index, extra.flags
         )
         settings += [*words, *flags(tokens_per_update=tokens)]
-        inputs += extra.inputs
+        inputs += [*extra.inputs, *planner.other_pairs_files(phase.other_pairs)]
         # A new key gives a new folder, and so never resumes a stale checkpoint.
         checkpoints = folder / "checkpoints" / (f"{KEY}.{index + 1}" if index else KEY)
         first_words = fairseq_command("fairseq-train", layout.DATA, model.languages)
@@ -166,6 +166,25 @@ def imported(planner: Planner, folder: Path, stage: str, model: PlannedModel) ->
     )
     files = calibrate(planner, folder, stage, outputs[:1], [model])
     return Trained(folder, files, [model], outputs[1])
+
+
+def transferred(planner: Planner, folder: Path, stage: str, model: PlannedModel) -> Trained:
+    """Add the step that gives a model's parent the run's vocabulary. The result is only a start."""
+    assert model.parent
+    home, text = folder / "parent", TextSettings.load(model.parent)
+    outputs = home / layout.MODEL, home / layout.ARCHITECTURE
+    theirs = [language_files(model.parent, x)[0] for x in (text.source, text.target)]
+    ours = [language_files(layout.DATA, language)[0] for language in model.languages]
+    planner.add(
+        home / "transfer",
+        stage,
+        tool("transfer", model.parent, home, *ours),
+        outputs,
+        flags(parent=planner.digest(model.sized_by, *theirs)),
+        ours,
+        work=[Work("train", "train", 0, [model], copies=1)],
+    )
+    return Trained(home, [], [model], outputs[1])
 
 
 def calibrate(

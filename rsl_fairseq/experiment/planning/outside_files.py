@@ -16,7 +16,7 @@ def outside_files(experiment: Experiment, inputs: Inputs) -> list[Path]:
     contents = *inputs.training.values(), *inputs.sets.values()
     files = [path for each in contents for corpus in each.corpora for path in corpus.all_files()]
     models = [*experiment.models.values(), experiment.reverse_model]
-    files += filter(None, (model.imported for model in models))
+    files += filter(None, (model.sized_by for model in models))
     files += experiment.text.existing.files() if experiment.text.existing else []
     files += experiment.paraphrase_files()
     files += (path for system in experiment.evaluation.systems.values() for path in system.values())
@@ -36,8 +36,8 @@ def check_model_folders(experiment: Experiment, run: Path) -> None:
     """Raise `UserError` if a `from` folder is the run's own."""
     written = [run / name for name in ("base", "best", "reverse", "teachers", *experiment.methods)]
     for model in [*experiment.models.values(), experiment.reverse_model]:
-        if model.folder and any(map(model.folder.is_relative_to, written)):
+        if (folder := model.folder or model.parent) and any(map(folder.is_relative_to, written)):
             raise UserError(
-                f"`from: {model.folder}` is in the run folder, where this run may replace it."
+                f"`from: {folder}` is in the run folder, where this run may replace it."
                 " Copy that model elsewhere, or give --out a new folder."
             )

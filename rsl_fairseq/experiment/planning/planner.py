@@ -92,6 +92,12 @@ class Planner:
         prefixes = (layout.split_prefix(split, pair, language) for language in languages)
         return [file for prefix in prefixes for file in layout.indexed_files(prefix)]
 
+    def other_pairs_files(self, pairs: Iterable[tuple[str, str]]) -> list[str]:
+        """Return the binarized files of related corpora. A pair may be given in either order."""
+        stored = (x if x in self.experiment.data.related_pairs else x[::-1] for x in pairs)
+        prefixes = (layout.split_prefix("train", x, language) for x in stored for language in x)
+        return [file for prefix in prefixes for file in layout.indexed_files(prefix)]
+
     def lines(self, split: str) -> int:
         """Return the lines of a part of `data`, of `unlabelled` or of a set, before cleaning."""
         return sum(each.rows for each in self.inputs.contents(split))

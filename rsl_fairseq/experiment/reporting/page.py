@@ -32,6 +32,7 @@ def write_page(run: RunFolder) -> None:
         scores=tables.scores_table(results),
         gains=tables.controls_table(results),
         labels=tables.labels_table(results["labels"]),
+        reverse=tables.reverse_table(results),
         removals=tables.removals_table(run),
         compute=_compute(run),
         rounds=figures.bleu_by_round(results),

@@ -98,6 +98,16 @@ def label_scores(run: Path, judged: Iterable[Entry]) -> list[Entry]:
     ]
 
 
+def reverse_scores(run: Path, sets: Iterable[str]) -> list[Entry]:
+    """Return the reverse model's score on each set, whose sources are its references."""
+    language, found = TextSettings.load(run / layout.DATA).source, []
+    for name in sets:
+        scorer = Scorer([row[:1] for row in read_set(name, run)], language)
+        lines = list(read_lines(layout.translation_file(run / layout.REVERSE, name)))
+        found.append({"set": name} | scorer.score(lines)._asdict())
+    return found
+
+
 def _outside(name: str) -> System:
     return System(OUTSIDE, 0, name, None, OUTSIDE, str(layout.OUTSIDE / name), 0, (), None, False)
 

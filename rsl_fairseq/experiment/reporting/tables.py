@@ -62,7 +62,7 @@ _COLUMNS = {"bleu": "BLEU", "chrf": "chrF", "chrf_pp": "chrF++"}
 def all_tables(run: RunFolder, results: Results) -> list[Table]:
     """Return the tables of `rsl report`, except those that have no rows."""
     tables = scores_table(results), controls_table(results), labels_table(results["labels"])
-    return [table for table in (*tables, removals_table(run)) if table.rows]
+    return [table for table in (*tables, reverse_table(results), removals_table(run)) if table.rows]
 
 
 def scores_table(results: Results) -> Table:
@@ -134,6 +134,16 @@ def labels_table(entries: Sequence[Entry]) -> Table:
     notes = ["A selector that is fitted on dev is cross-validated here, in five folds."]
     notes += [signatures(entry["labels"]) for entry in entries[:1]]
     return Table("Pseudo-labels on dev", headers, rows, 3, notes)
+
+
+def reverse_table(results: Results) -> Table:
+    """Return the scores of the model that back-translates, if the run has one."""
+    scores = results.get("reverse", [])
+    rows = [[each["set"], *(f"{each[key]:.2f}" for key in _COLUMNS)] for each in scores]
+    notes = [f"It is the model folder `{layout.REVERSE}`, and has seen no monolingual text."]
+    notes += ["`rsl init --from RUN/reverse` writes the config of a run for its direction."]
+    notes += map(signatures, scores[:1])
+    return Table("The other direction", ["set", *_COLUMNS.values()], rows, 1, notes)
 
 
 def spread(seeds: Sequence[Entry], key: str) -> str:

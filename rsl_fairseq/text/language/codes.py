@@ -126,3 +126,11 @@ def _find(name: str) -> "Language | None":
 
 def _plain(code: str) -> str:
     return code.strip().lower().replace("_", "-")
+
+
+def language_pair(text: str) -> tuple[str, str]:
+    """Return the two languages of `en-de`, or with regions, of `en-US,pt-BR` or `en_US-pt_BR`."""
+    parts = [part.strip() for part in text.split("," if "," in text else "-")]
+    if len(parts) != 2 or not all(parts):
+        raise ValueError(f"must be two languages, such as en-de or en,pt-BR, not {text}")
+    return parts[0], parts[1]

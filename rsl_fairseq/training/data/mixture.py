@@ -72,24 +72,24 @@ class Mixture(FairseqDataset):
 
     def __getitem__(self, index: int) -> Row:
         index = int(index)
-        ids, spans = [index], 0
+        ids, spans, names = [index], 0, 0
         if (place := index - len(self)) >= 0:
             ids = [each for each in self.edited.pairs[place].tolist() if each != NO_PAIR]
-            spans = int(self.edited.spans[place])
+            spans, names = int(self.edited.spans[place]), int(self.edited.names[place])
         number = bisect_right(self.starts, ids[0]) - 1
         part, start = self.parts[number], self.starts[number]
         rows = [_stored_row(part, each, each - start) for each in ids]
-        if self.paraphraser or part.edit_source or spans:
+        if self.paraphraser or part.edit_source or spans or names:
             draws = Random(f"{self.seed} {self.epoch} {index}")
             if self.paraphraser:
                 rows = [self.paraphraser(row, part, row.id - start, draws) for row in rows]
         row = join_rows(rows)
         if part.edit_source:
             row = row._replace(source=part.edit_source(row.source, draws))
-        if self.span_marker and spans:
-            row = self.span_marker(row, spans, draws)
+        if self.span_marker and (spans or names):
+            row = self.span_marker(row, spans, names, draws)
         if part.tag is not None:
-            row = row._replace(source=torch.cat([row.source.new_tensor([part.tag]), row.source]))
+            row = _tagged(row, part.tag)
         return row
 
     def collater(self, samples: list[Row]) -> dict[str, Any]:
@@ -181,3 +181,9 @@ class Mixture(FairseqDataset):
 def _stored_row(part: Pairs, pair_id: int, line: int) -> Row:
     target, peer_score = part.target(line)
     return Row(pair_id, part.sources[line], target, isinstance(part, PseudoPairs), peer_score)
+
+
+def _tagged(row: Row, tag: int) -> Row:
+    start = row.source.new_tensor([tag])
+    paraphrases = (None if x is None else torch.cat([start, x]) for x in row.paraphrases)
+    return row._replace(source=torch.cat([start, row.source]), paraphrases=tuple(paraphrases))

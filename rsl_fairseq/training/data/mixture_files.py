@@ -9,15 +9,19 @@ import numpy as np
 from fairseq.data import Dictionary
 from fairseq.data.data_utils import load_indexed_dataset
 
+from rsl_fairseq.text.placeholders import pair_tag
 from rsl_fairseq.training.data.edit_plan import EditShares
 from rsl_fairseq.training.data.mapped_array import MappedArray
 from rsl_fairseq.training.data.mixture import Mixture
 from rsl_fairseq.training.data.paraphrases import Paraphraser
 from rsl_fairseq.training.data.parts import Edit, Pairs, PseudoPairs
 from rsl_fairseq.training.data.source_edits import DropWords, NoiseWords, SwapWords
-from rsl_fairseq.training.data.spans import SpanMarker
+from rsl_fairseq.training.data.spans import SpanMarker, require_placeholders
 from rsl_fairseq.training.data.words import WordEditor
 from rsl_fairseq.training.task_config import RSLTranslationConfig, named_teachers
+
+# A pair's part of an epoch grows with this root of its subwords (Arivazhagan et al. 2019).
+_TEMPERATURE = 5
 
 
 class MixtureFiles:
@@ -43,14 +47,19 @@ class MixtureFiles:
             parts.append(self._pseudo_pairs(teachers, len(sources)))
         if cfg.back_translations is not None:
             parts.append(self._back_translated(cfg.back_translations))
+        for pair in cfg.other_pairs.split(",") if cfg.other_pairs else ():
+            parts.append(self._other_pair(pair.strip(), bitext))
+        for dictionary in (self.source, self.target) if cfg.span_share else ():
+            require_placeholders(dictionary)
+        changes_words = cfg.span_share or cfg.copy_share
         return Mixture(
             parts,
             cfg.seed,
             self.target.pad(),
             cfg.left_pad_source,
-            EditShares(cfg.join_share, cfg.span_share),
+            EditShares(cfg.join_share, cfg.span_share, cfg.copy_share),
             self._paraphraser(),
-            SpanMarker(self.source, self.target, sources, targets) if cfg.span_share else None,
+            SpanMarker(self.source, self.target, sources, targets) if changes_words else None,
         )
 
     def _pseudo_pairs(self, teachers: list[str], real: int) -> PseudoPairs:
@@ -86,6 +95,26 @@ class MixtureFiles:
         )
         tag = self.source.bos() if self.cfg.back_translation_tag else None
         return Pairs(sources, targets, edit_source=noise, tag=tag)
+
+    def _other_pair(self, pair: str, bitext: Pairs) -> Pairs:
+        source, _, target = pair.partition(":")
+        if (tag := pair_tag(source, target)) not in self.source:
+            raise ValueError(
+                f"--other-pairs {pair} needs the tag {tag}, which the dictionary lacks. For a new"
+                f" model, append the line `{tag} 1` to each dict.*.txt."
+            )
+        if self.source.symbols != self.target.symbols:
+            raise ValueError("--other-pairs needs one dictionary for all languages.")
+        split = os.path.join(str(self.cfg.data), self.cfg.train_subset)
+        prefix = f"{split}.{target}-{source}"  # fairseq stores a pair under either order.
+        if not os.path.exists(f"{prefix}.{source}.idx"):
+            prefix = f"{split}.{source}-{target}"
+        sources, targets = (self._lines(f"{prefix}.{x}", self.source) for x in (source, target))
+        _aligned(f"{prefix}.{source}", sources, f"{prefix}.{target}", targets)
+        part = Pairs(sources, targets, tag=self.source.index(tag))
+        ratio = part.subwords() / bitext.subwords()
+        part.weights = [(len(part), ratio ** (1 / _TEMPERATURE) / ratio)]
+        return part
 
     def _paraphraser(self) -> Paraphraser | None:
         cfg, fresh = self.cfg, str(self.cfg.augmentation) != "none"

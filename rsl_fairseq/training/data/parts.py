@@ -33,6 +33,10 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.sources)
 
+    def subwords(self) -> int:
+        """Return the number of subwords on both sides of its stored pairs."""
+        return int(self.sources.sizes.sum() + self.targets.sizes.sum())
+
     def draw(self, draws: np.random.Generator) -> np.ndarray:
         """Begin an epoch, and return the sizes of its targets."""
         return self.targets.sizes

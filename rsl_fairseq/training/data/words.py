@@ -26,6 +26,7 @@ class WordEditor:
     """
 
     def __init__(self, symbols: Sequence[str]) -> None:
+        self._ids = {symbol: index for index, symbol in enumerate(symbols)}
         self._opens_word = [symbol.startswith("▁") for symbol in symbols]
         self._joins_next = [symbol.endswith("@@") for symbol in symbols]
         self._sentencepiece = sum(self._opens_word) > sum(self._joins_next)
@@ -51,6 +52,26 @@ class WordEditor:
                 found.append(Word(text, offset + start, offset + stop))
             offset += len(ids)
         return found
+
+    def pieces(self, line: Tensor) -> list[str]:
+        """Return the text of each subword of `line` but its EOS, in lower case."""
+        return [self._texts[token] for token in line.tolist()[:-1]]
+
+    def spell(self, word: str) -> list[int] | None:
+        """Return the ids of the longest subwords that spell a word, or None if there are none."""
+        rest, ids = f"▁{word}" if self._sentencepiece else word, list[int]()
+        while rest:
+            for size in range(len(rest), 0, -1):
+                mark = "@@" if size < len(rest) and not self._sentencepiece else ""
+                if (symbols := [rest[:size] + mark])[0] in self._ids:
+                    break
+            else:  # SentencePiece spells a character that it lacks in bytes.
+                symbols = [f"<0x{byte:02X}>" for byte in rest[0].encode()]
+                if symbols[0] not in self._ids:
+                    return None
+            ids += (self._ids[symbol] for symbol in symbols)
+            rest = rest[size:]
+        return ids
 
     def _split(self, ids: list[int]) -> Words:
         words: Words = []

@@ -31,8 +31,8 @@ def shape(model: PlannedModel) -> Namespace:
     """Return a model's `family`, and its settings as far as they decide its size."""
     flags = re.findall(rf"--({_SIZES})[ =](\d+)", f"{model.flags} {model.schedule.flags}")
     sizes = {name.replace("-", "_"): int(value) for name, value in flags}
-    if model.imported:
-        stored = _stored_settings(model.imported).items()
+    if model.sized_by:
+        stored = _stored_settings(model.sized_by).items()
         sizes = {x: y for x, y in stored if re.fullmatch(_SIZES, x) and isinstance(y, int)}
     return Namespace(family=model.architecture.family, **model.architecture.preset() | sizes)
 

@@ -31,6 +31,7 @@ keys:
         encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
     back_translation: {enabled: false, search: beam, tag: false}
     join_share: 0
+    copy_share: 0
   decoding: {beam: 5, length_penalty: calibrate, flags: ""}
   rounds:
     {auto_settings: true, students: all, from_scratch: false, closing_share: 0.2, teacher_updates: 0,
@@ -72,6 +73,7 @@ most_warmup_updates: 4000
 checkpoints: 20
 checkpoint_interval: [10, 2000]
 span_share: 0
+related_share: 0.7
 tuning_rate: 0.6666666666666666
 closing_warmup_share: 0.1
 teachers_closing_share: 0.2
