@@ -19,6 +19,12 @@ def _seeded():
         torch.manual_seed(0)
 
 
+@pytest.fixture(autouse=True)
+def _init_without_an_estimate(monkeypatch):
+    """It takes seconds. `test_budget.py` has the tests of it."""
+    monkeypatch.setattr("rsl_fairseq.cli.init.MOST_BYTES_TO_TIME", 0)
+
+
 @pytest.fixture(scope="session")
 def copy_data(tmp_path_factory):
     from toys import write_copy_task

@@ -49,13 +49,11 @@ def _check_installation() -> bool:
 def _try_machine(machine_file: Path | None, out: Path) -> bool:
     from rsl_fairseq.cli.checks.trial.running import results_table, run_trial
     from rsl_fairseq.cli.checks.trial.steps import trial_steps
-    from rsl_fairseq.experiment.config.loading import load
-    from rsl_fairseq.experiment.config.machine import Machine, this_machine
     from rsl_fairseq.experiment.execution.interruption import Interrupted
     from rsl_fairseq.experiment.execution.scheduling import check_machine
     from rsl_fairseq.experiment.planning.layout import EVENTS
 
-    machine = load(Machine, machine_file) if machine_file else this_machine()
+    machine = options.machine_of(machine_file)
     check_machine(machine, trial_steps(machine))
     out.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="rsl-doctor-", dir=out)).resolve()

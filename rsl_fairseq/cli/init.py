@@ -1,10 +1,11 @@
 """`rsl init`"""
 
 import glob
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,6 +13,7 @@ from rsl_fairseq.cli import options
 from rsl_fairseq.errors import UserError
 
 Files = list[Path] | None
+MOST_BYTES_TO_TIME = 10**8  # An estimate cleans all the text, and more would take minutes.
 
 
 def init(
@@ -54,6 +56,10 @@ def init(
     updates: Annotated[
         int | None, typer.Option(min=10, help="The number of updates of each training.")
     ] = None,
+    hours: Annotated[
+        float | None, typer.Option(help="Write the best config that runs in about this wall time.")
+    ] = None,
+    machine: options.MachineFile = None,
     format: options.FileFormat = None,
     columns: options.Columns = "",
     header: options.Header = False,
@@ -78,6 +84,12 @@ def init(
         raise UserError("Give the bitext's files and --langs, or a --recipe.")
     if not files and any((langs, dev, test, test_source, mono_source, mono_target, related)):
         raise UserError("Give the bitext's files too. Without them, no other data is taken.")
+    if hours is not None and not 0 < hours < math.inf:
+        raise UserError("--hours must be above 0.")
+    if hours and (updates or recipe or start):
+        raise UserError(
+            "--hours sizes a config itself, so it takes no --updates, --recipe or --from."
+        )
     settings = recipes.read(recipe, out) if recipe else {}
     with _nothing_left_on_failure(out):
         if files:
@@ -102,16 +114,21 @@ def init(
             )
         elif start:
             settings = config_draft.for_opposite_direction(start, out)
-        config_draft.write_config(settings, updates, out)
+        if updates:
+            settings = config_draft.with_updates(settings, updates)
+        config_draft.write_config(settings, out)
+        notes = _timed(settings, out, hours, machine) if files or start else []
     from rsl_fairseq.shell import command
 
+    for note in notes:
+        print(note)
     print(f"Wrote {out}. Read it, then:\n  {command('rsl', 'check', out)}")
     print(f"  {command('rsl', 'run', out, '--out', Path('runs', out.stem))}")
 
 
 @contextmanager
 def _nothing_left_on_failure(out: Path) -> Iterator[None]:
-    """If the block fails, remove the dev and test files and the folders that it made for `out`."""
+    """If the block fails, remove `out`, and the dev and test files and folders made for it."""
 
     def split_files() -> set[Path]:
         names = (f"{glob.escape(out.stem)}.{name}.*.txt" for name in ("dev", "test"))
@@ -122,12 +139,38 @@ def _nothing_left_on_failure(out: Path) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        for path in split_files() - before:
-            path.unlink()
+        for path in {out, *split_files() - before}:
+            path.unlink(missing_ok=True)
         for folder in new_folders:
             with suppress(OSError):  # It was not made, or something else has been put in it.
                 folder.rmdir()
         raise
+
+
+def _timed(
+    settings: dict[str, Any], out: Path, hours: float | None, file: Path | None
+) -> list[str]:
+    """Fit the written config to `hours`, if given. Return what to tell the user of its cost."""
+    from rsl_fairseq.cli.drafting import budget, config_draft
+
+    machine, lost = options.machine_of(file), list[str]()
+    if not hours and budget.text_size(settings) > MOST_BYTES_TO_TIME:
+        return ["`rsl check` estimates how long the run will take."]
+    try:
+        estimator = budget.Estimator(settings, machine)
+    except UserError as error:
+        if hours:
+            raise
+        return [f"A run of this config would stop: {error}"]  # The cure may be a key in it.
+    if not estimator.can_time:
+        if hours:
+            raise UserError(f"--hours must time the GPUs of {file}, so run this where they are.")
+        return []
+    if hours:
+        settings, lost = budget.fitted(settings, estimator, hours)
+        config_draft.write_config(settings, out)
+    losses = [f"To fit that, it gives up {'; '.join(lost)}."] if lost else []
+    return [budget.describe_cost(settings, estimator), *losses]
 
 
 def _related_entry(text: str) -> dict[str, object]:

@@ -9,6 +9,7 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.text.readers.formats import Format
 
 if TYPE_CHECKING:
+    from rsl_fairseq.experiment.config.machine import Machine
     from rsl_fairseq.experiment.execution.controller import Controller
 
 Config = Annotated[Path, typer.Argument(help="The experiment's YAML file.")]
@@ -71,13 +72,19 @@ def pair_entry(files: list[Path]) -> dict[str, object]:
     return {"file": names[0]} if len(names) == 1 else {"source": names[0], "target": names[1:]}
 
 
-def open_controller(config: Path, out: Path, machine: Path | None) -> "Controller":
-    """Return the controller of a run, after checking its inputs and printing their warnings."""
+def machine_of(file: Path | None) -> "Machine":
+    """Return the machine that a machine file describes, or without one this machine."""
     from rsl_fairseq.experiment.config.loading import load
     from rsl_fairseq.experiment.config.machine import Machine, this_machine
+
+    return load(Machine, file) if file else this_machine()
+
+
+def open_controller(config: Path, out: Path, machine: Path | None) -> "Controller":
+    """Return the controller of a run, after checking its inputs and printing their warnings."""
     from rsl_fairseq.experiment.execution.controller import Controller
 
-    controller = Controller(config, out, load(Machine, machine) if machine else this_machine())
+    controller = Controller(config, out, machine_of(machine))
     for warning in controller.inputs.warnings:
         typer.echo(warning, err=True)
     return controller

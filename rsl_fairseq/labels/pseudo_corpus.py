@@ -13,7 +13,7 @@ from rsl_fairseq.labels.filters import is_usable
 from rsl_fairseq.labels.shards import Hypothesis, read_hypotheses
 from rsl_fairseq.storage import published
 from rsl_fairseq.text.dictionary import EOS
-from rsl_fairseq.text.indexed import indexed_writer
+from rsl_fairseq.text.indexed import indexed_writer, read_indexed
 
 NO_LABELS_ADVICE = (
     "A model that has collapsed or diverged gives only empty, looping or cut translations: train it"
@@ -50,6 +50,21 @@ def join_translations(
                 file.write(f"{label.text}\n")
         _check_lines(prefixes[0], counts.total() // len(prefixes), lines)
     return counts
+
+
+def write_best_labels(
+    columns: Sequence[Path], logits: Path | None, output: Path, vocabulary: int
+) -> None:
+    """Write each source's label with the highest logit, or without logits its first, at `output`.
+
+    A source that has no usable label keeps its line, but empty.
+    """
+    table = np.load(logits, mmap_mode="r") if logits else None
+    with indexed_writer(output, vocabulary) as append:
+        for line, row in enumerate(zip(*map(read_indexed, columns), strict=True)):
+            scores = np.zeros(len(row)) if table is None else table[line]
+            usable = [at for at, ids in enumerate(row) if len(ids) > 1 and scores[at] > -np.inf]
+            append(row[max(usable, key=scores.__getitem__)] if usable else _NONE.ids)
 
 
 def describe_counts(counts: Mapping[str, int]) -> str:

@@ -23,6 +23,7 @@ def check_training_flags(cfg: RSLTranslationConfig) -> None:
         ("teacher_logits", pseudo, "--pseudo-data"),
         ("mono_lines", pseudo, "--pseudo-data"),
         ("real_per_pseudo", pseudo or back_translated, "--pseudo-data or --back-translations"),
+        ("mono_target_subset", back_translated, "--back-translations"),
         ("back_translation_tag", back_translated, "--back-translations"),
         ("back_translation_noise", back_translated, "--back-translations"),
         ("word_dropout", fresh == "word_dropout", "--augmentation word_dropout"),

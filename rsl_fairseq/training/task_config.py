@@ -56,8 +56,9 @@ class RSLTranslationConfig(TranslationConfig):
     )
 
     back_translations: Optional[str] = flag(
-        None, "PREFIX of a binarized source for each line of the split mono_target"
+        None, "PREFIX of a binarized source for each line of --mono-target-subset"
     )
+    mono_target_subset: str = flag("mono_target", "the split whose lines were back-translated")
     back_translation_tag: bool = flag(False, "start each back-translated source with <s>")
     back_translation_noise: bool = flag(
         False, "drop, blank and move words of back-translated sources, anew in each epoch"

@@ -2,10 +2,16 @@
 
 import pytest
 
-from rsl_fairseq.cli.drafting.suited import Bitext, for_new_models, for_tuning, metric_for
+from rsl_fairseq.cli.drafting.dev_traits import dev_traits
+from rsl_fairseq.cli.drafting.suited import Bitext, for_new_models, for_tuning
 from rsl_fairseq.inference.model_folder import DecodingSettings
 
 DEV = [("A dog runs on the beach.", "Ein Hund läuft am Strand.")] * 300
+KNOWN = [("A dog runs.", "Am Strand läuft ein Hund.")]
+
+
+def suited(bitext, dev=DEV, known=KNOWN, language="de", data=()):
+    return for_new_models(bitext, dev_traits(dev, known, language), ("en", language), data)
 
 
 @pytest.mark.parametrize(
@@ -25,7 +31,7 @@ def test_a_small_dev_set_does_not_replace_the_models_length_penalty(release_2):
 
 @pytest.mark.parametrize(("length", "share"), [(24, None), (40, None), (16, 0.5)])
 def test_pairs_are_joined_if_dev_has_longer_lines(length, share):
-    settings = for_new_models(Bitext(9000, 120_000, length), DEV, ("en", "de"), False)
+    settings = suited(Bitext(9000, 120_000, length))
     assert settings["training"].get("join_share") == share
 
 
@@ -40,14 +46,36 @@ def test_pairs_are_joined_if_dev_has_longer_lines(length, share):
 )
 def test_chrf_chooses_where_few_words_can_match_whole(language, reference, known, metric):
     dev = [("A dog.", reference)]
-    settings = metric_for(dev, [*dev, ("A child.", known)], language)
+    settings = suited(Bitext(9000, 120_000, 24), dev, [*dev, ("A child.", known)], language)
     assert settings.get("evaluation", {}).get("metric") == metric
 
 
 @pytest.mark.parametrize(("pairs", "size"), [(300, "micro"), (60_000, "tiny"), (130_000, "iwslt")])
 def test_the_size_follows_the_amount_of_text(pairs, size):
-    models = for_new_models(Bitext(pairs, 3 * pairs, 24), DEV, ("en", "de"), False)["models"]
+    models = suited(Bitext(pairs, 3 * pairs, 24))["models"]
     assert {model["arch"].rpartition("_")[2] for model in models.values()} == {size}
     r_drop = {name: model["training"] for name, model in models.items() if "training" in model}
     wanted = {"dynamicconv": {"consistency": True, "max_updates": 2700, "dropout": 0.15}}
     assert r_drop == (wanted if size == "micro" else {})
+
+
+@pytest.mark.parametrize(
+    ("pair", "share"),
+    [
+        (("Ada runs.", "Ada läuft."), 0.4),
+        (("It is 1899.", "Es ist 1899."), 0.4),
+        (("Rex runs.", "Rex läuft."), None),  # The bitext has that name.
+        (("Ada runs.", "Sie läuft."), None),
+    ],
+)
+def test_copying_is_taught_if_dev_copies_names_that_the_bitext_lacks(pair, share):
+    known = [*KNOWN, ("Here is Rex.", "Hier ist Rex.")]
+    settings = suited(Bitext(9000, 120_000, 24), [pair, *DEV[:9]], known)
+    assert settings["training"].get("copy_share") == share
+
+
+def test_teachers_sample_where_the_bitext_lacks_many_of_devs_words():
+    strong, weak = (suited(Bitext(9000, 120_000, 24), known=x) for x in (KNOWN, [("A", "Ein")]))
+    assert "pseudo_labels" not in strong["rounds"] and "data" not in strong
+    assert weak["rounds"]["pseudo_labels"] == "restricted_sampling"
+    assert weak["data"] == {"mono_sample": 9000}

@@ -141,7 +141,6 @@ methods: [rsl]
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"languages": {"source": "de", "target": "en"}}, "translates en to de, not de to en"),
         ({"models__two": {"from": "models/hybrid"}}, "have different subwords"),
         ({"models__one__direction": "r2l"}, "is an rsl_transformer_micro, l2r"),
         ({"models__one__arch": "rsl_convs2s_micro"}, "Leave out arch"),

@@ -60,6 +60,7 @@ def test_related_corpora_that_cannot_be_used_are_refused(tmp_path, languages, ch
         resolved(write_config(tmp_path, data__related=entries, **changes))
 
 
+@pytest.mark.slow
 def test_a_child_has_its_parents_weights_and_new_subwords_start_from_pieces(small_run, tmp_path):
     parent = small_run / "run/base/one"
     old = Dictionary(parent / "dict.en.txt").symbols

@@ -50,7 +50,7 @@ def test_it_reports_the_scores_that_it_did_and_nothing_is_changed(release_2, tmp
     rows = [x for x in (release_2 / "report.txt").read_text().splitlines() if x.startswith("|")]
     assert [x for x in rsl("report", run).splitlines() if x.startswith("|")] == rows
     assert re.search(r"(\d+) of \1 steps are done", rsl("status", run))
-    assert pending(release_2 / "run.yaml", run) == ["results"]
+    assert pending(release_2 / "run.yaml", run) == ["reverse/test", "results"]
     assert "rsl/round_1" in rsl("export-labels", run, "--out", tmp_path / "labels.tsv")
     assert contents(release_2) == before
 
@@ -58,7 +58,7 @@ def test_it_reports_the_scores_that_it_did_and_nothing_is_changed(release_2, tmp
 @pytest.mark.slow
 def test_only_its_results_are_made_anew_and_it_keeps_its_defaults(copy, run_here):
     run, old = copy / "run", results_of(copy / "run")
-    assert run_here(copy / "run.yaml", run) == ["results"]
+    assert run_here(copy / "run.yaml", run) == ["reverse/test", "results"]
     assert (results_of(run)["scores"], results_of(run)["best"]) == (old["scores"], old["best"])
     assert pending(copy / "run.yaml", run) == pending(run / "config.yaml", run) == []
 
@@ -85,4 +85,4 @@ def test_the_key_consensus_in_its_stored_config_becomes_a_selector(copy):
         pending(copy / "own.yaml", copy / "run")
     rsl("run", config, "--out", copy / "run", "--until", "start")
     assert yaml.safe_load(config.read_text())["methods"]["continued"]["selector"] == "consensus"
-    assert pending(config, copy / "run") == ["results"]
+    assert pending(config, copy / "run") == ["reverse/test", "results"]

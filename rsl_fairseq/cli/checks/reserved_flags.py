@@ -28,7 +28,9 @@ _KEYS = {
         "ce-weight kl-weight symmetric-kl augmentation word-dropout paraphrase-data"
         " paraphrases-per-pair paraphrases-as-pairs"
     ),
-    "`training.back_translation`": "back-translations back-translation-tag back-translation-noise",
+    "`training.back_translation`": (
+        "back-translations back-translation-tag back-translation-noise mono-target-subset"
+    ),
     "`training.join_share`": "join-share",
     "`training.span_share`": "span-share",
     "`training.copy_share`": "copy-share",

@@ -9,13 +9,13 @@ from typing import Any
 import yaml
 from pydantic import BaseModel
 
+from rsl_fairseq.cli.drafting.dev_traits import dev_traits
 from rsl_fairseq.cli.drafting.opposite import opposite_data
 from rsl_fairseq.cli.drafting.splitting import hold_out, write_part
 from rsl_fairseq.cli.drafting.suited import (
     Bitext,
     for_new_models,
     for_tuning,
-    metric_for,
     with_member,
 )
 from rsl_fairseq.cli.drafting.trained_text import TrainedText
@@ -103,10 +103,9 @@ def for_files(
     elif recipe:
         settings = recipe
     else:
-        settings = for_new_models(
-            bitext, sets["dev"], languages, bool(mono["mono_target"]), bool(related)
-        )
-        settings |= metric_for(sets["dev"], corpora["train"].rows(), languages[1])
+        traits = dev_traits(sets["dev"], corpora["train"].rows(), languages[1])
+        settings = for_new_models(bitext, traits, languages, data)
+        data |= settings.get("data", {}) if any(mono.values()) or related else {}
         if start:
             settings = with_member(settings, start)
     given = {"languages": dict(zip(("source", "target"), languages, strict=True)), "data": data}
@@ -122,11 +121,14 @@ def for_opposite_direction(reverse: Path, out: Path) -> Settings:
     return {key: value for key, value in settings.items() if key != "text"}  # The folder has it.
 
 
-def write_config(settings: Settings, updates: int | None, out: Path) -> None:
-    """Write the settings as a config with a comment on each key, and `updates` as its budget."""
-    if updates:
-        budget = {"training": {"max_updates": updates}}
-        settings = merged(_with_budget(settings, updates), budget, {"rounds": budget})
+def with_updates(settings: Settings, updates: int) -> Settings:
+    """Return the settings with `updates` as the budget of every training."""
+    budget = {"training": {"max_updates": updates}}
+    return merged(_with_budget(settings, updates), budget, {"rounds": budget})
+
+
+def write_config(settings: Settings, out: Path) -> None:
+    """Write the settings as a config with a comment on each key."""
     ordered = {key: settings[key] for key in Config.model_fields if key in settings}
     plain = _plain(ordered, out.absolute().parent.resolve())
     name = "The new config"

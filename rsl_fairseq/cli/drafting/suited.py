@@ -1,16 +1,14 @@
 """The keys that `rsl init` writes to suit a bitext. A run sizes its rounds itself."""
 
 import math
-import statistics
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rsl_fairseq.cli.drafting.dev_traits import DevTraits
 from rsl_fairseq.experiment.config.defaults import Defaults
 from rsl_fairseq.experiment.config.loading import validate
 from rsl_fairseq.experiment.config.models import Model
-from rsl_fairseq.inference.bleu_tokenizers import bleu_tokenizer
 from rsl_fairseq.inference.model_folder import DecodingSettings
 from rsl_fairseq.models.families import Architecture
 from rsl_fairseq.text.language.codes import has_many_characters
@@ -20,15 +18,23 @@ Settings = dict[str, Any]
 _SIZES = {"micro": (0, 22), "tiny": (50_000, 50), "iwslt": (120_000, 40), "base": (1_500_000, 25)}
 _SIZES |= {"big": (10_000_000, 10)}
 _COMMITTEE = {
-    "transformer": "rsl_transformer",
-    "dynamicconv": "rsl_dynamicconv",
-    "hybrid": "rsl_hybrid_rnmt",
+    "transformer": ("rsl_transformer", "l2r"),
+    "transformer_r2l": ("rsl_transformer", "r2l"),
+    "dynamicconv": ("rsl_dynamicconv", "l2r"),
+    "dynamicconv_r2l": ("rsl_dynamicconv", "r2l"),
+    "hybrid": ("rsl_hybrid_rnmt", "l2r"),
+    "hybrid_r2l": ("rsl_hybrid_rnmt", "r2l"),
 }
+_MICRO_COMMITTEE = "dynamicconv", "dynamicconv_r2l", "hybrid"  # The others add little but cost.
 _R_DROP_LENGTH, _R_DROP_DROPOUT = 8 / 3, 0.15  # Its length is over a plain training's.
 # A model stops early on lines that are longer than those it has seen, unless pairs are joined.
 _LONGER_DEV, _JOIN_SHARE = 1.25, 0.5
+# It invents a word for a name that it has not seen, unless it has learned to copy.
+_COPIED_NAMES, _COPY_SHARE = 0.05, 0.4
 # BLEU is too low to choose by if dev's words are longer than this, or more of them are unseen.
-_LONG_WORDS, _UNSEEN_WORDS, _VOCABULARY_LINES = 7, 0.3, 100_000
+_LONG_WORDS, _UNSEEN_WORDS = 7, 0.3
+_WEAK_ROUND_LENGTH = 2 / 3  # over a base training's
+_RELATED_LENGTH = 2  # of a base training that has related corpora, over one without
 _TUNING_EPOCHS, _TUNING_RATE = 8, 1 / 6  # of a base training's rate. At twice that, dev falls.
 _SHORT_TUNING = 100  # updates. A shorter tuning gets a lower rate still.
 _SMALL_DEV = 200  # lines, which are too few to choose a length penalty on
@@ -41,40 +47,50 @@ class Bitext(NamedTuple):
 
 
 def for_new_models(
-    bitext: Bitext,
-    dev: Sequence[Sequence[str]],
-    languages: tuple[str, str],
-    reverse: bool,
-    related: bool = False,
+    bitext: Bitext, dev: DevTraits, languages: tuple[str, str], data: Collection[str]
 ) -> Settings:
-    """Return the settings that train six models on a bitext. `dev` has the rows of the dev set."""
+    """Return the settings that train a committee on a bitext. `data` has that section's keys."""
     size = [name for name, (fewest, _) in _SIZES.items() if bitext.pairs >= fewest][-1]
     usual, tokens, training = Defaults().sizes[size], bitext.tokens, Settings()
-    if statistics.mean(len(row[0]) for row in dev) > _LONGER_DEV * bitext.source_length:
+    if dev.source_length > _LONGER_DEV * bitext.source_length:
         training["join_share"] = _JOIN_SHARE
         tokens *= 1 + 1.5 * _JOIN_SHARE  # A pair is joined with one or two others.
+    if dev.copied_names > _COPIED_NAMES:
+        training["copy_share"] = _COPY_SHARE
     wanted = _SIZES[size][1] * tokens / usual.tokens_per_update
-    updates = int(round(min(max(wanted, usual.max_updates / 3), 3 * usual.max_updates), -2))
-    models: Settings = {}
-    for name, family in _COMMITTEE.items():
-        arch = Architecture(family, size).name
-        models[name] = {"arch": arch, "direction": "l2r"}
-        models[f"{name}_r2l"] = {"arch": arch, "direction": "r2l"}
-    if size == "micro":  # The likeliest student. R-Drop is not measured at any other size.
-        longer = int(round(updates * _R_DROP_LENGTH, -2))
-        r_drop = {"consistency": True, "max_updates": longer, "dropout": _R_DROP_DROPOUT}
-        models["dynamicconv"]["training"] = r_drop
-    scripts = set(map(has_many_characters, languages))
-    settings = {
+    updates = min(max(wanted, usual.max_updates / 3), 3 * usual.max_updates)
+    base_updates = _rounded(updates * (_RELATED_LENGTH if "related" in data else 1))
+    models: Settings = {
+        name: {"arch": Architecture(family, size).name, "direction": direction}
+        for name, (family, direction) in _COMMITTEE.items()
+        if size != "micro" or name in _MICRO_COMMITTEE
+    }
+    one_script = len(set(map(has_many_characters, languages))) == 1
+    settings: Settings = {
         "models": models,
-        "text": {"subwords": "sentencepiece", "joint": len(scripts) == 1},
-        "training": {"max_updates": updates} | training,
+        "text": {"subwords": "sentencepiece", "joint": one_script or "related" in data},
+        "training": {"max_updates": base_updates} | training,
         "rounds": {"count": 1, "students": "best"},
         "methods": ["rsl", "continued", "self_training"],
     }
-    if reverse:
+    # Neither of these two is measured at any other size.
+    if size == "micro" and dev.unseen_words > _UNSEEN_WORDS:
+        budget = {"max_updates": _rounded(_rounded(updates) * _WEAK_ROUND_LENGTH)}
+        settings["rounds"] |= {"pseudo_labels": "restricted_sampling", "training": budget}
+        settings["data"] = {"mono_sample": _rounded(bitext.pairs) or bitext.pairs}
+    elif size == "micro":  # for the likeliest student
+        longer = _rounded(base_updates * _R_DROP_LENGTH)
+        r_drop = {"consistency": True, "max_updates": longer, "dropout": _R_DROP_DROPOUT}
+        models["dynamicconv"]["training"] = r_drop
+    if "mono_target" in data:
         settings["reverse_model"] = {"arch": models["dynamicconv"]["arch"]}
+    if dev.word_length > _LONG_WORDS or dev.unseen_words > _UNSEEN_WORDS:
+        settings["evaluation"] = {"metric": "chrf++"}
     return settings
+
+
+def _rounded(count: float) -> int:
+    return int(round(count, -2))
 
 
 def with_member(settings: Settings, folder: Path) -> Settings:
@@ -117,25 +133,3 @@ def for_tuning(
             "min_length_ratio": search.options.get("min_length_ratio", 0),
         }
     return settings
-
-
-def metric_for(
-    dev: Sequence[Sequence[str]], bitext: Iterable[Sequence[str]], language: str
-) -> Settings:
-    """Return the setting that chooses by chrF++, if few of dev's words could be matched whole."""
-    references = {row[1] for row in dev}
-    words = [word for line in references for word in _words(line)]
-    if not words or bleu_tokenizer(language, sorted(references)) != "13a":
-        return {}
-    unseen = set(words)
-    for row in islice(bitext, _VOCABULARY_LINES):
-        if row[1] not in references:
-            unseen.difference_update(_words(row[1]))
-    are_long = statistics.mean(map(len, words)) > _LONG_WORDS
-    are_unseen = statistics.mean(word in unseen for word in words) > _UNSEEN_WORDS
-    return {"evaluation": {"metric": "chrf++"}} if are_long or are_unseen else {}
-
-
-def _words(line: str) -> list[str]:
-    words = (word.strip(".,;:!?") for word in line.lower().split())
-    return [word for word in words if any(map(str.isalpha, word))]

@@ -13,7 +13,7 @@ from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.labels.shards import read_sources
 from rsl_fairseq.storage import read_json, write_json
 from rsl_fairseq.text.parallel import chunks
-from rsl_fairseq.text.text_pipeline import TextSettings
+from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
 app = typer.Typer()
 NBest = Annotated[list[str], typer.Option("--n-best", metavar="TEACHER:RANKS:PATH")]
@@ -113,6 +113,16 @@ def join_logits(output: Path, shards: list[Path]) -> None:
     from rsl_fairseq.labels import selecting
 
     selecting.join_logits(shards, output, _unlabelled_lines())
+
+
+@app.command()
+def best_labels(output: Path, columns: list[Path], logits: Path | None = None) -> None:
+    """Write each source's likeliest pseudo-label among the binarized COLUMNS as one such file."""
+    from rsl_fairseq.labels.pseudo_corpus import write_best_labels
+
+    write_best_labels(
+        columns, logits, output, len(TextPipeline(layout.DATA).target.dictionary.symbols)
+    )
 
 
 def _score_files(values: list[str]) -> dict[str, Path]:

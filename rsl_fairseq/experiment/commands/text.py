@@ -14,7 +14,7 @@ from rsl_fairseq.storage import write_json, write_lines
 from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import raw_lines
-from rsl_fairseq.text.segmented import unpacked, write_rows
+from rsl_fairseq.text.segmented import packed, unpacked, write_rows
 from rsl_fairseq.text.subwords import SubwordsName
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
@@ -135,6 +135,7 @@ def binarize(
     max_length: Number,
     workers: Number,
     max_ratio: float = math.inf,
+    sample: int | None = None,
     removed: Removed = None,
 ) -> None:
     """Turn the cleaned text NAME into fairseq's binary files for SPLIT.
@@ -143,6 +144,7 @@ def binarize(
     `unlabelled` begins with the sources of `train`.
     """
     from rsl_fairseq.text import binarize
+    from rsl_fairseq.text.filters.sample import Sample
     from rsl_fairseq.text.indexed import read_indexed
 
     text = TextPipeline(layout.DATA)
@@ -154,6 +156,9 @@ def binarize(
     else:
         files = (raw_lines(layout.TEXT / f"{name}.{language}") for language in languages)
         rows = zip(*(map(unpacked, lines) for lines in files), strict=True)
+    if sample:
+        chosen = set(Sample(sample, zip(raw_lines(layout.TEXT / f"{name}.{languages[0]}"))).rows())
+        rows = (row for row in rows if (packed(row[0]),) in chosen)
     raw = [layout.DATA / f"{split}.{language}.txt" for language in languages]
     if len(languages) == 1:
         raw = [layout.DATA / f"{split}.txt"]

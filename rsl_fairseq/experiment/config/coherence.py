@@ -185,10 +185,14 @@ def _idle_keys(
             yield f"methods.{name}.scorers: the selector {method.selector} uses no scores"
         if given.teacher_updates and not method.tuned_teachers:
             yield f"methods.{name}.teacher_updates: {needs}"
+        if given.reverse_updates and not method.reverse_model:
+            yield f"methods.{name}.reverse_updates: {needs}, and several rounds"
         if given.ensemble_teachers and not method.ensemble_teachers:
             yield f"methods.{name}.ensemble_teachers: only the kinds of RSL have this key"
     if config.rounds.teacher_updates and not any(x.tuned_teachers for x in planned.values()):
         yield f"rounds.teacher_updates: {needs}"
+    if config.rounds.reverse_updates and not any(x.reverse_model for x in planned.values()):
+        yield f"rounds.reverse_updates: {needs}, and several rounds"
     for name in experiment.outside_teachers:
         if not any(x.has_committee and name in x.teachers for x in planned.values()):
             yield (

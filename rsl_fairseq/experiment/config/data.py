@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from rsl_fairseq.schema import Encoding, File, Name, Section, as_list
+from rsl_fairseq.schema import Count, Encoding, File, Name, Section, as_list
 from rsl_fairseq.text.filters import FILTERS
 from rsl_fairseq.text.language.codes import language_pair, primary
 from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
@@ -170,6 +170,9 @@ class Data(Section):
     E-step). Without it, they translate only the bitext's sources."""
     mono_target: Annotated[list[Mono], BeforeValidator(as_list)] = []
     """Text in the target language, for back-translation."""
+    mono_sample: Count | None = None
+    """Use only so many random lines of `mono_source`, and as many of `mono_target`. A larger
+    sample holds every line of a smaller one, so raising it translates only the new lines."""
     related: Annotated[list[Related], BeforeValidator(as_list), Field(max_length=100)] = []
     """[Corpora of other language pairs](data.md#related-languages), from which the base models
     learn first. Their sources in the run's own source language are monolingual text too."""

@@ -75,6 +75,7 @@ class PlannedMethod:
     tunes_teachers: bool  # whether a round also trains the teachers of the next one
     teachers: Sequence[str] | Literal["own"]
     tuned_teachers: Mapping[str, PlannedModel]  # what `teacher_updates` makes of the base models
+    reverse_model: PlannedModel | None  # how it is tuned between rounds, if it is
     ensemble_teachers: bool
     search: Search
     mono_lines: int | None  # None is all

@@ -43,6 +43,7 @@ class Context(NamedTuple):
     defaults: Defaults
     sizes: Sizes
     base: Mapping[str, PlannedModel]
+    reverse: PlannedModel
     beam: int
     rounds: int
     seeds: list[int]
@@ -87,6 +88,7 @@ class MethodDraft:
             self.tunes_teachers,
             self.teachers,
             {name: self._tuned_teacher(name) for name in self._first_tuned()},
+            self._tuned_reverse(),
             values["ensemble_teachers"],
             Search(
                 values["pseudo_labels"],
@@ -161,7 +163,9 @@ class MethodDraft:
             has_models = self.teachers == "own" or set(self.teachers) & set(self.models)
             if has_models and values["pseudo_labels"] == "beam":
                 self._decide("selector", defaults.selector)
-            if SELECTORS[values["selector"]].uses_scores:
+            if has_models and values["pseudo_labels"] == "restricted_sampling":
+                self._choose_sampling()
+            elif SELECTORS[values["selector"]].uses_scores:
                 room = MOST_CANDIDATES // (len(self.teachers) if self.has_committee else 1)
                 self._decide("top_k", min(values["beam"], defaults.most_ranks, room))
                 if is_rsl:
@@ -172,6 +176,15 @@ class MethodDraft:
             values["ensemble_teachers"] = False
         if not (self.teachers and SELECTORS[values["selector"]].uses_scores):
             values["scorers"] = []
+
+    def _choose_sampling(self) -> None:
+        """One model gets as many samples to choose from as a committee does."""
+        teachers = len(self.teachers) if self.has_committee else 1
+        self._decide("selector", "consensus")
+        self._decide("top_k", math.ceil(self.defaults.samples / teachers))
+        self._decide("closing_share", 0)  # The bitext would undo what the consensus has taught.
+        if self.has_committee:
+            self._decide("own_outputs", "imitate")
 
     def _choose_budget(self, matched: PlannedMethod | None) -> None:
         defaults, self.updates = self.defaults, dict[str, int]()
@@ -189,6 +202,11 @@ class MethodDraft:
         elif self.automatic and not self.base_back_translates:
             usual = self.base_updates * defaults.teacher_length
             self._decide("teacher_updates", _rounded(min(usual, self._round_updates())))
+        if not (self.teachers and self.back_translates and self.context.rounds > 1):
+            self.values["reverse_updates"] = 0
+        elif self.automatic:
+            usual = self.context.reverse.schedule.max_updates * defaults.teacher_length
+            self._decide("reverse_updates", _rounded(min(usual, self._round_updates())))
         if matched:
             self.updates = {name: self._matching_updates(name, matched) for name in self.trained}
 
@@ -272,6 +290,18 @@ class MethodDraft:
         first = self._first_phase(without_warmup(settings) | {"max_updates": updates}, False)
         phases = with_closing(first, self.defaults.teachers_closing_share, self.defaults)
         return replace(self.models[name], start="previous", phases=phases)
+
+    def _tuned_reverse(self) -> PlannedModel | None:
+        """To the reverse model, the forward labels are back-translations."""
+        if not (updates := self.values["reverse_updates"]):
+            return None
+        base, tagged = self.context.reverse, {"enabled": True, "tag": True}
+        changes = {"max_updates": updates, "back_translation": tagged}
+        settings = merged(inherited(base, False, self.defaults), changes)
+        phases = with_closing(
+            self._first_phase(settings, False), self.defaults.teachers_closing_share, self.defaults
+        )
+        return replace(base, start="previous", phases=phases)
 
     def _first_phase(self, settings: Settings, pseudo_labels: bool) -> Phase:
         schedule = schedule_of(self.defaults, settings)

@@ -25,7 +25,7 @@ AnySection = TypeVar("AnySection", bound=Section)
 # The keys of a method that RUN/config.yaml shows only if it has teachers.
 _TEACHING = {
     *("teacher_updates", "ensemble_teachers", "pseudo_labels", "beam", "top_k", "selector"),
-    *("own_outputs", "loss"),
+    *("own_outputs", "loss", "reverse_updates"),
 }
 
 
@@ -61,7 +61,8 @@ def _resolve(config: Config, sizes: Sizes | None, defaults: Defaults) -> Experim
         defaults = defaults.model_copy(update={"span_share": 0})
     base = {name: base_model(name, x, config, defaults) for name, x in config.models.items()}
     seeds = config.seeds if "seeds" in given else keys["seeds"]
-    context = Context(config, defaults, sizes, base, decoding.beam, rounds.count, seeds)
+    reverse = reverse_model(config, defaults)
+    context = Context(config, defaults, sizes, base, reverse, decoding.beam, rounds.count, seeds)
     drafts = {name: MethodDraft(name, x, context) for name, x in methods.items() if rounds.count}
     planned = _finished(drafts, defaults)
     written = config.model_dump(mode="json", exclude_unset=True)
@@ -77,7 +78,7 @@ def _resolve(config: Config, sizes: Sizes | None, defaults: Defaults) -> Experim
         _filled(config.evaluation, keys["evaluation"]),
         run_seed(config, defaults),
         base,
-        reverse_model(config, defaults),
+        reverse,
         config.outside_teachers,
         planned,
         rounds.count,

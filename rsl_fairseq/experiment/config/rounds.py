@@ -46,10 +46,15 @@ class Tuning(Section):
     teacher_updates: int = Field(0, ge=0, le=10**9)
     """In a method with back-translation and teachers: tune each model with it for so many updates
     before the first round. Students start from those models too."""
+    reverse_updates: int = Field(0, ge=0, le=10**9)
+    """In such a method, before each round but the first: tune the reverse model for so many
+    updates on the last round's pseudo-labels, and back-translate anew."""
     ensemble_teachers: bool = False
     """In RSL, the models of each direction search together, as one teacher."""
-    pseudo_labels: Literal["beam", "sampling", "diverse_beam"] = "beam"
-    """The search by which teachers translate in the E-step."""
+    pseudo_labels: Literal["beam", "sampling", "restricted_sampling", "diverse_beam"] = "beam"
+    """The search by which teachers translate in the E-step. `restricted_sampling` draws from the
+    ten likeliest subwords, at a temperature of 0.8, and [suits weak
+    teachers](method.md#weak-teachers)."""
     beam: int | None = Field(None, gt=0, le=100)
     """The teachers' beam size in the E-step. By default `decoding.beam`."""
     top_k: int = Field(1, gt=0, le=100)

@@ -10,7 +10,6 @@ from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.coherence import RUN_ENTRIES
 from rsl_fairseq.experiment.config.loading import write_yaml
 from rsl_fairseq.experiment.config.machine import Machine
-from rsl_fairseq.experiment.config.methods import Sizes
 from rsl_fairseq.experiment.config.resolving import resolve
 from rsl_fairseq.experiment.execution.choices import choose, gates, require_teachers
 from rsl_fairseq.experiment.execution.environment import describe_environment
@@ -61,10 +60,9 @@ class Controller:
         self._check_folder()
         check_model_folders(self.experiment, self.folder.path)
         self._inspection = Inspection(self.folder.path)
-        self.inputs = self._inspection.inputs(self.experiment)
+        self.inputs = self._inspection.inputs(self.experiment).sampled(settings.data.mono_sample)
         check_outside_teachers(self.experiment, self.inputs)
-        sizes = Sizes(*(self.inputs.training[name].rows for name in Sizes._fields))
-        self.experiment = resolve(settings, sizes, self._defaults, config)
+        self.experiment = resolve(settings, self.inputs.sizes(), self._defaults, config)
         with as_upgraded(self.folder, self._defaults) as folder:
             self._plan(folder)
 

@@ -50,14 +50,18 @@ def _first_version(planner: Planner, folder: Path, stage: str, model: PlannedMod
     return train(planner, folder, stage, model, data, parent)
 
 
-def augmentation(planner: Planner, schedule: Schedule, splits: list[str]) -> TrainingData:
+def augmentation(
+    planner: Planner, schedule: Schedule, splits: list[str], reverse: Trained | None = None
+) -> TrainingData:
     """Add the steps that make a training's back-translations and paraphrases, and return that data.
 
-    `splits` are those whose sources the training sees.
+    `splits` are those whose sources the training sees. `reverse` is a tuned reverse model.
     """
     extra, term = TrainingData(), schedule.consistency
     if schedule.back_translation.enabled:
-        extra += _back_translations(planner, schedule.back_translation)
+        extra += _back_translations(
+            planner, schedule.back_translation, reverse or reverse_model(planner)
+        )
     if term.enabled and term.augmentation != "none":
         extra += TrainingData(
             flags(paraphrases_per_pair=term.paraphrases, paraphrases_as_pairs=term.supervised)
@@ -68,10 +72,12 @@ def augmentation(planner: Planner, schedule: Schedule, splits: list[str]) -> Tra
     return extra
 
 
-def _back_translations(planner: Planner, settings: BackTranslation) -> TrainingData:
-    kind, folder = settings.search.removeprefix("noised_"), layout.REVERSE / "back_translations"
+def _back_translations(
+    planner: Planner, settings: BackTranslation, reverse: Trained
+) -> TrainingData:
+    kind, folder = settings.search.removeprefix("noised_"), reverse.folder / "back_translations"
     search = Search(kind, planner.experiment.decoding.beam)
-    teacher = model_teacher(planner, [reverse_model(planner)], search)
+    teacher = model_teacher(planner, [reverse], search)
     committee = Committee(planner, ON_DEMAND, {kind: teacher})
     return TrainingData(
         flags(back_translation_tag=settings.tag, back_translation_noise=kind != settings.search),

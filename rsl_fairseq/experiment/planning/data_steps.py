@@ -160,6 +160,8 @@ def _binarize(planner: Planner, split: str, name: str, *languages: str) -> None:
     experiment = planner.experiment
     ratio = experiment.cleaning.max_ratio if split == "train" else None
     settings = flags(max_length=experiment.text.max_length, max_ratio=ratio)
+    if name in ("mono_source", "mono_target"):
+        settings += flags(sample=experiment.data.mono_sample)
     inputs = [*(set_files(planner, name) if name == "dev" else _cleaned(planner, name))]
     raw = {"train": [f"train.{language}" for language in languages], "valid": []}.get(
         split, [split]

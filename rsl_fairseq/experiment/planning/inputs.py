@@ -3,12 +3,13 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.data import Cleaning
 from rsl_fairseq.experiment.config.experiment import Experiment
+from rsl_fairseq.experiment.config.methods import Sizes
 from rsl_fairseq.experiment.planning.ceiling import round_trip_bleu
 from rsl_fairseq.experiment.planning.fixed_vocabulary import FixedVocabulary
 from rsl_fairseq.experiment.planning.layout import UNLABELLED, related_name
@@ -35,14 +36,15 @@ class Content:
     digest: str  # of the text that is used, so neither of its name, its date nor its format
     counts: Counter[str]  # by outcome, without duplicates; a test set also has in_training
     skipped: tuple[int, ...] = ()  # a test set's rows that are in the training text, from 1
-    characters: int = 0  # of the first side of the rows that are used
+    characters: int = 0  # of the first side of the rows that are kept
     removed_digest: str = ""  # of the training rows that are left out
     examples: dict[str, list[list[str]]] = field(default_factory=dict)  # of those, by reason
+    sample: int | None = None  # the most rows that are used
 
     @property
     def rows(self) -> int:
         """The number of rows that are used."""
-        return self.counts["kept"]
+        return min(self.counts["kept"], self.sample or self.counts["kept"])
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,15 @@ class Inputs:
     warnings: list[str]
     held_out_sets: list[str] = field(default_factory=list)  # whose lines cleaning must remove
     ceilings: dict[str, float] = field(default_factory=dict)  # a perfect model's BLEU, by set
+
+    def sampled(self, lines: int | None) -> "Inputs":
+        """Return these inputs with at most so many lines of each side's monolingual text."""
+        mono = {x: replace(self.training[x], sample=lines) for x in ("mono_source", "mono_target")}
+        return replace(self, training=self.training | mono)
+
+    def sizes(self) -> Sizes:
+        """Return the lines that are used, from which a config's automatic settings follow."""
+        return Sizes(*(self.training[name].rows for name in Sizes._fields))
 
     def contents(self, split: str) -> list[Content]:
         """Return what makes up a key of `training`, `unlabelled`, or a set as `sets/NAME`."""

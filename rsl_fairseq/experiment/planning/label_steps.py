@@ -18,7 +18,7 @@ from rsl_fairseq.labels.candidates import NBestFile, column_names, nbest_flags
 from rsl_fairseq.labels.jobs import Job
 from rsl_fairseq.labels.scorers import ModelScorer, NamedScorer
 from rsl_fairseq.labels.selectors import SELECTORS
-from rsl_fairseq.labels.teachers.model import ModelTeacher
+from rsl_fairseq.labels.teachers.model import SAMPLINGS, ModelTeacher
 from rsl_fairseq.labels.teachers.teacher import Teacher
 from rsl_fairseq.shell import flags, tool
 
@@ -46,7 +46,7 @@ def model_teacher(planner: Planner, models: Sequence[Trained], search: Search) -
     if penalty == "calibrate":
         calibrated = _calibration(planner, models, home)
         penalty = calibrated / layout.LENGTH_PENALTY
-        if decoding.chooses_min_length and search.kind != "sampling":
+        if decoding.chooses_min_length and search.kind not in SAMPLINGS:
             minimum = calibrated / layout.MIN_LENGTH_RATIO
     teacher = ModelTeacher(
         [each.checkpoint for each in models],
@@ -60,7 +60,7 @@ def model_teacher(planner: Planner, models: Sequence[Trained], search: Search) -
         decoding.options,
         minimum,
     )
-    return Member(teacher, home, models, search.top_k if search.kind == "sampling" else search.beam)
+    return Member(teacher, home, models, search.top_k if search.kind in SAMPLINGS else search.beam)
 
 
 def outside_teacher(planner: Planner, name: str) -> Member:

@@ -41,12 +41,16 @@ def make_plan(planner: Planner, choices: Choices) -> list[Step]:
     }
     groups: list[tuple[str, int, BySeed]] = [("base", 0, {None: base})]
     notes: dict[str, None] = {}
+    last: dict[str, Round] = {}
     for number in range(1, experiment.rounds + 1):
         for name, method in experiment.methods.items():
             if number > choices.rounds[name]:
                 continue
             models, tuned = newest[name], BySeed()
-            steps = Round(planner, method, number, models[method.seeds[0]], choices.ranking)
+            steps = Round(
+                planner, method, number, models[method.seeds[0]], choices.ranking, last.get(name)
+            )
+            last[name] = steps
             for seed in method.seeds:
                 teach_later = number < experiment.rounds and seed == method.seeds[0]
                 names = _students(method, best, teach_later)

@@ -32,5 +32,6 @@ REVISIONS = {
     "judge-labels": 1,
     "select": 1,
     "join-logits": 1,
+    "best-labels": 1,
     "results": 2,
 }

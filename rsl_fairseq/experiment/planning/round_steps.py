@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from rsl_fairseq.experiment.config.experiment import PlannedMethod, PlannedModel
@@ -32,7 +33,9 @@ def tuned_teacher(planner: Planner, name: str, model: PlannedModel, base: Traine
     return train(planner, layout.TEACHERS / f"{name}_{key}", ON_DEMAND, model, data, base)
 
 
-def _mixtures(planner: Planner, model: PlannedModel, labels: TrainingData) -> list[TrainingData]:
+def _mixtures(
+    planner: Planner, model: PlannedModel, labels: TrainingData, reverse: Trained | None = None
+) -> list[TrainingData]:
     """The data of each of a model's phases."""
     found = []
     for phase in model.phases:
@@ -41,7 +44,7 @@ def _mixtures(planner: Planner, model: PlannedModel, labels: TrainingData) -> li
             data, splits = labels, ["train", layout.UNLABELLED]
         if phase.pseudo_labels or phase.schedule.back_translation.enabled:
             data += TrainingData(flags(real_per_pseudo=phase.real_per_pseudo))
-        found.append(data + augmentation(planner, phase.schedule, splits))
+        found.append(data + augmentation(planner, phase.schedule, splits, reverse))
     return found
 
 
@@ -61,11 +64,47 @@ class Round:
     number: int
     models: dict[str, Trained]
     ranking: Sequence[str]  # the base models from the best on
+    previous: "Round | None" = None
+    _first_labels: tuple[list[Path], Path | None] | None = None  # a student's columns and logits
     _committees: dict[tuple[str, ...], Committee] = field(default_factory=dict)
 
     @property
     def folder(self) -> Path:
         return layout.round_folder(self.method.name, self.number)
+
+    @cached_property
+    def reverse(self) -> Trained | None:
+        """The reverse model, once it has learned from the last round's labels, if it does."""
+        planner, model, last = self.planner, self.method.reverse_model, self.previous
+        if not (model and last and last._first_labels):
+            return None
+        (columns, logits), folder = last._first_labels, self.folder / layout.REVERSE
+        prefix = last.folder / "pseudo" / "@best"
+        files = [file for column in columns for file in layout.indexed_files(column)]
+        script = tool("best-labels", prefix, *columns, logits=logits)
+        planner.add(
+            prefix,
+            ON_DEMAND,
+            script,
+            layout.indexed_files(prefix),
+            (),
+            [*files, *filter(None, [logits])],
+        )
+        first = model.phases[0]
+        labels = TrainingData(
+            flags(
+                back_translation_tag=True,
+                mono_target_subset=layout.UNLABELLED,
+                real_per_pseudo=first.real_per_pseudo,
+            ),
+            flags(back_translations=prefix),
+            [*layout.indexed_files(prefix), *planner.split_files(layout.UNLABELLED)],
+        )
+        data = [labels if phase is first else TrainingData() for phase in model.phases]
+        model = replace(model, seed=(model.seed + self.number * _ROUND_OFFSET) % 2**31)
+        return train(
+            planner, folder, ON_DEMAND, model, data, last.reverse or reverse_model(planner)
+        )
 
     def tune(self, name: str, seed: int, before: Trained | None) -> Trained:
         """Add the steps that label text for one student, and train it."""
@@ -78,7 +117,7 @@ class Round:
         model = replace(model, seed=(model.seed + offset) % 2**31)
         own = layout.model_name(name, seed, method.seeds[0])
         stage, place = f"m_step_{self.number}", (method.name, self.number, own)
-        data = _mixtures(self.planner, model, labels)
+        data = _mixtures(self.planner, model, labels, self.reverse)
         return train(self.planner, self.folder / own, stage, model, data, before, place)
 
     def lacks_teachers(self, student: str, unfit: Collection[Path]) -> bool:
@@ -114,8 +153,10 @@ class Round:
             [*sources, *committee.join(layout.UNLABELLED, pseudo)],
             checks=[committee.label_check(pseudo, self._imitated(student, committee.teachers))],
         )
-        if len(committee.columns) > 1:
-            data += self._selection(committee, names)
+        logits = self._selection(committee, names) if len(committee.columns) > 1 else None
+        if logits:
+            data += TrainingData([], flags(teacher_logits=logits), [logits])
+        self._first_labels = self._first_labels or ([pseudo / x for x in committee.columns], logits)
         if method.loss == "distillation":
             data += self._agents([self.models[name] for name in names])
         elif self._is_rsl and student in committee.teachers:
@@ -141,16 +182,14 @@ class Round:
             return outside_teacher(self.planner, names[0])
         return model_teacher(self.planner, [self.models[x] for x in names], self.method.search)
 
-    def _selection(self, committee: Committee, teachers: Sequence[str]) -> TrainingData:
+    def _selection(self, committee: Committee, teachers: Sequence[str]) -> Path | None:
+        """The file of the selector's logits. Without one, the task draws at random."""
         selector, folder = self.method.selector, self.folder / "scores"
         if not self._is_rsl:
             folder /= f"of_{next(iter(committee.teachers))}"
         scorers = self._scorers(teachers) if SELECTORS[selector].uses_scores else {}
         committee.judge(selector, scorers, folder, self.method.name, self.number)
-        if selector == "random":  # That is what the task does without logits.
-            return TrainingData()
-        logits = committee.select(selector, scorers, folder)
-        return TrainingData([], flags(teacher_logits=logits), [logits])
+        return None if selector == "random" else committee.select(selector, scorers, folder)
 
     def _scorers(self, teachers: Sequence[str]) -> Scorers:
         names = self.method.scorers
@@ -163,7 +202,7 @@ class Round:
             names = [*teachers, *(name for name in names if name not in self.models)]
         found: dict[str, Trained | str] = {name: self.models.get(name, name) for name in names}
         if found.get("reverse") == "reverse":
-            found["reverse"] = reverse_model(self.planner)
+            found["reverse"] = self.reverse or reverse_model(self.planner)
         return found
 
     def _agents(self, agents: list[Trained]) -> TrainingData:

@@ -17,6 +17,7 @@ from rsl_fairseq.text.indexed import indexed_writer
 from rsl_fairseq.text.text_pipeline import TextPipeline, language_files
 
 EXTRA_LENGTH = 10  # A translation has at most max_length_ratio * source + this many subwords.
+SAMPLINGS = {"sampling": {}, "restricted_sampling": {"sampling_topk": 10, "temperature": 0.8}}
 _SPLIT = "new"
 
 Subwords = TextPipeline | Split
@@ -45,7 +46,7 @@ class ModelTeacher:
     checkpoints: Sequence[Path]
     faults: Sequence[Path]  # beside each checkpoint, not empty if it has diverged or collapsed
     languages: tuple[str, str]
-    search: str  # beam, sampling or diverse_beam
+    search: str  # beam, diverse_beam, or a key of SAMPLINGS
     beam: int
     ranks: int
     length_penalty: float | Path
@@ -68,7 +69,7 @@ class ModelTeacher:
             *hardware.generate,
             *flags(results_path=work),
         )
-        seed = " --seed $((16#${RSL_KEY:0:5}))" if self.search == "sampling" else ""
+        seed = " --seed $((16#${RSL_KEY:0:5}))" if self.search in SAMPLINGS else ""
         faults = [word for fault in self.faults for word in flags(fault=fault)]
         files = sources, output, work, *flags(language=source), *faults
         usable = tool("usable-models", *(path.parent for path in self.checkpoints))
@@ -90,8 +91,8 @@ class ModelTeacher:
     def _kind_flags(self) -> list[str]:
         beam, ranks = self.beam, self.ranks
         nbest = ranks if ranks > 1 else None
-        if self.search == "sampling":
-            return flags(sampling=True, beam=ranks, nbest=nbest)
+        if self.search in SAMPLINGS:
+            return flags(sampling=True, beam=ranks, nbest=nbest, **SAMPLINGS[self.search])
         if self.search == "diverse_beam":  # One group for each translation that is wanted.
             groups = flags(diverse_beam_groups=ranks, nbest=nbest)
             return flags(beam=math.ceil(beam / ranks) * ranks) + groups

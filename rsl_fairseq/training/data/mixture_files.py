@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -87,7 +87,7 @@ class MixtureFiles:
         return pairs
 
     def _back_translated(self, path: str) -> Pairs:
-        name = self._split("mono_target", self.cfg.target_lang)
+        name = self._split(self.cfg.mono_target_subset, self.cfg.target_lang)
         targets = self._lines(name, self.target)
         sources = _aligned(path, self._lines(path, self.source), name, targets)
         noise = (
@@ -105,12 +105,11 @@ class MixtureFiles:
             )
         if self.source.symbols != self.target.symbols:
             raise ValueError("--other-pairs needs one dictionary for all languages.")
-        split = os.path.join(str(self.cfg.data), self.cfg.train_subset)
-        prefix = f"{split}.{target}-{source}"  # fairseq stores a pair under either order.
-        if not os.path.exists(f"{prefix}.{source}.idx"):
-            prefix = f"{split}.{source}-{target}"
-        sources, targets = (self._lines(f"{prefix}.{x}", self.source) for x in (source, target))
-        _aligned(f"{prefix}.{source}", sources, f"{prefix}.{target}", targets)
+        first, second = (
+            self._split(self.cfg.train_subset, x, (source, target)) for x in (source, target)
+        )
+        sources = self._lines(first, self.source)
+        targets = _aligned(second, self._lines(second, self.target), first, sources)
         part = Pairs(sources, targets, tag=self.source.index(tag))
         ratio = part.subwords() / bitext.subwords()
         part.weights = [(len(part), ratio ** (1 / _TEMPERATURE) / ratio)]
@@ -134,9 +133,14 @@ class MixtureFiles:
         lines = self._lines(path, self.source)
         return _aligned(path, lines, split, sources, self.cfg.paraphrases_per_pair)
 
-    def _split(self, split: str, language: str) -> str:
-        name = f"{split}.{self.cfg.source_lang}-{self.cfg.target_lang}.{language}"
-        return os.path.join(str(self.cfg.data), name)
+    def _split(self, split: str, language: str, pair: Sequence[str] = ()) -> str:
+        """A data-bin names a pair's files after one direction, and they serve both."""
+        pair = pair or [str(self.cfg.source_lang), str(self.cfg.target_lang)]
+        names = (f"{split}.{'-'.join(each)}.{language}" for each in (pair, pair[::-1]))
+        ours, other = (os.path.join(str(self.cfg.data), name) for name in names)
+        return (
+            other if os.path.exists(f"{other}.idx") and not os.path.exists(f"{ours}.idx") else ours
+        )
 
     def _lines(self, path: str, dictionary: Dictionary) -> Any:
         lines = load_indexed_dataset(path, dictionary, self.cfg.dataset_impl)

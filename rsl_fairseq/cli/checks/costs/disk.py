@@ -45,7 +45,7 @@ class Disk:
             model = shape(work.models[0])
             return 4 * weights(model, self._vocabulary, self._experiment.text.joint)
         contents = self._inputs.contents(work.split)
-        line = sum(x.characters for x in contents) / max(sum(x.rows for x in contents), 1)
+        line = sum(x.characters for x in contents) / max(sum(x.counts["kept"] for x in contents), 1)
         character_bytes = max(1 if script(x) == "Latn" else 2.5 for x in self._experiment.pair)
         return work.amount * line * character_bytes * _STORED_SHARE
 

@@ -37,7 +37,11 @@ class Lengths:
         """Return the mean subwords of a split's lines and of their translations, with EOS."""
         if split not in self._known:
             side, contents = 1 if split == "mono_target" else 0, self._inputs.contents(split)
-            total = sum(x.characters * self._per_character(x, side) for x in contents if x.rows)
+            total = sum(
+                x.characters / x.counts["kept"] * x.rows * self._per_character(x, side)
+                for x in contents
+                if x.rows
+            )
             mean = total / max(sum(x.rows for x in contents), 1)
             ratio = 1 / self._target_over_source if side else self._target_over_source
             self._known[split] = mean + 1, mean * ratio + 1

@@ -23,36 +23,41 @@ def step_seconds(
     experiment: Experiment, inputs: Inputs, machine: Machine, steps: Sequence[Step]
 ) -> dict[str, float]:
     """Return each step's wall time on its own devices, or nothing if those are not here."""
-    start = time.thread_time()
-    import torch
-
-    import rsl_fairseq.plugin  # noqa: F401
-
-    importing = time.thread_time() - start
-    check_flags(experiment, on_gpu=bool(machine.gpus))  # The models are built with some of them.
-    if machine.gpus and not torch.cuda.is_available():
-        return {}
-    torch.set_num_threads(machine.threads_per_job)
-    rates, found = _Rates(experiment, inputs, machine), {}
-    for step in steps:
-        if step.phases:  # Each phase imports fairseq twice: to resume, and to train.
-            imports, workers = 2 * len(step.phases), max(step.gpus, 1)
-        else:
-            imports = 1 if any(work.models for work in step.work) else 0
-            workers = step.threads if step.stage == "prepare" else 1
-        working = sum(map(rates.seconds, step.work)) / workers
-        found[step.name] = importing * (_TOOL_START_OVER_IMPORT + imports) + working
-    return found
+    timer = StepTimer(experiment, inputs, machine)
+    return timer.seconds(steps) if timer.has_devices else {}
 
 
-class _Rates:
+class StepTimer:
+    """Times each kind of work once, on this machine. Making one checks the config's flags."""
+
     def __init__(self, experiment: Experiment, inputs: Inputs, machine: Machine) -> None:
-        self._machine = machine
+        start = time.thread_time()
+        import torch
+
+        import rsl_fairseq.plugin  # noqa: F401
+
+        self._importing, self._machine = time.thread_time() - start, machine
+        check_flags(experiment, on_gpu=bool(machine.gpus))  # The models are built with them.
+        self.has_devices = not machine.gpus or torch.cuda.is_available()
+        torch.set_num_threads(machine.threads_per_job)
         self._vocabulary = vocabulary_size(experiment, inputs)
         self._lengths = Lengths(experiment, inputs, self._vocabulary)
         self._rates: dict[tuple[str, str, int], float] = {}
 
-    def seconds(self, work: Work) -> float:
+    def seconds(self, steps: Sequence[Step]) -> dict[str, float]:
+        """Return each step's wall time on its own devices."""
+        found = {}
+        for step in steps:
+            if step.phases:  # Each phase imports fairseq twice: to resume, and to train.
+                imports, workers = 2 * len(step.phases), max(step.gpus, 1)
+            else:
+                imports = 1 if any(work.models for work in step.work) else 0
+                workers = step.threads if step.stage == "prepare" else 1
+            working = sum(map(self._work_seconds, step.work)) / workers
+            found[step.name] = self._importing * (_TOOL_START_OVER_IMPORT + imports) + working
+        return found
+
+    def _work_seconds(self, work: Work) -> float:
         lengths = self._lengths
         if not work.amount or work.kind == "outside":
             return 0

@@ -21,7 +21,7 @@ def costs_table(controller: Controller, steps: Sequence[Step]) -> Table:
     machine = controller.machine
     seconds = in_own_process(step_seconds, controller.experiment, controller.inputs, machine, steps)
     disk, figures = Disk(controller.experiment, controller.inputs, machine), {}
-    for stage, own in _by_stage(controller, steps).items():
+    for stage, own in _by_stage(controller.steps, controller.experiment.rounds, steps).items():
         used = sum(seconds.get(x.name, 0) * (x.gpus if machine.gpus else x.threads) for x in own)
         figures[stage] = [_wall(own, seconds, machine), used, disk.kept(own)]
     figures["all"] = list(map(sum, zip(*figures.values(), strict=True)))
@@ -39,12 +39,19 @@ def costs_table(controller: Controller, steps: Sequence[Step]) -> Table:
     return Table("Estimated cost", headers, rows, 1, notes)
 
 
-def _by_stage(controller: Controller, steps: Sequence[Step]) -> dict[str, list[Step]]:
+def wall_time(
+    plan: Sequence[Step], seconds: Mapping[str, float], rounds: int, machine: Machine
+) -> float:
+    """Return the wall time of a whole plan, as the last row of `costs_table` has it."""
+    return sum(_wall(own, seconds, machine) for own in _by_stage(plan, rounds, plan).values())
+
+
+def _by_stage(plan: Sequence[Step], rounds: int, steps: Sequence[Step]) -> dict[str, list[Step]]:
     """Group the steps by stage. One that is made on demand belongs to the first that needs it."""
     found, left = {}, {step.name: step for step in steps}
-    for stage in stages(controller.experiment.rounds):
-        names = (step.name for step in controller.steps if step.stage == stage)
-        needed = with_ancestors(controller.steps, names)
+    for stage in stages(rounds):
+        names = (step.name for step in plan if step.stage == stage)
+        needed = with_ancestors(plan, names)
         found[stage] = [left.pop(name) for name in list(left) if name in needed]
     return {stage: own for stage, own in found.items() if own}
 

@@ -35,7 +35,7 @@ keys:
   decoding: {beam: 5, length_penalty: calibrate, flags: ""}
   rounds:
     {auto_settings: true, students: all, from_scratch: false, closing_share: 0.2, teacher_updates: 0,
-     ensemble_teachers: false, pseudo_labels: beam, top_k: 1, scorers: [], own_outputs: drop,
+     reverse_updates: 0, ensemble_teachers: false, pseudo_labels: beam, top_k: 1, scorers: [], own_outputs: drop,
      reverse_kl: {form: robust, clip: 1.0}, agent_share: 0.5, count: 1, shard_lines: 250000}
   evaluation:
     {metric: bleu, ensembles: {}, systems: {}, last_checkpoint: false, uncased_tokenized: false}
@@ -81,6 +81,7 @@ plain_selector: consensus
 ensemble_search: first
 selector: rerank
 most_ranks: 5
+samples: 18
 round_length: 0.6666666666666666
 teacher_length: 0.6666666666666666
 many_synthetic_pairs: 2
