@@ -10,7 +10,7 @@ import typer
 from tabulate import tabulate
 
 from benchmarks.commands import command_rows
-from benchmarks.decoding import decoding_rows, loop_rows, narrow_beam_rows
+from benchmarks.decoding import decoding_rows, ensemble_rows, loop_rows, narrow_beam_rows
 from benchmarks.e_step import e_step_rows
 from benchmarks.exported import onnx_rows
 from benchmarks.scale import scale_rows
@@ -56,6 +56,7 @@ def main(
     bench = Workbench(run or _SMALL / "run", Hardware(device, precision))
     tables = {size: decoding_rows(bench, size) for size in ("micro", "tiny", "base")}
     tables |= {
+        "ensemble": ensemble_rows(bench),
         "commands": command_rows(bench),
         "inexact": narrow_beam_rows(bench),
         "loops": loop_rows(bench),

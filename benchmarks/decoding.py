@@ -1,7 +1,7 @@
 """Beam search: ours, fairseq's and CTranslate2's, each at its best batch size."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -28,7 +28,7 @@ from rsl_fairseq.text.loops import is_looping
 
 # For each size: every how-manyth dev sentence is used on a CPU, and the batch sizes tried there.
 _ON_A_CPU = {"micro": (1, (32, 128)), "tiny": (4, (32, 128)), "base": (16, (16, 64))}
-_ON_A_GPU = (1, (128, 512, 1024))
+_ON_A_GPU = 128, 512, 1024
 _VOCABULARY = {"tiny": 10_000, "base": 32_000}
 BEAM = 5
 
@@ -53,7 +53,7 @@ def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
     """
     hardware = bench.hardware
     peers = Workbench(bench.run, Hardware()) if hardware.device == "cpu" else bench
-    stride, batch_sizes = _ON_A_CPU[size] if hardware.device == "cpu" else _ON_A_GPU
+    stride = _ON_A_CPU[size][0] if hardware.device == "cpu" else 1
     sources, trained = bench.sources()[::stride], size == "micro"
     for name in MODELS:
         (model, task), (peer, _) = (
@@ -61,33 +61,61 @@ def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
             for side in (bench, peers)
         )
         engines = {
-            "fairseq": _fairseq(peer, peers.hardware),
+            "fairseq": generator_engine(_twin(peer, peers.hardware), stock_task(peer), BEAM, 1.0),
             "ours": generator_engine(model, task, BEAM, 1.0, allow_loops=True),
         }
         if peers != bench:
             engines["ours in fp32"] = generator_engine(peer, task, BEAM, 1.0, allow_loops=True)
         if name == "transformer" and find_spec("ctranslate2"):
             engines["CTranslate2"] = _ctranslate2(peer, peers.hardware)
-        runs: dict[str, dict[int, Measurement]] = {label: {} for label in engines}
-        for engine in engines.values():
-            engine(sources[:2], 2, 2)  # warm-up
-        for batch_size in batch_sizes:
-            for label, engine in engines.items():
-                work = partial(translate_all, engine, sources, batch_size, trained)
-                runs[label][batch_size] = measure(work, hardware.device)
-        stock = min(run.seconds for run in runs["fairseq"].values())
-        for label, own in runs.items():
-            batch_size, best = min(own.items(), key=lambda item: item[1].seconds)
-            pairs = zip(best.result, runs["fairseq"][batch_size].result, strict=True)
-            yield {
-                "size": size,
-                "model": name,
-                "search": label,
-                "batch": batch_size,
-                "speed": f"{stock / best.seconds:.2f}x",
-                "peak MB": round(best.megabytes),
-                "same output": f"{sum(a == b for a, b in pairs)} of {len(sources)}",
-            }
+        for row in _compared(
+            engines, sources, _batch_sizes(hardware, size), trained, hardware.device
+        ):
+            yield {"size": size, "model": name} | row
+
+
+def ensemble_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
+    """Yield the speed and agreement of the three families' joint search, as teachers do it."""
+    hardware, sources = bench.hardware, bench.sources()
+    models, tasks = zip(*map(bench.trained, MODELS), strict=True)
+    twins = [_twin(model, hardware) for model in models]
+    engines = {
+        "fairseq": generator_engine(twins, stock_task(models[0]), BEAM, 1.0),
+        "ours": generator_engine(list(models), tasks[0], BEAM, 1.0, allow_loops=True),
+    }
+    yield from _compared(engines, sources, _batch_sizes(hardware, "micro"), True, hardware.device)
+
+
+def _batch_sizes(hardware: Hardware, size: str) -> Sequence[int]:
+    return _ON_A_CPU[size][1] if hardware.device == "cpu" else _ON_A_GPU
+
+
+def _compared(
+    engines: dict[str, Engine],
+    sources: Lines,
+    batch_sizes: Sequence[int],
+    trained: bool,
+    device: str,
+) -> Iterator[dict[str, Any]]:
+    """A row for each engine at its best batch size, beside the one named `fairseq`."""
+    runs: dict[str, dict[int, Measurement]] = {label: {} for label in engines}
+    for engine in engines.values():
+        engine(sources[:2], 2, 2)  # warm-up
+    for batch_size in batch_sizes:
+        for label, engine in engines.items():
+            work = partial(translate_all, engine, sources, batch_size, trained)
+            runs[label][batch_size] = measure(work, device)
+    stock = min(run.seconds for run in runs["fairseq"].values())
+    for label, own in runs.items():
+        batch_size, best = min(own.items(), key=lambda item: item[1].seconds)
+        pairs = zip(best.result, runs["fairseq"][batch_size].result, strict=True)
+        yield {
+            "search": label,
+            "batch": batch_size,
+            "speed": f"{stock / best.seconds:.2f}x",
+            "peak MB": round(best.megabytes),
+            "same output": f"{sum(a == b for a, b in pairs)} of {len(sources)}",
+        }
 
 
 def narrow_beam_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
@@ -138,13 +166,13 @@ def _calibrated_models(bench: Workbench) -> Iterator[tuple[str, Any, Any, float]
         yield name, *bench.trained(name), penalty
 
 
-def _fairseq(model: Any, hardware: Hardware) -> Engine:
+def _twin(model: Any, hardware: Hardware) -> Any:
     """fairseq's own architecture with our weights. It has no hybrid, so there it runs ours."""
     twin = model
     if not isinstance(model, HybridRNMT):
         twin = stock_twin(model).to(hardware.device, hardware.dtype)
         twin.make_generation_fast_(need_attn=False)
-    return generator_engine(twin, stock_task(model), BEAM, 1.0)
+    return twin
 
 
 def _ctranslate2(model: Any, hardware: Hardware) -> Engine:

@@ -14,8 +14,8 @@ from rsl_fairseq.experiment.planning.sets import read_set
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.loading import load_model, load_task
 from rsl_fairseq.models.config import ModelConfig
+from rsl_fairseq.models.families import model_class
 from rsl_fairseq.models.presets import apply_preset
-from rsl_fairseq.plugin import FAMILIES
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
 # The names of the base models in configs/multi30k_cpu.yaml.
@@ -57,5 +57,5 @@ class Workbench:
         task, args = TranslationTask(TranslationConfig(), dictionary, dictionary), Namespace()
         apply_preset(MODELS[name], size, args)
         torch.manual_seed(0)
-        model = FAMILIES[MODELS[name]].build_model(ModelConfig(**vars(args)), task)
+        model = model_class(MODELS[name]).build_model(ModelConfig(**vars(args)), task)
         return model.eval().to(self.hardware.device, self.hardware.dtype), task

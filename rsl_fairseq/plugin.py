@@ -10,9 +10,8 @@ from fairseq.tasks import register_task
 
 from rsl_fairseq.compat.prefetching import stop_prefetching
 from rsl_fairseq.compat.safe_loading import allow_checkpoint_types
-from rsl_fairseq.models import families
 from rsl_fairseq.models.config import ModelConfig
-from rsl_fairseq.models.families import architectures, model_class
+from rsl_fairseq.models.families import FAMILIES, architectures, model_class
 from rsl_fairseq.models.presets import apply_preset
 from rsl_fairseq.training.criterions.consistency import ConsistencyConfig, ConsistencyCriterion
 from rsl_fairseq.training.criterions.multi_agent import MultiAgentConfig, MultiAgentCriterion
@@ -22,8 +21,6 @@ from rsl_fairseq.training.startup import install_startup
 from rsl_fairseq.training.task import RSLTranslationTask
 from rsl_fairseq.training.task_config import RSLTranslationConfig
 
-FAMILIES = {family: model_class(family) for family in families.FAMILIES}
-
 allow_checkpoint_types()
 atexit.register(stop_prefetching)
 install_startup()
@@ -32,7 +29,7 @@ register_criterion("reciprocal", dataclass=ReciprocalConfig)(ReciprocalCriterion
 register_criterion("consistency", dataclass=ConsistencyConfig)(ConsistencyCriterion)
 register_criterion("multi_agent", dataclass=MultiAgentConfig)(MultiAgentCriterion)
 register_optimizer("rsl_adam", dataclass=FusedAdamConfig)(FusedAdam)
-for family, model in FAMILIES.items():
-    register_model(family, dataclass=ModelConfig)(model)
+for family in FAMILIES:
+    register_model(family, dataclass=ModelConfig)(model_class(family))
 for each in architectures():
     register_model_architecture(each.family, each.name)(partial(apply_preset, *each))

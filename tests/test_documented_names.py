@@ -23,7 +23,8 @@ from rsl_fairseq.experiment.planning.plan import named_stage
 READING = "format columns header encoding tokenized"
 COMMANDS = {
     "demo": "out machine",
-    "init": f"langs out dev test mono-source mono-target recipe updates from test-source {READING}",
+    "init": f"langs out dev test mono-source mono-target recipe updates from test-source {READING}"
+    " related hours machine",
     "check": "machine",
     "corpus": f"langs sacrebleu {READING}",
     "run": "out machine until dry-run retrain",
@@ -51,13 +52,14 @@ MODEL = "arch direction seed flags training checkpoint from"
 TUNING = (
     "training from_scratch closing_share real_per_pseudo mono_lines pseudo_labels beam top_k"
     " length_penalty students own_outputs reverse_kl agent_share selector scorers"
-    " teacher_updates ensemble_teachers auto_settings"
+    " teacher_updates reverse_updates ensemble_teachers auto_settings"
 )
 KEYS = {
     "": "languages data models seed seeds cleaning text training reverse_model decoding rounds"
     " methods evaluation outside_teachers",
     "languages": "source target",
-    "data": "train dev test mono_source mono_target bin",
+    "data": "train dev test mono_source mono_target bin related mono_sample",
+    "data.related": f"{PAIR} languages",
     "data.train": f"{PAIR} weight",
     "data.dev": PAIR,
     "data.test": f"{PAIR} overlap",
@@ -71,8 +73,7 @@ KEYS = {
     "text.existing": "source_dictionary source_subwords target_dictionary target_subwords",
     "training": "max_updates tokens_per_update learning_rate warmup_updates schedule dropout"
     " label_smoothing weight_decay clip_norm checkpoint_every average flags consistency"
-    " back_translation join_share"
-    " span_share",
+    " back_translation join_share span_share copy_share",
     "training.consistency": "enabled augmentation ce_weight kl_weight symmetric paraphrases"
     " supervised rate fresh search forward backward masked_lm filters",
     "training.consistency.filters": "length_ratio similarity encoder",
@@ -97,7 +98,8 @@ FAIRSEQ_FLAGS = {
     "--task=rsl_translation": "pseudo-data pseudo-subset teachers teacher-logits real-per-pseudo"
     " mono-lines student own-outputs peer-scores back-translations back-translation-tag"
     " back-translation-noise augmentation word-dropout paraphrase-data paraphrases-per-pair"
-    " paraphrases-as-pairs join-share span-share per-sentence-length-limit corpus-weights",
+    " paraphrases-as-pairs join-share span-share per-sentence-length-limit corpus-weights"
+    " copy-share other-pairs mono-target-subset",
     "--criterion=reciprocal": RECIPROCAL,
     "--criterion=consistency": f"{RECIPROCAL} ce-weight kl-weight symmetric-kl",
     "--criterion=multi_agent": f"{RECIPROCAL} agents agent-share",

@@ -15,10 +15,10 @@ import torch
 from fairseq.data import Dictionary
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
-import rsl_fairseq
+import rsl_fairseq.plugin
 from rsl_fairseq.models.config import ModelConfig
+from rsl_fairseq.models.families import FAMILIES, model_class
 from rsl_fairseq.models.presets import apply_preset
-from rsl_fairseq.plugin import FAMILIES
 from rsl_fairseq.text.dictionary import EOS, PAD, write_dictionary
 from rsl_fairseq.text.indexed import indexed_writer
 from rsl_fairseq.training.data.collater import Row, collate
@@ -49,7 +49,7 @@ def make_model(family, direction="l2r", task=None, size="micro", width=32, **set
         settings = {"encoder_embed_dim": width, "decoder_embed_dim": width} | settings
     args = Namespace(direction=direction, **settings)
     apply_preset(family, size, args)
-    return FAMILIES[family].build_model(ModelConfig(**vars(args)), task or make_task()).eval()
+    return model_class(family).build_model(ModelConfig(**vars(args)), task or make_task()).eval()
 
 
 def random_lines(count, seed=0, longest=9, size=40):

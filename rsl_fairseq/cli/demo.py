@@ -12,7 +12,7 @@ _SHOWN = 4
 
 
 def demo(out: options.Out = Path("runs/demo"), machine: options.MachineFile = None) -> None:
-    """Run RSL with three small models on a synthetic corpus, in a few minutes."""
+    """Run RSL with two small models on a synthetic corpus, in a few minutes."""
     from rsl_fairseq.cli.demo_corpus.files import write_experiment
     from rsl_fairseq.experiment.reporting.samples import changed_translations
     from rsl_fairseq.experiment.reporting.stored_results import read_results

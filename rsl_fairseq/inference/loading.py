@@ -44,13 +44,13 @@ def load_model(checkpoint: Path, task: Any, hardware: Hardware) -> Any:
     Its `knows_placeholders` says whether it was trained with `--span-share`.
     """
     from rsl_fairseq.models.config import ModelConfig
-    from rsl_fairseq.plugin import FAMILIES
+    from rsl_fairseq.models.families import model_class
 
     hardware.check()
     state = read_checkpoint(checkpoint)
     family, settings = own_architecture(checkpoint, state)
     try:
-        model = FAMILIES[family].build_model(ModelConfig(**settings), task)
+        model = model_class(family).build_model(ModelConfig(**settings), task)
         model.load_state_dict(state["model"])
     except (KeyError, RuntimeError, TypeError, ValueError) as error:
         raise UserError(f"{checkpoint} cannot be loaded: {error}") from error

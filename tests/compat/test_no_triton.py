@@ -8,7 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from toys import make_batch, make_model, make_task, random_lines
 
 from rsl_fairseq.inference.scoring import score_translations
-from rsl_fairseq.plugin import FAMILIES
+from rsl_fairseq.models.families import FAMILIES
 from rsl_fairseq.text.dictionary import EOS
 from rsl_fairseq.training.criterions.consistency import ConsistencyConfig, ConsistencyCriterion
 

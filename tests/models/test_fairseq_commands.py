@@ -7,7 +7,7 @@ import pytest
 import torch
 from toys import DIRECTIONS, STEPWISE, printed, run_fairseq, training_arguments
 
-from rsl_fairseq.plugin import FAMILIES
+from rsl_fairseq.models.families import FAMILIES
 
 pytestmark = pytest.mark.slow
 each_direction = pytest.mark.parametrize("direction", DIRECTIONS)

@@ -24,6 +24,7 @@ from toys import (
 )
 
 from rsl_fairseq.models.search import beam_search
+from rsl_fairseq.models.search.candidates import sampled_candidates
 from rsl_fairseq.text.dictionary import EOS, PAD, SPECIALS
 from rsl_fairseq.text.loops import LoopGuard, LoopRule, is_looping
 
@@ -187,3 +188,11 @@ def test_the_command_prevents_loops_unless_its_flag_asks_for_fairseqs_output(cop
         )
     )
     assert default != allowed == fairseqs
+
+
+@pytest.mark.parametrize("top_k", [-1, 2])
+def test_sampling_goes_on_beside_a_beam_that_has_no_token_left(top_k):
+    """An ended beam writes EOS until the rule forbids that, and the length limit all else."""
+    log_probs = torch.tensor([[[-torch.inf] * 3, [-torch.inf, 0, -torch.inf]]])
+    found = sampled_candidates(log_probs, torch.tensor([[-torch.inf, -1]]), 2, top_k, -1)
+    assert found.scores.tolist() == [[-torch.inf, -1]] and found.tokens[0, 1] == 1

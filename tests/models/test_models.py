@@ -8,8 +8,8 @@ from toys import DIRECTIONS, make_batch, make_model, make_task, random_lines, to
 
 from benchmarks.stock import stock_twin
 from rsl_fairseq.experiment.config.defaults import Defaults
+from rsl_fairseq.models.families import FAMILIES
 from rsl_fairseq.models.presets import SIZES
-from rsl_fairseq.plugin import FAMILIES
 from rsl_fairseq.text.dictionary import EOS
 
 SOURCES, TARGETS = random_lines(7, seed=1, longest=12), random_lines(7, seed=2, longest=12)

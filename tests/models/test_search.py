@@ -19,9 +19,9 @@ from toys import (
 
 from rsl_fairseq.inference import scoring
 from rsl_fairseq.inference.scoring import score_translations
+from rsl_fairseq.models.families import FAMILIES
 from rsl_fairseq.models.search import beam_search
 from rsl_fairseq.models.search.candidates import best_candidates, sampled_candidates
-from rsl_fairseq.plugin import FAMILIES
 from rsl_fairseq.text.dictionary import EOS
 
 SOURCES = random_lines(24)

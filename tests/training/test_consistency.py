@@ -10,9 +10,9 @@ from torch.nn.functional import kl_div
 from torch.testing import assert_close
 from toys import DIRECTIONS, make_batch, make_model, make_task, random_lines
 
+from rsl_fairseq.models.families import FAMILIES
 from rsl_fairseq.models.search.generators import GeneratorFactory
 from rsl_fairseq.models.transformer import sharing_order
-from rsl_fairseq.plugin import FAMILIES
 from rsl_fairseq.text.dictionary import PAD
 from rsl_fairseq.training.criterions import multi_agent
 from rsl_fairseq.training.criterions.consistency import ConsistencyConfig, ConsistencyCriterion

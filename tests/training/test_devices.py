@@ -24,8 +24,8 @@ from toys import (
 
 from rsl_fairseq.inference.checkpoints import LAST
 from rsl_fairseq.inference.scoring import score_translations
+from rsl_fairseq.models.families import FAMILIES
 from rsl_fairseq.models.layers.lstm import LSTMLayer
-from rsl_fairseq.plugin import FAMILIES
 from rsl_fairseq.training.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
 from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss
 

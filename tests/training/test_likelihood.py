@@ -5,7 +5,7 @@ from torch.testing import assert_close
 from toys import make_batch, make_model, make_task, random_lines
 
 from benchmarks.stock import stock_twin
-from rsl_fairseq.plugin import FAMILIES
+from rsl_fairseq.models.families import FAMILIES
 from rsl_fairseq.text.dictionary import PAD
 from rsl_fairseq.training.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
 from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss

@@ -5,20 +5,19 @@ data:
   dev: {source: synthetic.dev.en, target: synthetic.dev.de}
   test: {synthetic: {source: synthetic.test.en, target: synthetic.test.de}}
   mono_source: [synthetic.mono.en]
+  mono_target: [synthetic.mono_target.de]
 text: {size: 600}
 models:
-  transformer: {arch: rsl_transformer_micro}
+  dynamicconv: {arch: rsl_dynamicconv_micro}
   dynamicconv_r2l: {arch: rsl_dynamicconv_micro, direction: r2l}
-  hybrid: {arch: rsl_hybrid_rnmt_micro}
 training:
-  max_updates: 750
+  max_updates: 600
   tokens_per_update: 512
   learning_rate: 0.008
-  dropout: 0.1
+  dropout: 0.2
+  span_share: 0
   flags: >-
     --encoder-embed-dim 64 --encoder-ffn-embed-dim 128
     --decoder-embed-dim 64 --decoder-ffn-embed-dim 128
-rounds: {count: 1, auto_settings: false, training: {max_updates: 280}}
-methods:
-  rsl:
-  continued: {models: [dynamicconv_r2l]}
+rounds: {students: best, teacher_updates: 0, training: {max_updates: 900}}
+methods: [rsl, continued]

@@ -8,11 +8,15 @@ from pathlib import Path
 from rsl_fairseq.cli.demo_corpus.grammar import Grammar, Phrase
 from rsl_fairseq.storage import published, write_lines
 
-SIZES = {"train": 600, "dev": 200, "test": 200, "mono": 3000}
+# So few pairs show the words, but not the genders, cases and word order that the German text has.
+SIZES = {"train": 300, "dev": 200, "test": 500, "mono": 1500, "mono_target": 4000}
 
 
 def write_corpus(folder: Path, sizes: Mapping[str, int] = SIZES) -> None:
-    """Write `synthetic.SPLIT.en` and `.de`. No sentence occurs twice, and `mono` has no German."""
+    """Write `synthetic.SPLIT.en` and `.de`, or of `mono` and `mono_target` only one of the two.
+
+    No sentence occurs twice.
+    """
     grammar, seen = Grammar(seed=1), set()
     for split, size in sizes.items():
         pairs: list[Phrase] = []
@@ -20,7 +24,8 @@ def write_corpus(folder: Path, sizes: Mapping[str, int] = SIZES) -> None:
             if (pair := grammar.sentence()).english not in seen:
                 seen.add(pair.english)
                 pairs.append(pair)
-        write_lines(folder / f"synthetic.{split}.en", (pair.english for pair in pairs))
+        if split != "mono_target":
+            write_lines(folder / f"synthetic.{split}.en", (pair.english for pair in pairs))
         if split != "mono":
             write_lines(folder / f"synthetic.{split}.de", (pair.german for pair in pairs))
 

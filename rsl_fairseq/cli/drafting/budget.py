@@ -156,5 +156,5 @@ def _scaled(settings: Settings, factor: float) -> Settings:
     """The settings with each `max_updates`, at any level, times `factor`."""
     found = {x: _scaled(y, factor) if isinstance(y, dict) else y for x, y in settings.items()}
     if "max_updates" in found:
-        found["max_updates"] = max(int(float(f"{found['max_updates'] * factor:.2g}")), 10)
+        found["max_updates"] = max(int(float(f"{settings['max_updates'] * factor:.2g}")), 10)
     return found

@@ -1,7 +1,7 @@
 """The tools of the stage `prepare`."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +14,7 @@ from rsl_fairseq.storage import write_json, write_lines
 from rsl_fairseq.text.language.tokenizers import Diacritics, TokenizerName
 from rsl_fairseq.text.readers.corpus import Corpus
 from rsl_fairseq.text.readers.lines import raw_lines
-from rsl_fairseq.text.segmented import packed, unpacked, write_rows
+from rsl_fairseq.text.segmented import unpacked, write_rows
 from rsl_fairseq.text.subwords import SubwordsName
 from rsl_fairseq.text.text_pipeline import TextPipeline, TextSettings
 
@@ -144,7 +144,6 @@ def binarize(
     `unlabelled` begins with the sources of `train`.
     """
     from rsl_fairseq.text import binarize
-    from rsl_fairseq.text.filters.sample import Sample
     from rsl_fairseq.text.indexed import read_indexed
 
     text = TextPipeline(layout.DATA)
@@ -157,8 +156,7 @@ def binarize(
         files = (raw_lines(layout.TEXT / f"{name}.{language}") for language in languages)
         rows = zip(*(map(unpacked, lines) for lines in files), strict=True)
     if sample:
-        chosen = set(Sample(sample, zip(raw_lines(layout.TEXT / f"{name}.{languages[0]}"))).rows())
-        rows = (row for row in rows if (packed(row[0]),) in chosen)
+        rows = _sampled(layout.TEXT / f"{name}.{languages[0]}", sample)
     raw = [layout.DATA / f"{split}.{language}.txt" for language in languages]
     if len(languages) == 1:
         raw = [layout.DATA / f"{split}.txt"]
@@ -174,3 +172,14 @@ def binarize(
         removed,
     )
     write_json(layout.counts_file(layout.DATA / split), {"counts": counts})
+
+
+def _sampled(path: Path, size: int) -> Iterator[Sequence[str]]:
+    """So many distinct lines of a file of cleaned text, in their order."""
+    from rsl_fairseq.text.filters.sample import Sample
+
+    chosen = {row[0] for row in Sample(size, zip(raw_lines(path))).rows()}
+    for line in raw_lines(path):
+        if line in chosen:
+            chosen.remove(line)
+            yield [unpacked(line)]

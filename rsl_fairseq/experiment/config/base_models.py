@@ -17,8 +17,9 @@ def base_model(
     name: str, model: Model, config: Config, defaults: Defaults, reverse: bool = False
 ) -> PlannedModel:
     """Return the plan of a model's section. With `reverse`, it translates into the source."""
-    order = slice(None, None, -1 if reverse else 1)
-    languages = config.pair[order]
+    languages, *pairs = (
+        x[::-1] if reverse else x for x in (config.pair, *config.data.related_pairs)
+    )
     parent = model.folder if model.is_child(languages) else None
     folder = None if parent else model.folder
     architecture, is_imported = Architecture.parse(model.arch), folder or model.checkpoint
@@ -30,7 +31,7 @@ def base_model(
     levels = defaults.keys["training"], usual, config.training.given(), model.training.given()
     schedule = schedule_of(defaults, *levels, _REVERSE if reverse else {})
     phases = [Phase(schedule, schedule.max_updates)]
-    if pairs := [pair[order] for pair in config.data.related_pairs]:
+    if pairs:
         early = phases[0]._replace(other_pairs=pairs)
         phases = with_closing(early, 1 - defaults.related_share, defaults)
     # The seed follows the name, so that copies of one architecture differ.

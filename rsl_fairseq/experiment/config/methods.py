@@ -226,7 +226,8 @@ class MethodDraft:
         fewest, updates = self.defaults.fewest_real_pairs, self._round_updates()
         if self.automatic and self.synthetic_per_real * fewest > 1:
             self._decide("real_per_pseudo", fewest)
-        if self.automatic and self.synthetic_per_real and updates > self.base_updates:
+        is_long = self.synthetic_per_real and updates > self.base_updates
+        if self.automatic and is_long and self.values["closing_share"]:
             # The closing phase stays as long as in a round of the base training's length.
             share = self.defaults.keys["rounds"]["closing_share"] * self.base_updates / updates
             self._decide("closing_share", float(f"{share:.2g}"))

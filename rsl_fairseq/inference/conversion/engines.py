@@ -20,17 +20,18 @@ class Engine(Protocol):
 def generator_engine(model: Any, task: Any, beam: int, penalty: float, **more: Any) -> Engine:
     """Return an engine that decodes with `model` and the generator that `task` builds.
 
-    `more` are further generation flags.
+    `model` may be a list, for an ensemble. `more` are further generation flags.
     """
+    models = model if isinstance(model, list) else [model]
 
     def translate(sources: Lines, longest: int, shortest: int = 1) -> Lines:
         options = Namespace(beam=beam, lenpen=penalty, min_len=shortest, max_len_b=longest)
         vars(options).update(more)
         # Padded on the left, as by fairseq's commands.
         tokens = pad_lines([line[::-1] for line in sources], PAD).flip(1)
-        tokens = tokens.to(next(model.parameters()).device)
+        tokens = tokens.to(next(models[0].parameters()).device)
         sample = {"net_input": {"src_tokens": tokens, "src_lengths": tokens.ne(PAD).sum(1)}}
-        results = task.build_generator([model], options).generate([model], sample)
+        results = task.build_generator(models, options).generate(models, sample)
         return [row[0]["tokens"][:-1].tolist() for row in results]
 
     return translate
