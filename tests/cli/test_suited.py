@@ -33,6 +33,7 @@ def test_a_small_dev_set_does_not_replace_the_models_length_penalty(release_2):
 def test_pairs_are_joined_if_dev_has_longer_lines(length, share):
     settings = suited(Bitext(9000, 120_000, length))
     assert settings["training"].get("join_share") == share
+    assert settings.get("decoding") == ({"min_length_ratio": 0} if share else None)
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,8 @@ def for_new_models(
         longer = _rounded(base_updates * _R_DROP_LENGTH)
         r_drop = {"consistency": True, "max_updates": longer, "dropout": _R_DROP_DROPOUT}
         models["dynamicconv"]["training"] = r_drop
+    if "join_share" in training:  # A forced length would then only add repeated words.
+        settings["decoding"] = {"min_length_ratio": 0}
     if "mono_target" in data:
         settings["reverse_model"] = {"arch": models["dynamicconv"]["arch"]}
     if dev.word_length > _LONG_WORDS or dev.unseen_words > _UNSEEN_WORDS:
