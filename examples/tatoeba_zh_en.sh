@@ -7,7 +7,7 @@ pairs=$(realpath "${1:?Give the file of pairs.}")
 mkdir -p "${2:?Give a folder to work in.}"
 cd "$2"
 
-# A recipe for a small budget: two models, and one student. Without it there would be six of each.
+# A recipe for a small budget: two models, and one student that CTranslate2 can run.
 cat >small.yaml <<'YAML'
 text: {joint: false, size: 4000}
 models:

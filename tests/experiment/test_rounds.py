@@ -18,7 +18,7 @@ from rsl_fairseq.text.readers.lines import read_lines
 def test_one_model_gets_as_many_samples_as_a_committee(tmp_path):
     config = write_config(tmp_path, rounds={"pseudo_labels": "restricted_sampling"})
     methods = resolved(config, Sizes(100, 100, 0)).methods
-    assert [methods[name].search.top_k for name in ("rsl", "self_training")] == [9, 18]
+    assert [methods[name].search.top_k for name in ("rsl", "self_training")] == [10, 20]
     for method in (methods["rsl"], methods["self_training"]):
         assert method.selector == "consensus" and len(method.models["one"].phases) == 1
 

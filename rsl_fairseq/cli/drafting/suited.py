@@ -25,7 +25,7 @@ _COMMITTEE = {
     "hybrid": ("rsl_hybrid_rnmt", "l2r"),
     "hybrid_r2l": ("rsl_hybrid_rnmt", "r2l"),
 }
-_MICRO_COMMITTEE = "dynamicconv", "dynamicconv_r2l", "hybrid"  # The others add little but cost.
+_WEAK_AT_MICRO = "transformer_r2l", "hybrid_r2l"  # The labels are as good without them.
 _R_DROP_LENGTH, _R_DROP_DROPOUT = 8 / 3, 0.15  # Its length is over a plain training's.
 # A model stops early on lines that are longer than those it has seen, unless pairs are joined.
 _LONGER_DEV, _JOIN_SHARE = 1.25, 0.5
@@ -63,7 +63,7 @@ def for_new_models(
     models: Settings = {
         name: {"arch": Architecture(family, size).name, "direction": direction}
         for name, (family, direction) in _COMMITTEE.items()
-        if size != "micro" or name in _MICRO_COMMITTEE
+        if size != "micro" or name not in _WEAK_AT_MICRO
     }
     one_script = len(set(map(has_many_characters, languages))) == 1
     settings: Settings = {

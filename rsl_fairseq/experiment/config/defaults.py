@@ -98,7 +98,7 @@ class Defaults(Section):
     selector: str = "rerank"
     most_ranks: int = 5
     """The largest automatic `top_k`."""
-    samples: int = 18
+    samples: int = 20
     """For each source under `restricted_sampling`, from all the teachers together."""
     round_length: float = 2 / 3
     """Times the base training's updates, and times the square root of the growth of the data."""

@@ -81,7 +81,7 @@ plain_selector: consensus
 ensemble_search: first
 selector: rerank
 most_ranks: 5
-samples: 18
+samples: 20
 round_length: 0.6666666666666666
 teacher_length: 0.6666666666666666
 many_synthetic_pairs: 2
