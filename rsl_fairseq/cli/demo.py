@@ -25,6 +25,10 @@ def demo(out: options.Out = Path("runs/demo"), machine: options.MachineFile = No
     print("Your edits to the files there are kept. Delete a file to get the original back.")
     run(config, out, machine)
 
+    print(
+        "\nThe control has only the bitext, so the gain includes that from back-translation. To see"
+        f" what one model gets from the same text, add self_training to the methods in {config}."
+    )
     print("\nTest sentences that the best model translates differently from its base model:")
     for sample in changed_translations(out, read_results(out))[:_SHOWN]:
         print("", *(f"  {label:10}{text}" for label, text in sample._asdict().items()), sep="\n")
