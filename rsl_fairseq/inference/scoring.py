@@ -81,7 +81,7 @@ def _token_scores(features: Tensor, weight: Tensor, paths: Tensor, target: Tenso
 
     A token's logit and its normalizer come from one product, so rounding lifts no score above 0.
     """
-    scores, size = features.new_zeros(target.shape), chunk_rows(features, weight)
+    scores, size = features.new_zeros(target.shape), chunk_rows(features)
     for start in range(0, len(features), size):
         log_probs = log_probabilities(features[start : start + size], weight)
         rows = (paths - start).clamp_(0, len(log_probs) - 1)

@@ -48,15 +48,6 @@ class FusedAdam(FairseqOptimizer):
             "weight_decay": self.cfg.weight_decay,
         }
 
-    def clip_grad_norm(self, max_norm: float, aggregate_norm_fn: Any = None) -> Tensor:
-        """Clip as fairseq does, but on a GPU with one kernel for all weights, not one for each."""
-        weights = list(self.params)
-        if aggregate_norm_fn or weights[0].is_cpu or weights[0].dtype != torch.float32:
-            return super().clip_grad_norm(max_norm, aggregate_norm_fn)
-        if max_norm > 0:
-            return torch.nn.utils.clip_grad_norm_(weights, max_norm)
-        return torch.nn.utils.get_total_norm([x.grad for x in weights if x.grad is not None])
-
     @property
     def supports_flat_params(self) -> bool:
         return True

@@ -15,7 +15,6 @@ from rsl_fairseq.compat.batching import LosslessBatches
 from rsl_fairseq.compat.idle_flags import TRAINING, refuse_flags
 from rsl_fairseq.compat.log_file import open_log_once
 from rsl_fairseq.compat.out_of_memory import OutOfMemoryGuard
-from rsl_fairseq.training.cuda_graphs import GraphedSteps, suits_cuda_graphs
 
 
 def install_startup() -> None:
@@ -36,10 +35,6 @@ def _start(trainer: Any, load: Callable[[], Any]) -> Any:
     refuse_flags(cfg, TRAINING)
     open_log_once(cfg.common)
     ranks = cfg.distributed_training.distributed_world_size
-    may_use_graphs = not getattr(cfg.task, "no_cuda_graphs", True) and not cfg.common.amp
-    parts = trainer.get_model(), trainer.get_criterion()
-    if may_use_graphs and trainer.cuda and ranks == 1 and suits_cuda_graphs(*parts):
-        trainer.task.train_step = GraphedSteps(trainer.task, *parts)
     trainer.task.train_step = OutOfMemoryGuard(trainer.task, ranks)
     # Sending it from the first rank fails under torch 2.6 and later.
     cfg.checkpoint.load_checkpoint_on_all_dp_ranks = True

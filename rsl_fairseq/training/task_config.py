@@ -108,7 +108,6 @@ class RSLTranslationConfig(TranslationConfig):
         False, "let our search repeat a phrase any number of times, as fairseq's generator does"
     )
     require_gpu: bool = flag(False, "fail if torch sees no GPU, where fairseq would use the CPU")
-    no_cuda_graphs: bool = flag(False, "launch a small model's kernels one by one, as for a large")
 
     seed: int = II("common.seed")
     shard_id: int = II("dataset.shard_id")

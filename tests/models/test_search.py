@@ -198,7 +198,7 @@ def test_a_certain_translation_scores_zero_and_never_more(dtype):
 def test_peer_scores_do_not_depend_on_the_size_of_a_chunk(monkeypatch):
     model, rows = make_model("rsl_transformer"), [random_lines(3, seed) for seed in range(24)]
     wanted = score_translations(model, SOURCES, rows, max_tokens=200)
-    monkeypatch.setattr(scoring, "chunk_rows", lambda *_: 7)
+    monkeypatch.setattr(scoring, "chunk_rows", lambda _: 7)
     assert score_translations(model, SOURCES, rows, 200) == pytest.approx(wanted, rel=1e-5)
 
 

@@ -97,11 +97,8 @@ class ReciprocalCriterion(FairseqCriterion):
 
         tokens = self._real_tokens(target, sample["ntokens"])
         rows = tokens // target.size(1)
-        targets = target.flatten()[tokens]
-        is_real = targets.ne(self.padding_idx)  # Only a batch of a fixed shape counts its padding.
-        labels = Labels(targets, weights[rows] * is_real, smoothing[rows])
+        labels = Labels(target.flatten()[tokens], weights[rows], smoothing[rows])
         loss, figures = self.token_loss(model, sample, tokens, labels)
-        figures = figures * is_real
         nll = figures[0]
 
         own_loss = loss.new_zeros(())
@@ -174,7 +171,7 @@ class ReciprocalCriterion(FairseqCriterion):
         self, model: Any, sample: dict[str, Any], tokens: Tensor, targets: Tensor
     ) -> Tensor:
         outputs, weight = self._run_without_dropout(model, sample["net_input"], tokens)
-        chunks = outputs.split(chunk_rows(outputs, weight))
+        chunks = outputs.split(chunk_rows(outputs))
         return torch.cat([log_probabilities(x, weight).argmax(1) for x in chunks]).eq(targets).sum()
 
     def _own_part(self, sample: dict[str, Any]) -> tuple[dict[str, Tensor], Tensor, Tensor]:

@@ -22,13 +22,9 @@ Objective = Callable[[Tensor, slice], Chunk]
 """Takes log-probabilities [K, n, V], which it may overwrite, and which tokens they are."""
 
 
-def chunk_rows(outputs: Tensor, output_weight: Tensor | None) -> int:
-    """Return the number of tokens whose logits are held at once on the device of `outputs`.
-
-    A CPU wants them in its cache. A GPU wants few chunks, and gets 128 MB in each.
-    """
-    vocabulary = outputs.size(-1) if output_weight is None else len(output_weight)
-    return 256 if outputs.device.type == "cpu" else max(2**25 // vocabulary, 1)
+def chunk_rows(outputs: Tensor) -> int:
+    """Return the number of tokens whose logits are held at once on the device of `outputs`."""
+    return 256 if outputs.device.type == "cpu" else 1024
 
 
 def log_probabilities(outputs: Tensor, output_weight: Tensor | None) -> Tensor:
@@ -61,7 +57,7 @@ class _ChunkedLoss(torch.autograd.Function):
         exact = torch.promote_types(outputs.dtype, torch.float32)
         output_gradient = torch.zeros_like(outputs, dtype=exact)
         weight_gradient = None if weight is None else weight.new_zeros(weight.T.shape, dtype=exact)
-        losses, figures, size = [], [], chunk_rows(outputs, weight) // len(outputs) or 1
+        losses, figures, size = [], [], chunk_rows(outputs) // len(outputs) or 1
         for start in range(0, outputs.size(1), size):
             rows = slice(start, start + size)
             part = outputs[:, rows].contiguous()

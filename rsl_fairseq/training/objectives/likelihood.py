@@ -56,7 +56,7 @@ def likelihood_loss(
 @torch.no_grad()
 def target_log_probs(outputs: Tensor, output_weight: Tensor | None, targets: Tensor) -> Tensor:
     """Return each target's log-probability [N] in nats, from features [N, D], in chunks."""
-    rows = chunk_rows(outputs, output_weight)
+    rows = chunk_rows(outputs)
     return torch.cat(
         [
             log_probabilities(chunk, output_weight).gather(1, wanted[:, None])[:, 0]
