@@ -60,11 +60,15 @@ def test_each_later_round_has_the_back_translations_of_its_own_reverse_model(tmp
 @pytest.mark.slow
 def test_the_reverse_model_learns_from_sampled_labels(small_run, tmp_path, run_here):
     shutil.copy(small_run / "synthetic.train.de", tmp_path / "mono.de")
-    training = {"max_updates": 150, "tokens_per_update": 400, "learning_rate": 0.02}
-    sizes = [f"--{x}-{y}" for x in ("encoder", "decoder") for y in ("layers=1", "embed-dim=24")]
+    training = {"max_updates": 300, "tokens_per_update": 400, "learning_rate": 0.01, "dropout": 0}
+    sizes = [
+        f"--{x}-{y}"
+        for x in ("encoder", "decoder")
+        for y in ("layers=1", "embed-dim=24", "ffn-embed-dim=48")
+    ]
     method = {"models": ["one"], "pseudo_labels": "restricted_sampling", "top_k": 2}
     changes = {"data__mono_target": "mono.de", "data__mono_sample": 20, "data__test": {}}
-    changes |= {"rounds__count": 2, "methods": {"bt_rsl": method | {"reverse_updates": 4}}}
+    changes |= {"rounds__count": 2, "methods": {"bt_rsl": method | {"reverse_updates": 40}}}
     reverse = {"arch": "rsl_transformer_micro", "flags": sizes, "training": training}
     config = tuning_config(small_run, tmp_path, reverse_model=reverse, **changes)
     run_here(config, run := tmp_path / "run", "rounds")

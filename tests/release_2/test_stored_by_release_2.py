@@ -68,7 +68,7 @@ def test_a_training_that_it_had_begun_resumes(copy, run_here):
     (record,) = copy.glob("run/.rsl/records/continued/round_1/*/train.json")
     record.unlink()
     name = f"continued/round_1/{record.parent.name}/train"
-    assert run_here(copy / "run.yaml", copy / "run") == [name, "results"]
+    assert run_here(copy / "run.yaml", copy / "run") == [name, "reverse/test", "results"]
     assert "fairseq-train" not in (copy / f"run/logs/{name}.log").read_text()
 
 
