@@ -72,8 +72,8 @@ def test_the_reverse_model_learns_from_sampled_labels(small_run, tmp_path, run_h
     reverse = {"arch": "rsl_transformer_micro", "flags": sizes, "training": training}
     config = tuning_config(small_run, tmp_path, reverse_model=reverse, **changes)
     run_here(config, run := tmp_path / "run", "rounds")
-    (checkpoint,) = run.glob("bt_rsl/round_2/reverse/checkpoints/*/checkpoint_last.pt")
-    task = torch.load(checkpoint)["cfg"]["task"]
+    (first_phase,) = run.glob(f"bt_rsl/round_2/reverse/checkpoints/{'?' * 16}")
+    task = torch.load(first_phase / "checkpoint_last.pt")["cfg"]["task"]
     assert (task["source_lang"], task["mono_target_subset"]) == ("de", "unlabelled")
     first, second = (
         list(read_lines(run / f"bt_rsl/round_1/pseudo/{x}.txt")) for x in ("two", "two@2")
