@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from rsl_fairseq.experiment.reporting.comparison import runs_table
-from rsl_fairseq.experiment.reporting.figures import bleu_by_round
+from rsl_fairseq.experiment.reporting.figures import score_by_round
 from rsl_fairseq.experiment.reporting.stored_results import read_results
 from rsl_fairseq.experiment.reporting.tables import controls_table, scores_table
 from rsl_fairseq.experiment.reporting.verdict import verdict
@@ -152,6 +152,6 @@ def test_seeds_are_one_row_with_their_mean_and_spread():
 
 @pytest.mark.parametrize(("more", "ticks"), [({}, ["0"]), ({"rsl": 21}, ["0", "1"])])
 def test_rounds_are_whole_numbers(more, ticks):
-    address = bleu_by_round(results("base", base=20, **more))
+    address = score_by_round(results("base", base=20, **more))
     picture = base64.b64decode(address.split(",")[1]).decode()
     assert re.findall(r'id="xtick_.*?<!-- (.*?) -->', picture, re.DOTALL) == ticks

@@ -11,6 +11,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from rsl_fairseq.experiment.config.evaluation import METRIC_KEYS, METRIC_TITLES
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.reporting.stored_results import Results
@@ -21,13 +22,14 @@ Curves = dict[str, dict[str, dict[int, float]]]  # by model, then by method
 _MAX_COLUMNS = 3
 
 
-def bleu_by_round(results: Results) -> str:
-    """Return a plot of each model's dev BLEU over the rounds, with a line for each method."""
+def score_by_round(results: Results) -> str:
+    """Return a plot of each model's dev score over the rounds, with a line for each method."""
+    key, title = METRIC_KEYS[results["metric"]], METRIC_TITLES[results["metric"]]
     curves: Curves = defaultdict(lambda: defaultdict(dict))
     for (method, number, model), seeds in by_identity(results["scores"], "dev").items():
         if seeds[0]["role"] == "model":
-            curves[model][method] |= curves[model]["base"] | {number: mean(seeds, "bleu")}
-    return _panels(curves, "round", "dev BLEU", "o")
+            curves[model][method] |= curves[model]["base"] | {number: mean(seeds, key)}
+    return _panels(curves, "round", f"dev {title}", "o")
 
 
 def learning_curves(run: RunFolder) -> str:

@@ -35,7 +35,7 @@ def write_page(run: RunFolder) -> None:
         reverse=tables.reverse_table(results),
         removals=tables.removals_table(run),
         compute=_compute(run),
-        rounds=figures.bleu_by_round(results),
+        rounds=figures.score_by_round(results),
         curves=figures.learning_curves(run),
         maps=list(map(figures.diversity_map, results["diversity"])),
         paraphrases={name: each["samples"] for name, each in noted.items() if "samples" in each},
