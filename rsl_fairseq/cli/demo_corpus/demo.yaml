@@ -11,7 +11,7 @@ models:
   dynamicconv: {arch: rsl_dynamicconv_micro}
   dynamicconv_r2l: {arch: rsl_dynamicconv_micro, direction: r2l}
 training:
-  max_updates: 600
+  max_updates: 500
   tokens_per_update: 512
   learning_rate: 0.008
   dropout: 0.2
@@ -19,5 +19,5 @@ training:
   flags: >-
     --encoder-embed-dim 64 --encoder-ffn-embed-dim 128
     --decoder-embed-dim 64 --decoder-ffn-embed-dim 128
-rounds: {students: best, teacher_updates: 0, training: {max_updates: 900}}
+rounds: {students: best, teacher_updates: 0, training: {max_updates: 700}}
 methods: [rsl, continued]
