@@ -85,7 +85,6 @@ def fitted(settings: Settings, estimator: Estimator, hours: float) -> tuple[Sett
     pairs = estimator.inputs.training["train"].rows
     savings: list[Callable[[Settings], Saving]] = [
         lambda x: _without_method(x, "self_training"),
-        _single_round,
         lambda x: _less_text(x, 4 * pairs, estimator.inputs),
         _without_r_drop,
         lambda x: _less_text(x, 2 * pairs, estimator.inputs),
@@ -115,12 +114,6 @@ def _without_method(settings: Settings, name: str) -> Saving:
     return Saving(
         f"the control {name}", settings | {"methods": [x for x in settings["methods"] if x != name]}
     )
-
-
-def _single_round(settings: Settings) -> Saving:
-    rounds = {key: x for key, x in settings["rounds"].items() if key != "min_gain"} | {"count": 1}
-    loss = "the rounds after the first" if settings["rounds"]["count"] > 1 else ""
-    return Saving(loss, settings | {"rounds": rounds})
 
 
 def _less_text(settings: Settings, lines: int, inputs: Inputs) -> Saving:

@@ -59,7 +59,7 @@ def collate(rows: list[Row], pad: int, left_pad_source: bool = False) -> dict[st
 
 
 def _padded(lines: list[Tensor], pad: int, on_the_left: bool = False) -> Tensor:
-    """One copy for all lines, since a GPU would wait for a copy of each."""
+    """Pad with one copy for all lines, where fairseq's `collate_tokens` makes one for each."""
     sizes = torch.tensor([line.numel() for line in lines])
     is_real = torch.arange(int(sizes.max())) < sizes[:, None]
     is_real = is_real.flip(1) if on_the_left else is_real
