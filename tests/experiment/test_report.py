@@ -9,6 +9,7 @@ import pytest
 
 from rsl_fairseq.experiment.reporting.comparison import runs_table
 from rsl_fairseq.experiment.reporting.figures import score_by_round
+from rsl_fairseq.experiment.reporting.samples import changed_translations
 from rsl_fairseq.experiment.reporting.stored_results import read_results
 from rsl_fairseq.experiment.reporting.tables import controls_table, scores_table
 from rsl_fairseq.experiment.reporting.verdict import verdict
@@ -140,6 +141,17 @@ def test_runs_with_the_same_weights_are_said_to_differ_in_their_search_alone(rel
     )
     shutil.copyfile(second / "base/one/model.pt", second / "base/two/model.pt")
     assert "same weights" not in runs_table(runs).render("markdown")
+
+
+def test_a_kept_student_without_a_base_model_is_set_against_the_best_base_model(release_1):
+    run, found = release_1 / "run", read_results(release_1 / "run")
+    for score in found["scores"]:
+        if score["method"] == "rsl":
+            score["model"] = "new"
+    found["best"] = {"method": "rsl", "round": 1, "model": "new", "seed": None}
+    before = (run / "base/two/translations/held_out.txt").read_text().splitlines()
+    samples = changed_translations(run, found)
+    assert samples and all(sample.before in before for sample in samples)
 
 
 def test_seeds_are_one_row_with_their_mean_and_spread():
