@@ -259,6 +259,7 @@ def test_a_made_up_name_replaces_a_word_and_its_translation(spelled_task):
     pairs, names = spelled_task(copy_share=0.5), []
     for source, target in pairs:
         assert source.replace("▁sss", "▁ttt") == target
+        assert source.startswith("▁sss")
         names += re.findall(r"▁([A-Z]\w+|\d+)", source)
     assert len(names) / PAIRS == pytest.approx(0.5, abs=0.1)
     assert len(set(names)) > 0.9 * len(names) and any(map(str.isdigit, names))

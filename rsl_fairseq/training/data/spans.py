@@ -54,7 +54,7 @@ class SpanMarker:
         free, changes = dict(links), list[list[Change]]()
         for number in [*draws.sample(range(len(PAIRED)), spans), *[None] * names]:
             if number is None:
-                free = {x: y for x, y in free.items() if len(source[x].text) >= _SHORTEST_REPLACED}
+                free = {x: y for x, y in free.items() if _could_be_a_name(x, source[x])}
             if not free:
                 break
             # Tags, terms and names are mostly content words, which are the longer ones.
@@ -86,6 +86,11 @@ def require_placeholders(dictionary: Dictionary) -> None:
             " missing. For a new model, append a line `SYMBOL 1` to each dict.*.txt for each"
             f" of: {' '.join(PLACEHOLDERS)}"
         )
+
+
+def _could_be_a_name(place: int, word: Word) -> bool:
+    """A name at the start would teach a model to copy any rare word that opens a sentence."""
+    return place > 0 and len(word.text) >= _SHORTEST_REPLACED
 
 
 def _widest_span(first: int, width: int, links: dict[int, int], free: dict[int, int]) -> Span:
