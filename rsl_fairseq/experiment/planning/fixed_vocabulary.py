@@ -97,9 +97,11 @@ class FixedVocabulary:
         Training text cannot tell, since it may have been split with dropout.
         """
         for side, codec in enumerate(self._codecs):
+            if not codec.takes_raw_text:
+                continue
             given = [x.pieces for row in dev if isinstance(x := row[side], Segmented)]
             given = [pieces for pieces in given if UNK not in codec.dictionary.ids(pieces)]
-            given, model = given[:_COMPARED] * codec.takes_raw_text, codec.subwords
+            given, model = given[:_COMPARED], codec.subwords
             if 2 * (same := sum(model.split(model.join(x)) == x for x in given)) < len(given):
                 raise UserError(
                     f"The run's {_SIDES[side]} subword model splits only {same} of {len(given)}"

@@ -62,7 +62,7 @@ def sampled_candidates(
         probabilities = rows.exp()
         rows = rows.masked_fill(probabilities.cumsum(1) - probabilities >= top_p, -torch.inf)
     elif top_k > 0:
-        rows, tokens = rows.topk(min(top_k, size))
+        rows, _, tokens = best_candidates(rows[:, None], rows.new_zeros(len(rows), 1), top_k)
     # A beam that has ended may have no token left. It draws any, and its score stays -inf.
     draws = torch.multinomial(rows.softmax(1).nan_to_num_(1.0), count // beams, replacement=True)
     totals = rows.gather(1, draws) + scores.reshape(-1, 1)
