@@ -20,7 +20,7 @@ def test_one_model_gets_as_many_samples_as_a_committee(tmp_path):
     methods = resolved(config, Sizes(100, 100, 0)).methods
     assert [methods[name].search.top_k for name in ("rsl", "self_training")] == [10, 20]
     for method in (methods["rsl"], methods["self_training"]):
-        assert method.selector == "consensus" and len(method.models["one"].phases) == 1
+        assert method.selector == "mbr" and len(method.models["one"].phases) == 1
 
 
 @pytest.mark.slow
@@ -60,7 +60,7 @@ def test_each_later_round_has_the_back_translations_of_its_own_reverse_model(tmp
 @pytest.mark.slow
 def test_the_reverse_model_learns_from_sampled_labels(small_run, tmp_path, run_here):
     shutil.copy(small_run / "synthetic.train.de", tmp_path / "mono.de")
-    training = {"max_updates": 300, "tokens_per_update": 400, "learning_rate": 0.01, "dropout": 0}
+    training = {"max_updates": 200, "tokens_per_update": 300, "learning_rate": 0.02, "dropout": 0}
     sizes = [
         f"--{x}-{y}"
         for x in ("encoder", "decoder")

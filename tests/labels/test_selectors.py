@@ -32,6 +32,18 @@ def test_consensus_is_the_mean_chrf_with_the_other_translations():
     assert agreement(sampled) == pytest.approx(wanted[:3], abs=0.01)
 
 
+def test_mbr_scores_by_the_chrf_against_all_samples():
+    def scores(texts):
+        return [logit / 10 for _, logit in SELECTORS["mbr"]().select(pool_of(texts))]
+
+    assert scores(["Der Hund bellt."] * 3) == pytest.approx([100] * 3)
+    # Each sample is wrong in another place, and the first is wrong in none.
+    right = "Der alte Hund bellt im Garten"
+    samples = [right, *(right.replace(word, "xyz") for word in right.split()), "Der alte Hund"]
+    found = scores(samples)
+    assert found.index(max(found)) == 0 and found[-1] == min(found)
+
+
 @pytest.mark.parametrize("name", SELECTORS)
 def test_only_candidates_get_a_logit_and_a_source_without_any_is_dropped(name):
     pools = [pool_of(["a b", "a c", "a b"])[1:], [], pool_of(["d"], source=2)]

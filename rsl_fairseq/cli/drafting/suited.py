@@ -75,6 +75,7 @@ def for_new_models(
     }
     # Neither of these two is measured at any other size.
     if size == "micro" and dev.unseen_words > _UNSEEN_WORDS:
+        del models["transformer"]  # It is then so far behind that it only dilutes the vote.
         budget = {"max_updates": _rounded(_rounded(updates) * _WEAK_ROUND_LENGTH)}
         settings["rounds"] |= {"pseudo_labels": "restricted_sampling", "training": budget}
         settings["data"] = {"mono_sample": _rounded(bitext.pairs) or bitext.pairs}

@@ -180,7 +180,7 @@ class MethodDraft:
     def _choose_sampling(self) -> None:
         """One model gets as many samples to choose from as a committee does."""
         teachers = len(self.teachers) if self.has_committee else 1
-        self._decide("selector", "consensus")
+        self._decide("selector", "mbr")
         self._decide("top_k", math.ceil(self.defaults.samples / teachers))
         self._decide("closing_share", 0)  # The bitext would undo what the consensus has taught.
         if self.has_committee:

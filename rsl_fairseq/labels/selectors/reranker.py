@@ -8,6 +8,7 @@ from fastchrf import aggregate_chrf
 from rsl_fairseq.labels.candidates import Pool
 from rsl_fairseq.labels.selectors.consensus import BETA
 from rsl_fairseq.labels.selectors.judge import Judge
+from rsl_fairseq.labels.selectors.mbr import expected_chrf
 from rsl_fairseq.labels.selectors.selector import Label, Selector
 
 _DECAY = 0.01  # of the squared weights, for features of unit spread
@@ -53,13 +54,11 @@ class Reranker(Selector):
 def features(pool: Pool) -> dict[str, np.ndarray]:
     """Return, by name, a number for each candidate."""
     texts = list(dict.fromkeys(each.text for each in pool))
-    votes = [each.text for each in pool for _ in range(each.count)]
-    chrf = dict(zip(texts, aggregate_chrf([texts], [votes], beta=BETA)[0], strict=True))
     # Stored weights have these names, also for a scorer that gives no probability.
     found = {f"log p by {name}": [each.scores[name] for each in pool] for name in pool[0].scores}
     found["subwords"] = [len(each.ids) for each in pool]
     found["characters"] = [len(each.text) for each in pool]
-    found["consensus"] = [chrf[each.text] for each in pool]
+    found["consensus"] = expected_chrf(pool, BETA)
     # The run's models undervalue a teacher that knows more than they do, and outvote it.
     for other in (each for each in pool if each.outside):
         near = dict(zip(texts, aggregate_chrf([texts], [[other.text]], beta=BETA)[0], strict=True))

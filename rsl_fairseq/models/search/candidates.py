@@ -55,7 +55,7 @@ def sampled_candidates(
 
     A positive `top_p` or, failing that, `top_k` restricts the draw. Scores are not renormalised.
     """
-    sentences, beams, size = log_probs.shape
+    sentences, beams, _ = log_probs.shape
     rows, tokens = log_probs.flatten(0, 1), None
     if top_p > 0:
         rows, tokens = rows.sort(descending=True)
