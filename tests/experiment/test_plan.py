@@ -377,7 +377,7 @@ def test_a_student_whose_teachers_have_all_collapsed_has_no_result(tmp_path):
     scores = lambda name: None if "round" in name else -5 if "/two/" in name else 20  # noqa: E731
     finish(Controller(config, tmp_path / "run", Machine()), scores)
     steps = Controller(config, tmp_path / "run", Machine()).steps
-    students = {(step.method, step.model) for step in steps if step.model}
+    students = {(step.method, step.model) for step in steps if step.model and step.round}
     assert students == {("ml_nmt", "one"), ("self_training", "one"), ("rsl", "one"), ("rsl", "two")}
     assert "two has no result in round 1 of ml_nmt" in steps[-1].script
 

@@ -58,7 +58,8 @@ def test_a_recipe_is_valid_and_builds_its_plan_and_its_models(name):
     assert {step.method for step in steps} >= set(experiment.methods)
     # Parsing is slow, so each base model and one student of each method stand for all.
     trainings = [step for step in steps if step.phases and not step.name.startswith("teachers/")]
-    for step in {step.method or step.name: step for step in reversed(trainings)}.values():
+    chosen = {step.method if step.round else step.name: step for step in reversed(trainings)}
+    for step in chosen.values():
         (model,) = step.work[0].models
         schedule = model.schedule
         script = re.sub(r'"\$\(rsl tool peers-flag .*?\)"', "--peers=any", step.script)

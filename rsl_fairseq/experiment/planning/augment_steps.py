@@ -7,7 +7,7 @@ from rsl_fairseq.experiment.config.experiment import PlannedModel, Search
 from rsl_fairseq.experiment.config.training import BackTranslation, Schedule
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
-from rsl_fairseq.experiment.planning.label_steps import Committee, model_teacher
+from rsl_fairseq.experiment.planning.label_steps import Committee, model_member
 from rsl_fairseq.experiment.planning.model_steps import (
     Trained,
     TrainingData,
@@ -16,7 +16,7 @@ from rsl_fairseq.experiment.planning.model_steps import (
     transferred,
 )
 from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
-from rsl_fairseq.experiment.planning.step import make_key
+from rsl_fairseq.experiment.planning.step import Place, make_key
 from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.labels.paraphrases.settings import Consistency
 from rsl_fairseq.shell import flags, tool
@@ -33,21 +33,24 @@ _DECISIVE = {
 
 def base_model(planner: Planner, name: str) -> Trained:
     """Add the steps that train or import a base model, and whatever its training needs."""
-    folder = layout.round_folder("base", 0) / name
-    return _first_version(planner, folder, "base", planner.experiment.models[name])
+    folder, place = layout.round_folder("base", 0) / name, Place("base", 0, name)
+    return _first_version(planner, folder, "base", place, planner.experiment.models[name])
 
 
 def reverse_model(planner: Planner) -> Trained:
     """Add the steps that train or import the target-to-source model."""
-    return _first_version(planner, layout.REVERSE, ON_DEMAND, planner.experiment.reverse_model)
+    model, place = planner.experiment.reverse_model, Place("reverse", 0, "reverse")
+    return _first_version(planner, layout.REVERSE, ON_DEMAND, place, model)
 
 
-def _first_version(planner: Planner, folder: Path, stage: str, model: PlannedModel) -> Trained:
+def _first_version(
+    planner: Planner, folder: Path, stage: str, place: Place, model: PlannedModel
+) -> Trained:
     if model.start == "imported":
         return imported(planner, folder, stage, model)
     parent = transferred(planner, folder, stage, model) if model.parent else None
     data = [augmentation(planner, phase.schedule, ["train"]) for phase in model.phases]
-    return train(planner, folder, stage, model, data, parent)
+    return train(planner, folder, stage, place, model, data, parent)
 
 
 def augmentation(
@@ -77,7 +80,7 @@ def _back_translations(
 ) -> TrainingData:
     kind, folder = settings.search.removeprefix("noised_"), reverse.folder / "back_translations"
     search = Search(kind, planner.experiment.decoding.beam)
-    teacher = model_teacher(planner, [reverse], search)
+    teacher = model_member(planner, [reverse], search)
     committee = Committee(planner, ON_DEMAND, {kind: teacher})
     return TrainingData(
         flags(back_translation_tag=settings.tag, back_translation_noise=kind != settings.search),

@@ -12,7 +12,7 @@ from rsl_fairseq.experiment.planning.data_steps import set_files
 from rsl_fairseq.experiment.planning.fairseq_commands import decoding_hardware
 from rsl_fairseq.experiment.planning.model_steps import Trained
 from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
-from rsl_fairseq.experiment.planning.step import make_key
+from rsl_fairseq.experiment.planning.step import Place, make_key
 from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.labels.candidates import NBestFile, column_names, nbest_flags
 from rsl_fairseq.labels.jobs import Job
@@ -33,7 +33,7 @@ class Member(NamedTuple):
     inputs: Sequence[Path] = ()  # files of the run that it reads, besides those that its job names
 
 
-def model_teacher(planner: Planner, models: Sequence[Trained], search: Search) -> Member:
+def model_member(planner: Planner, models: Sequence[Trained], search: Search) -> Member:
     """Return a model, or an ensemble of one direction, as a teacher."""
     decoding, first = planner.experiment.decoding, models[0].models[0]
     home = models[0].folder
@@ -63,7 +63,7 @@ def model_teacher(planner: Planner, models: Sequence[Trained], search: Search) -
     return Member(teacher, home, models, search.top_k if search.kind in SAMPLINGS else search.beam)
 
 
-def outside_teacher(planner: Planner, name: str) -> Member:
+def outside_member(planner: Planner, name: str) -> Member:
     """Return one of `outside_teachers`, after adding the step that tunes it, if it has one."""
     teacher, home = planner.experiment.outside_teachers[name], layout.OUTSIDE_TEACHERS / name
     if not (tuning := teacher.tuning(home / "tuned", decoding_hardware(planner.machine))):
@@ -215,9 +215,7 @@ class Committee:
             self._add(job, shard, outputs[-1], work)
         return outputs
 
-    def judge(
-        self, selector: str, scorers: Scorers, folder: Path, method: str, number: int
-    ) -> None:
+    def judge(self, selector: str, scorers: Scorers, folder: Path, place: Place) -> None:
         """Add the step that fits a selector on dev, and scores its labels there."""
         ((words, settings, inputs),) = self._pools("dev", selector, scorers)
         scoring = flags(**self.planner.experiment.evaluation.scoring())
@@ -226,7 +224,7 @@ class Committee:
         inputs += [layout.evaluation_file("dev"), layout.DATA / "text.json"]
         work = [Work("select", "dev", self.planner.lines("dev"), candidates=6 * len(self.columns))]
         settings += scoring
-        stage, place = "labels" if number == 1 else self.stage, (method, number, "")
+        stage = "labels" if place.round == 1 else self.stage
         self.planner.add(
             folder / "@labels", stage, script, outputs, settings, inputs, work=work, place=place
         )

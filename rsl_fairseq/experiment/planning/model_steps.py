@@ -11,7 +11,7 @@ from rsl_fairseq.experiment.planning import fairseq_commands as commands
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.data_steps import set_files
 from rsl_fairseq.experiment.planning.planner import Planner
-from rsl_fairseq.experiment.planning.step import KEY
+from rsl_fairseq.experiment.planning.step import KEY, Place
 from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.inference.model_folder import DECODING
 from rsl_fairseq.labels.teachers.model import EXTRA_LENGTH
@@ -68,10 +68,10 @@ def train(
     planner: Planner,
     folder: Path,
     stage: str,
+    place: Place,
     model: PlannedModel,
     data: Sequence[TrainingData],
-    before: Trained | None = None,
-    place: tuple[str, int, str] = ("", 0, ""),
+    before: Trained | None,
 ) -> Trained:
     """Add the steps that train a model, with `data` for each of its phases.
 
@@ -79,7 +79,7 @@ def train(
     """
     experiment, machine = planner.experiment, planner.machine
     start = before if model.start == "previous" else None
-    weights = start.checkpoint if start else None
+    weights, updates_before = (start.checkpoint, start.updates) if start else (None, 0)
     architecture = before.architecture if before else None
     dictionaries = [file for file in planner.text_files if file.name.startswith("dict.")]
     inputs = [*planner.split_files("train"), *dictionaries, *filter(None, [weights, architecture])]
@@ -134,11 +134,11 @@ def train(
         phases=folders,
         work=work,
         place=place,
+        updates_before=updates_before,
         tools=["fairseq-train", "average"],
     )
     files = calibrate(planner, folder, stage, outputs[:1], [model])
-    updates = sum(folders.values()) + (start.updates if start else 0)
-    return Trained(folder, files, [model], architecture, updates)
+    return Trained(folder, files, [model], architecture, updates_before + sum(folders.values()))
 
 
 def _training_work(model: PlannedModel, phase: Phase, agents: int) -> Work:

@@ -10,13 +10,14 @@ from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.inputs import Inputs, digest_of
 from rsl_fairseq.experiment.planning.revisions import REVISIONS
-from rsl_fairseq.experiment.planning.step import Step
+from rsl_fairseq.experiment.planning.step import Place, Step
 from rsl_fairseq.experiment.planning.work import Work
 from rsl_fairseq.shell import ToolCommand, by_flag
 from rsl_fairseq.text.text_pipeline import text_files
 
 ON_DEMAND = "on_demand"  # The stage of a step that runs when one of any other stage needs it.
 _LONG = "train", layout.UNLABELLED, "mono_target"  # Dev and test sets are small.
+_NO_PLACE = Place()
 
 
 @dataclass
@@ -40,15 +41,16 @@ class Planner:
         uses: Literal["core", "cores", "device"] | int = "core",
         phases: dict[str, int] | None = None,
         work: Sequence[Work] = (),
-        place: tuple[str, int, str] = ("", 0, ""),
+        place: Place = _NO_PLACE,
+        updates_before: int = 0,
         tools: Sequence[str] = (),
         keep: bool = True,
     ) -> None:
         """Add a step, unless one of that name is there: methods share steps in this way.
 
         `inputs` are the earlier steps' outputs that decide its result, and `also_reads` those that
-        do not. `uses` may be a number of devices. `place` is its method, round and model. `tools`
-        are those that write its outputs, and are needed if `script` is more than one `tool(...)`.
+        do not. `uses` may be a number of devices. `tools` are those that write its outputs, and
+        are needed if `script` is more than one `tool(...)`.
         A device's outputs are kept for an undone edit, unless `keep` says that they are not all.
         """
         if (name := str(name)) in self.steps:
@@ -73,9 +75,10 @@ class Planner:
             phases=phases or {},
             keep=keep and uses == "device",
             long=bool(phases) or (uses == "device" and any(x.split in _LONG for x in work)),
-            method=place[0],
-            round=place[1],
-            model=place[2],
+            method=place.method,
+            round=place.round,
+            model=place.model,
+            updates_before=updates_before,
             work=work,
         )
         self._makers |= dict.fromkeys(self.steps[name].outputs, name)

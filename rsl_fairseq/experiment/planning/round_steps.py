@@ -12,12 +12,12 @@ from rsl_fairseq.experiment.planning.label_steps import (
     Committee,
     Member,
     Scorers,
-    model_teacher,
-    outside_teacher,
+    model_member,
+    outside_member,
 )
 from rsl_fairseq.experiment.planning.model_steps import Trained, TrainingData, train
 from rsl_fairseq.experiment.planning.planner import ON_DEMAND, Planner
-from rsl_fairseq.experiment.planning.step import make_key
+from rsl_fairseq.experiment.planning.step import Place, make_key
 from rsl_fairseq.labels.selectors import SELECTORS
 from rsl_fairseq.shell import flags, tool
 
@@ -29,8 +29,8 @@ def tuned_teacher(planner: Planner, name: str, model: PlannedModel, base: Traine
     """Add the steps that give a base model a method's `teacher_updates`. Methods share those."""
     key = make_key(model.schedule.identity(), model.phases[0].real_per_pseudo)[:8]
     model = replace(model, seed=(model.seed + _TEACHER_OFFSET) % 2**31)
-    data = _mixtures(planner, model, TrainingData())
-    return train(planner, layout.TEACHERS / f"{name}_{key}", ON_DEMAND, model, data, base)
+    data, folder = _mixtures(planner, model, TrainingData()), layout.TEACHERS / f"{name}_{key}"
+    return train(planner, folder, ON_DEMAND, Place("teachers", 0, name), model, data, base)
 
 
 def _mixtures(
@@ -102,9 +102,9 @@ class Round:
         )
         data = [labels if phase is first else TrainingData() for phase in model.phases]
         model = replace(model, seed=(model.seed + self.number * _ROUND_OFFSET) % 2**31)
-        return train(
-            planner, folder, ON_DEMAND, model, data, last.reverse or reverse_model(planner)
-        )
+        place = Place(self.method.name, self.number, "reverse")
+        before = last.reverse or reverse_model(planner)
+        return train(planner, folder, ON_DEMAND, place, model, data, before)
 
     def tune(self, name: str, seed: int, before: Trained | None) -> Trained:
         """Add the steps that label text for one student, and train it."""
@@ -116,9 +116,9 @@ class Round:
             offset += self.number * _ROUND_OFFSET
         model = replace(model, seed=(model.seed + offset) % 2**31)
         own = layout.model_name(name, seed, method.seeds[0])
-        stage, place = f"m_step_{self.number}", (method.name, self.number, own)
+        stage, place = f"m_step_{self.number}", Place(method.name, self.number, own)
         data = _mixtures(self.planner, model, labels, self.reverse)
-        return train(self.planner, self.folder / own, stage, model, data, before, place)
+        return train(self.planner, self.folder / own, stage, place, model, data, before)
 
     def lacks_teachers(self, student: str, unfit: Collection[Path]) -> bool:
         """Return whether all those that a student would learn from are among the unfit models."""
@@ -179,8 +179,8 @@ class Round:
 
     def _teacher(self, names: Sequence[str]) -> Member:
         if names[0] in self.planner.experiment.outside_teachers:
-            return outside_teacher(self.planner, names[0])
-        return model_teacher(self.planner, [self.models[x] for x in names], self.method.search)
+            return outside_member(self.planner, names[0])
+        return model_member(self.planner, [self.models[x] for x in names], self.method.search)
 
     def _selection(self, committee: Committee, teachers: Sequence[str]) -> Path | None:
         """The file of the selector's logits. Without one, the task draws at random."""
@@ -188,7 +188,7 @@ class Round:
         if not self._is_rsl:
             folder /= f"of_{next(iter(committee.teachers))}"
         scorers = self._scorers(teachers) if SELECTORS[selector].uses_scores else {}
-        committee.judge(selector, scorers, folder, self.method.name, self.number)
+        committee.judge(selector, scorers, folder, Place(self.method.name, self.number))
         return None if selector == "random" else committee.select(selector, scorers, folder)
 
     def _scorers(self, teachers: Sequence[str]) -> Scorers:

@@ -5,10 +5,19 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from rsl_fairseq.experiment.planning.work import Work
 
 KEY = "@KEY@"  # Stands for the step's key in the paths of `phases`.
+
+
+class Place(NamedTuple):
+    """Whose work a step is, as the report and `rsl export-labels` name it."""
+
+    method: str = ""  # or `base`, `teachers` or `reverse`, for a training before the rounds
+    round: int = 0
+    model: str = ""
 
 
 @dataclass(frozen=True)
@@ -28,9 +37,10 @@ class Step:
     phases: dict[str, int] = field(default_factory=dict)  # a training's folders, and their updates
     keep: bool = False  # whether outputs of earlier keys are kept, so that an undone edit is free
     long: bool = False  # a training or the work on labels, which is not redone without asking
-    method: str = ""  # of a student's training, and of the scoring of labels on dev
+    method: str = ""  # These three are its `Place`, for a training and for scoring labels on dev.
     round: int = 0
-    model: str = ""  # the student's folder within its round
+    model: str = ""
+    updates_before: int = 0  # those that the model which it tunes has had in this run
     work: Sequence[Work] = field(default=(), compare=False)  # for estimates, and not stored
 
     def key(self, checksums: Mapping[str, str]) -> str:

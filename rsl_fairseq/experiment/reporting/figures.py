@@ -3,9 +3,7 @@
 import base64
 import io
 import math
-import re
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -13,7 +11,6 @@ from matplotlib.ticker import MaxNLocator
 
 from rsl_fairseq.experiment.config.evaluation import METRIC_KEYS, METRIC_TITLES
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
-from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.reporting.stored_results import Results
 from rsl_fairseq.experiment.reporting.systems import by_identity, mean
 from rsl_fairseq.experiment.reporting.training_log import validation_losses
@@ -35,17 +32,13 @@ def score_by_round(results: Results) -> str:
 def learning_curves(run: RunFolder) -> str:
     """Return a plot of dev loss by updates, which count on from the model that was tuned."""
     curves: Curves = defaultdict(lambda: defaultdict(dict))
-    statuses, ends = run.survey(plan := run.plan()), dict[str, int]()
+    statuses = run.survey(plan := run.plan())
     for step in (step for step in plan if step.phases):
-        folder = Path(step.name).parent
-        model = folder.name.rpartition("_")[0] if folder.parent == layout.TEACHERS else folder.name
-        start = re.search(r"--finetune-from-model (\S+)/model.pt", step.script)
-        offset = ends.get(start[1], 0) if start else 0
+        offset = step.updates_before
         for checkpoints, updates in step.checkpoint_folders(statuses[step.name].key or "").items():
             for at, loss in validation_losses(run.path / checkpoints).items():
-                curves[model][folder.parts[0]][offset + at] = loss
+                curves[step.model][step.method][offset + at] = loss
             offset += updates
-        ends[str(folder)] = offset
     return _panels(curves, "updates", "dev loss, bits a token", "")
 
 
