@@ -4,11 +4,13 @@ import sys
 import tarfile
 
 import pytest
+import shortcuts
 from experiments import ROOT, small_run_config, warm_server
 from hypothesis import settings
 
 # The tests run side by side, and so do the commands that they start.
 os.environ["OMP_NUM_THREADS"] = "1"
+shortcuts.skip_flushing()
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -5,7 +5,7 @@ import shlex
 import pytest
 from cli.plain_files import write_data_bin
 from experiments import ROOT, call, results_of, rsl
-from toys import printed
+from toys import NARROW, printed
 
 from rsl_fairseq.inference.checkpoints import read_checkpoint
 
@@ -19,6 +19,10 @@ fairseq-preprocess() { alone fairseq-preprocess "$@"; }
 fairseq-interactive() { alone fairseq-interactive "$@"; }
 fairseq-train() { alone fairseq-train "$@"; }
 """
+SMALLER = f"""
+training: {{tokens_per_update: 300, learning_rate: 0.02, flags: {NARROW}}}
+decoding: {{beam: 2, min_length_ratio: 0}}
+rounds: {{closing_share: 0}}"""
 
 
 @pytest.fixture
@@ -54,11 +58,12 @@ def test_the_tatoeba_example_on_a_file_of_its_form(tmp_path, with_functions):
     code = "import sys, pathlib, experiments as x; x.run_steps(*map(pathlib.Path, sys.argv[1:]))"
     start = with_functions(f"""
         rsl() {{
+          [ "$1" != init ] || echo {shlex.quote(SMALLER)} >>small.yaml
           [ "$1" = run ] || {{ warm rsl "$@"; return; }}
           PYTHONPATH={shlex.quote(f"{ROOT}:{ROOT}/tests")} python -c '{code}' \\
             "$BASH_ENV" "$PWD/$2" "$PWD/$4"
         }}""")
-    script = EXAMPLES / "tatoeba_zh_en.sh", tmp_path / "pairs.tsv", tmp_path / "work", 20
+    script = EXAMPLES / "tatoeba_zh_en.sh", tmp_path / "pairs.tsv", tmp_path / "work", 40
     output = call(*start, *script)
     *_, first, blank, last = output.splitlines()
     assert "cats" in first and not blank and last

@@ -11,6 +11,7 @@ from argparse import Namespace
 from pathlib import Path
 from unittest import mock
 
+import shortcuts
 import torch
 from fairseq.data import Dictionary
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
@@ -23,6 +24,7 @@ from rsl_fairseq.text.dictionary import EOS, PAD, write_dictionary
 from rsl_fairseq.text.indexed import indexed_writer
 from rsl_fairseq.training.data.collater import Row, collate
 
+shortcuts.quicken_hydra()
 gc.freeze()  # Or else each collection goes through all that torch and fairseq have imported.
 logging.getLogger().setLevel(logging.INFO)  # Importing fairseq sets DEBUG for every library.
 
@@ -90,7 +92,8 @@ def write_copy_task(folder):
 
 
 def fairseq_arguments(data, *arguments):
-    common = [data, "--user-dir", USER_DIR, "-s", "x", "-t", "y", "--num-workers", 0]
+    common = [data, "--user-dir", USER_DIR, "-s", "x", "-t", "y"]
+    common += "--num-workers", 0, "--data-buffer-size", 0
     return list(map(str, [*common, *arguments]))
 
 

@@ -27,25 +27,37 @@ def serve():
     import signal
     from importlib.metadata import entry_points
 
+    import shortcuts
+    from fairseq.dataclass.utils import convert_namespace_to_omegaconf
+
     for name in (
-        *("fairseq", "torch._dynamo", "matplotlib.figure", "scipy.optimize", "sacrebleu"),
-        *("sentencepiece", "sentencex", "tensorboardX", "ftfy"),
+        *("torch._dynamo", "matplotlib.figure", "scipy.optimize", "sacrebleu"),
+        *("sentencepiece", "sentencex", "tensorboardX", "ftfy", "torch.utils.serialization"),
     ):
         importlib.import_module(name)
     for name in (
         *("cli.main", "experiment.commands.teaching", "experiment.config.config_file"),
         *("inference.text_search", "inference.calibration", "inference.scoring"),
         *("inference.checkpoints", "labels.scoring", "labels.judging", "labels.selecting"),
-        *("text.binarize", "text.cleaning", "text.vocabulary", "experiment.reporting.results"),
+        *("text.binarize", "text.cleaning", "text.vocabulary", "experiment.reporting.page"),
+        *("experiment.reporting.results", "experiment.planning.inputs", "labels.pseudo_corpus"),
+        "plugin",
     ):
         importlib.import_module(f"rsl_fairseq.{name}")
     # Its tables are read on first use.
     importlib.import_module("rsl_fairseq.text.language.codes").script("de")
-    from hydra.core.override_parser.overrides_parser import OverridesParser
-
-    # It is slow until it has seen each kind of value.
-    values = "null", "True", "10", "-1", "0.25", "1e-08", "'a/b c'", "[1]", "[0.5, 1]", "['a']"
-    OverridesParser.create().parse_overrides([f"common.log_file={value}" for value in values])
+    shortcuts.skip_flushing()
+    shortcuts.quicken_hydra()
+    shortcuts.quicken_typer()
+    options = importlib.import_module("fairseq.options")
+    common = ["data", "--task=rsl_translation"]
+    training = "--arch=rsl_transformer_micro --criterion=reciprocal --optimizer=rsl_adam"
+    training += " --lr-scheduler=polynomial_decay --total-num-update=1"
+    for parser, words in [
+        (options.get_training_parser(), training.split()),
+        (options.get_generation_parser(), []),
+    ]:
+        convert_namespace_to_omegaconf(options.parse_args_and_arch(parser, [*common, *words]))
     programs = entry_points(group="console_scripts")
     gc.freeze()
     listener = socket.create_server(SOCKET, family=socket.AF_UNIX)

@@ -121,12 +121,12 @@ stop_children()
 
 
 @pytest.mark.slow
-def test_a_write_that_fails_names_its_step_and_the_same_command_resumes(tmp_path):
+def test_a_write_that_fails_names_its_step_and_the_same_command_resumes(tmp_path, quickly):
     """A limit on the size of files stands in for a full disk."""
     config, out = write_config(tmp_path), tmp_path / "run"
-    (tmp_path / "synthetic.mono.en").write_text("".join(f"{'dog ' * 99}{n}\n" for n in range(2000)))
+    (tmp_path / "synthetic.mono.en").write_text("".join(f"{'dog ' * 99}{n}\n" for n in range(600)))
     words = "rsl", "run", config, "--out", out, "--until", "prepare"
-    output = call("bash", "-c", 'ulimit -f 500; exec "$@"', "-", *words, check=False)
+    output = call("bash", "-c", 'ulimit -f 200; exec "$@"', "-", *words, check=False)
     assert f"data/text/mono_source did not finish; see {out}/logs/data/text/mono_source" in output
     assert not list(out.glob("data/text/*mono_source*"))
-    assert call(*words).startswith("2 of")
+    assert call(*quickly, *words).startswith("2 of")

@@ -21,9 +21,10 @@ def test_published_scores(system, references, bleu):
     names = f"hyp.{system}", *(f"ref.{name}" for name in references)
     files = tuple(PUBLIC / f"wmt22/generaltest2022.en-de.{name}.de" for name in names)
     rows = list(Corpus(files, ("en", "de")).rows())
-    score = Scorer([row[1:] for row in rows], "de").score([row[0] for row in rows])
-    assert round(score.bleu, 4) == bleu
-    assert f"nrefs:{len(references)}" in score.signature
+    scorer = Scorer([row[1:] for row in rows], "de")
+    assert round(scorer.bleu([row[0] for row in rows]), 4) == bleu
+    few = Scorer([row[1:] for row in rows[:9]], "de").score([row[0] for row in rows[:9]])
+    assert f"nrefs:{len(references)}" in few.signature
 
 
 def test_uncased_tokenized_bleu_is_labelled_and_forgives_case():

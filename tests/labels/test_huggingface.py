@@ -10,6 +10,7 @@ from experiments import resolved, steps_of, write_config
 from hub import pretrained
 
 from rsl_fairseq import UserError
+from rsl_fairseq.compat.safe_loading import allow_checkpoint_types
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.controller import Controller
 from rsl_fairseq.inference.hardware import Hardware
@@ -217,9 +218,9 @@ def test_an_interrupted_tuning_goes_on_from_its_last_whole_checkpoint(tmp_path, 
     with pytest.raises(KeyboardInterrupt):
         tuned(teacher, tmp_path / "parts", 10)
     (tmp_path / "parts/work/checkpoint-5/trainer_state.json").write_text('{"cut')
-    assert tuned(teacher, tmp_path / "parts", 10)["dev_loss"] == pytest.approx(
-        whole["dev_loss"], 0.02
-    )
+    resumed = tuned(teacher, tmp_path / "parts", 10)
+    allow_checkpoint_types()  # Resuming takes numpy's types off torch's list, for later tests too.
+    assert resumed["dev_loss"] == pytest.approx(whole["dev_loss"], 0.02)
     assert len(steps) == 6 + 6
 
 

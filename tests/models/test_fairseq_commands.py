@@ -26,8 +26,11 @@ def trained(copy_data, tmp_path_factory):
     return train
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-@each_direction
+# The direction is a base class's matter, so two families stand for all from left to right.
+@pytest.mark.parametrize(
+    ("family", "direction"),
+    [*((family, "r2l") for family in FAMILIES), ("rsl_transformer", "l2r"), ("rsl_convs2s", "l2r")],
+)
 def test_learns_to_copy_and_loses_no_line(trained, copy_data, family, direction):
     checkpoint = trained(family, direction)
     output = run_fairseq("generate", copy_data, "--path", checkpoint)
@@ -53,7 +56,7 @@ def test_interactive_answers_every_line(trained, copy_data, family):
 
 @each_direction
 def test_score_reference_agrees_with_decoding(trained, copy_data, direction):
-    arguments = "--path", trained("rsl_dynamicconv", direction), "--gen-subset", "valid"
+    arguments = "--path", trained("rsl_transformer", direction), "--gen-subset", "valid"
     decoded = run_fairseq("generate", copy_data, *arguments)
     scored = run_fairseq("generate", copy_data, *arguments, "--score-reference")
     right = [
