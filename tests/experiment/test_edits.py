@@ -126,6 +126,7 @@ def test_costly_retraining_needs_a_flag_and_a_late_test_set_need_not_cause_it(
     def config(**changes):
         models = {"one": {"arch": "rsl_convs2s_micro", "flags": "--encoder-layers 1"}}
         settings = {"models": models, "training__max_updates": 2, "rounds__count": 0}
+        settings["decoding"] = {"beam": 1, "length_penalty": 1.0}
         return tuning_config(small_run, tmp_path, **settings | changes)
 
     run_here(config(), run := tmp_path / "run", "base")

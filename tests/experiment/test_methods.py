@@ -73,7 +73,7 @@ def run(tmp_path_factory, run_here):
         training={"max_updates": 120, "tokens_per_update": 300, "checkpoint_every": 30},
         rounds={"closing_share": 0, "training": {"max_updates": 12}},
         methods={kind: {"models": ["one"]} | SETTINGS.get(kind, {}) for kind in KINDS},
-        decoding={"min_length_ratio": 0},
+        decoding={"beam": 3, "min_length_ratio": 0},
         evaluation={"ensembles": ENSEMBLES, "uncased_tokenized": True},
     )
     run_here(config, folder / "run")
@@ -145,7 +145,7 @@ def test_ensembles_are_scored_before_and_after_but_are_never_the_best_model(run)
 
 def test_a_mixed_ensemble_chooses_from_both_directions_lists(run):
     lines = list(read_lines(run.parent / "synthetic.dev.en"))
-    lists = (Translator(run / "base" / name).nbest(lines, 5) for name in ("one", "two", "mixed"))
+    lists = (Translator(run / "base" / name).nbest(lines, 3) for name in ("one", "two", "mixed"))
     rows = [[{each.text for each in row} for row in rows] for rows in zip(*lists, strict=True)]
     assert all(mixed <= one | two for one, two, mixed in rows)
     assert any(mixed - one for one, _, mixed in rows) and any(mixed - two for _, two, mixed in rows)

@@ -1,5 +1,6 @@
 """The shipped configs, and the scripts that fetch their data."""
 
+import functools
 import re
 import shlex
 from dataclasses import fields
@@ -25,6 +26,7 @@ SCRIPTS = ROOT / "scripts"
 MODELS = {}
 
 
+@functools.cache
 def parsed(*words):
     return options.parse_args_and_arch(options.get_training_parser(), words)
 
@@ -64,6 +66,9 @@ def test_a_recipe_is_valid_and_builds_its_plan_and_its_models(name):
         schedule = model.schedule
         script = re.sub(r'"\$\(rsl tool peers-flag .*?\)"', "--peers=any", step.script)
         script = re.sub(r'"\$\(.*?\)"|\$\{RSL_KEY}', "any", script)
+        script = re.sub(
+            r"(--seed|--save-dir|--\S+logdir|--log-file|--finetune-from-model) \S+", r"\1 1", script
+        )
         phases = [parsed(*shlex.split(x)) for x in re.findall(r"fairseq-train (.*)", script)]
         assert sum(args.max_update for args in phases) == schedule.max_updates
         first, consistency = phases[0], schedule.consistency
