@@ -51,6 +51,8 @@ def test_the_time_left_follows_the_pace_since_this_start(run, monkeypatch):
     assert at(350).summary(start) == (
         "2 of 6 steps are done, about 21 min left in the run, and 1 not yet timed"
     )
+    # A long step that has not finished would otherwise make hours of those 2,500 s.
+    assert at(7000).time_left(start).startswith("about 42 min left")
 
 
 def test_piped_lines_count_the_steps_and_pass_other_lines_on(run, capsys):

@@ -46,7 +46,9 @@ class Progress:
                 untimed += 1
         if done <= 0 or not left:
             return ""
-        words = f"about {duration(left / done * (self._time - start._time))} left in the run"
+        # Time that went into unfinished steps is no sign of a pace below one step after another.
+        pace = min((self._time - start._time) / done, 1)
+        words = f"about {duration(left * pace)} left in the run"
         return f"{words}, and {untimed} not yet timed" if untimed else words
 
     def running(self) -> list[str]:
