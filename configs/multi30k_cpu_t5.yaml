@@ -2,7 +2,7 @@
 # English-German among it. This needs the extra `huggingface`.
 #
 #   scripts/fetch_multi30k.sh
-#   rsl labels configs/multi30k_cpu_t5.yaml --out runs/t5
+#   rsl run configs/multi30k_cpu_t5.yaml --out runs/t5
 languages: {source: en, target: de}
 data:
   train: [{source: ../data/multi30k/train.en, target: ../data/multi30k/train.de}]
@@ -10,6 +10,7 @@ data:
   test:
     flickr2016: {source: ../data/multi30k/test2016.en, target: ../data/multi30k/test2016.de}
   mono_source: [../data/multi30k/mono.en]
+  mono_sample: 10_000
 models:
   dynamicconv:
     arch: rsl_dynamicconv_micro
@@ -21,11 +22,10 @@ outside_teachers:
     huggingface: google-t5/t5-small
     prefix: "translate English to German: "
     beam: 1
-    tune: {max_updates: 300}
+    tune: {max_updates: 150}
 training: {max_updates: 3000}
 rounds: {students: best, training: {max_updates: 2000}}
 methods:
   with_tuned_t5: {kind: rsl, teachers: [dynamicconv, dynamicconv_r2l, tuned_t5]}
   with_t5: {kind: rsl, teachers: [dynamicconv, dynamicconv_r2l, t5]}
   without_t5: {kind: rsl, teachers: [dynamicconv, dynamicconv_r2l]}
-  continued:
