@@ -42,6 +42,8 @@ def test_a_related_corpus_is_cleaned_learned_first_and_is_monolingual_text(tmp_p
     )
     tasks = [torch.load(path)["cfg"]["task"] for path in (first, last)]
     assert [task["other_pairs"] for task in tasks] == ["en:xx", None]
+    rates = [torch.load(path)["cfg"]["optimization"]["lr"] for path in (first, last)]
+    assert rates == [[0.006]] * 2
     assert "<rsl" not in Translator(run / "base/one").translate(["The dog sleeps."])[0]
 
 

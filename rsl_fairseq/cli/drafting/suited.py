@@ -34,7 +34,7 @@ _COPIED_NAMES, _COPY_SHARE = 0.05, 0.4
 # BLEU is too low to choose by if dev's words are longer than this, or more of them are unseen.
 _LONG_WORDS, _UNSEEN_WORDS = 7, 0.3
 _WEAK_ROUND_LENGTH = 2 / 3  # over a base training's
-_RELATED_LENGTH = 2  # of a base training that has related corpora, over one without
+_RELATED_LENGTH = 2.5  # over a plain base training, which its last phase then equals
 _TUNING_EPOCHS, _TUNING_RATE = 8, 1 / 6  # of a base training's rate. At twice that, dev falls.
 _SHORT_TUNING = 100  # updates. A shorter tuning gets a lower rate still.
 _SMALL_DEV = 200  # lines, which are too few to choose a length penalty on

@@ -33,7 +33,8 @@ def base_model(
     phases = [Phase(schedule, schedule.max_updates)]
     if pairs:
         early = phases[0]._replace(other_pairs=pairs)
-        phases = with_closing(early, 1 - defaults.related_share, defaults)
+        # At the rate that was reached, it would not learn its own pair well any more.
+        phases = with_closing(early, 1 - defaults.related_share, defaults, schedule.learning_rate)
     # The seed follows the name, so that copies of one architecture differ.
     derived = zlib.crc32(f"{run_seed(config, defaults)} {name}".encode()) % 10**6
     return PlannedModel(

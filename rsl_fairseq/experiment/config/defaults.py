@@ -82,7 +82,7 @@ class Defaults(Section):
     span_share: float = 0.1
     """That is enough to learn placeholders, and takes little from plain text. With 0, a new
     vocabulary gets no placeholders either."""
-    related_share: float = 0.7
+    related_share: float = 0.6
     """Of a base training's updates, those that come first and learn from `data.related` too."""
     tuning_rate: float = 2 / 3
     """Of the base training's learning rate. The full rate is no better on dev."""

@@ -29,17 +29,19 @@ def without_warmup(settings: Settings) -> Settings:
     return {key: value for key, value in settings.items() if key not in FOLLOW_UPDATES}
 
 
-def with_closing(first: Phase, share: float, defaults: Defaults) -> list[Phase]:
+def with_closing(
+    first: Phase, share: float, defaults: Defaults, rate: float | None = None
+) -> list[Phase]:
     """Give that share of a phase's updates to a last one on the bitext alone.
 
-    Its learning rate falls from the one that was reached to zero.
+    Its learning rate falls to zero from `rate`, or by default from the one that was reached.
     """
     if not (updates := int(first.updates * share)):
         return [first]
     stop = first.updates - updates
     changes = {
         "max_updates": updates,
-        "learning_rate": float(f"{first.schedule.rate_after(stop):.3g}"),
+        "learning_rate": rate or float(f"{first.schedule.rate_after(stop):.3g}"),
         "schedule": "linear",
         "warmup_updates": int(updates * defaults.closing_warmup_share),
         "back_translation": BackTranslation(enabled=False),
