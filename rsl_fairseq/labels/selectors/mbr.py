@@ -15,13 +15,13 @@ class MinimumBayesRisk(Selector):
     sharpness = 10  # So the best is drawn, unless another is within about 0.1 chrF.
 
     def select(self, pool: Pool) -> list[Label]:
-        scores = expected_chrf(pool, recall_weight=2)
+        scores = expected_chrf(pool, pool, recall_weight=2)
         return [Label(x, self.sharpness * score) for x, score in zip(pool, scores, strict=True)]
 
 
-def expected_chrf(pool: Pool, recall_weight: float) -> list[float]:
-    """Return each candidate's chrF against the mean n-gram counts of them all."""
+def expected_chrf(pool: Pool, references: Pool, recall_weight: float) -> list[float]:
+    """Return each candidate's chrF against the mean n-gram counts of `references`."""
     texts = list(dict.fromkeys(each.text for each in pool))
-    votes = [each.text for each in pool for _ in range(each.count)]
+    votes = [each.text for each in references for _ in range(each.count)]
     chrf = dict(zip(texts, aggregate_chrf([texts], [votes], beta=recall_weight)[0], strict=True))
     return [chrf[each.text] for each in pool]

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from fastchrf import aggregate_chrf
 
 from rsl_fairseq.labels.candidates import Pool
 from rsl_fairseq.labels.selectors.consensus import BETA
@@ -53,16 +52,14 @@ class Reranker(Selector):
 
 def features(pool: Pool) -> dict[str, np.ndarray]:
     """Return, by name, a number for each candidate."""
-    texts = list(dict.fromkeys(each.text for each in pool))
     # Stored weights have these names, also for a scorer that gives no probability.
     found = {f"log p by {name}": [each.scores[name] for each in pool] for name in pool[0].scores}
     found["subwords"] = [len(each.ids) for each in pool]
     found["characters"] = [len(each.text) for each in pool]
-    found["consensus"] = expected_chrf(pool, BETA)
+    found["consensus"] = expected_chrf(pool, pool, BETA)
     # The run's models undervalue a teacher that knows more than they do, and outvote it.
     for other in (each for each in pool if each.outside):
-        near = dict(zip(texts, aggregate_chrf([texts], [[other.text]], beta=BETA)[0], strict=True))
-        found[f"chrF against {other.teacher}"] = [near[each.text] for each in pool]
+        found[f"chrF against {other.teacher}"] = expected_chrf(pool, [other], BETA)
         found[f"by {other.teacher}"] = [each.text == other.text for each in pool]
     return {name: np.array(values, float) for name, values in found.items()}
 
