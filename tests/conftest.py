@@ -8,8 +8,13 @@ import shortcuts
 from experiments import ROOT, small_run_config, warm_server
 from hypothesis import settings
 
+from rsl_fairseq.compat.quick_start import quicken_start
+from rsl_fairseq.experiment.execution.job import KEEP_MEMORY
+
 # The tests run side by side, and so do the commands that they start.
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ.update(KEEP_MEMORY, PYTHONPATH=str(ROOT / "tests/startup"))
+quicken_start()
 shortcuts.skip_flushing()
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")

@@ -1,6 +1,7 @@
 """Leaves out costs of each small command that no test is about.
 
-Commands that start as real processes, as in the test of killing, have none of these shortcuts.
+Commands that start as real processes, as in the test of killing, have none of these shortcuts. They
+have only that of `startup/`.
 """
 
 import copy

@@ -60,7 +60,7 @@ def test_the_tatoeba_example_on_a_file_of_its_form(tmp_path, with_functions):
         rsl() {{
           [ "$1" != init ] || echo {shlex.quote(SMALLER)} >>small.yaml
           [ "$1" = run ] || {{ warm rsl "$@"; return; }}
-          PYTHONPATH={shlex.quote(f"{ROOT}:{ROOT}/tests")} python -c '{code}' \\
+          PYTHONPATH={shlex.quote(f"{ROOT}:{ROOT}/tests")}:$PYTHONPATH python -c '{code}' \\
             "$BASH_ENV" "$PWD/$2" "$PWD/$4"
         }}""")
     script = EXAMPLES / "tatoeba_zh_en.sh", tmp_path / "pairs.tsv", tmp_path / "work", 40

@@ -35,7 +35,7 @@ def test_a_new_selector_scorer_teacher_and_architecture_work_in_a_run(
     small_run, tmp_path, monkeypatch
 ):
     extend(shutil.copytree(ROOT / "rsl_fairseq", tmp_path / "copy/rsl_fairseq"))
-    monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'copy'}:{ROOT / 'tests'}")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'copy'}:{ROOT / 'tests'}", prepend=":")
     new = {"arch": "rsl_conv_transformer_micro", "direction": "r2l", "training": {"max_updates": 2}}
     config = tuning_config(
         small_run,

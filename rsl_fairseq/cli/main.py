@@ -9,6 +9,7 @@ import typer
 
 from rsl_fairseq.cli import checkpoint, pseudo
 from rsl_fairseq.cli.checks.trial import tools as trial
+from rsl_fairseq.compat.quick_start import quicken_start
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.commands import models, results, selecting, teaching, text
 
@@ -38,6 +39,7 @@ app.add_typer(tools, name="tool", hidden=True)
 
 def main() -> None:
     """Run `rsl`. A fault that the user can mend is printed without a traceback."""
+    quicken_start()
     # Where the locale is ASCII, a German sample must not end a run.
     if sys.stdout:
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import re
+import sys
 from argparse import Namespace
 from queue import Queue
 from threading import Event
@@ -11,6 +12,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import torch
+from experiments import call
 from fairseq.data.iterators import BackgroundConsumer
 from fairseq.logging import progress_bar
 from fairseq.tasks.translation import TranslationTask
@@ -199,3 +201,19 @@ def test_a_quickened_dictionary_spells_the_same_without_a_tensor_for_each_token(
     quicken_strings(dictionary)
     monkeypatch.setattr(torch.Tensor, "item", None)
     assert (dictionary.string(lines), dictionary.string(lines[0], None, escape_unk=True)) == wanted
+
+
+@pytest.mark.slow
+def test_rsl_imports_fairseq_without_scikit_learn_and_still_has_its_translation_parts():
+    program = """
+import contextlib, sys
+from rsl_fairseq.cli.main import main
+
+with contextlib.suppress(SystemExit):
+    main()
+from fairseq import criterions, tasks
+print("sklearn" in sys.modules, "translation" in tasks.TASK_REGISTRY, end=" ")
+print("label_smoothed_cross_entropy" in criterions.CRITERION_REGISTRY)
+"""
+    output = call("env", "-u", "PYTHONPATH", sys.executable, "-c", program, "--help")
+    assert output.endswith("False True True\n")
