@@ -140,7 +140,8 @@ def narrow_beam_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
 def loop_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
     """Yield the speed, dev BLEU and looping lines with the rule against loops, and without it."""
     sources, text = bench.sources(), bench.text
-    scorer = Scorer([references for _, references in bench.dev()], text.settings.target)
+    references = [each for _, each in bench.dev()]
+    scorer = Scorer(references, text.settings.target)
     for name, model, task, penalty in _calibrated_models(bench):
         runs: dict[bool, list[Measurement]] = {True: [], False: []}
         for allowed in [True, False] * 3:  # They take turns, and the fastest of each counts.
@@ -155,7 +156,7 @@ def loop_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
                 "loops": "allowed" if allowed else "prevented",
                 "speed": f"{seconds[True] / seconds[allowed]:.2f}x",
                 "dev BLEU": f"{scorer.bleu(lines):.2f}",
-                "lines that loop": sum(map(is_looping, lines, map(text.source.decode, sources))),
+                "lines that loop": sum(map(is_looping, lines, references)),
             }
 
 

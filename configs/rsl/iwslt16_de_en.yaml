@@ -35,7 +35,6 @@ training:
 decoding: {beam: 5, length_penalty: 0.6}
 rounds:  # The paper goes on until convergence. The numbers are ours.
   count: 3
-  min_gain: 0.1
   training: {max_updates: 50_000}
 methods:
   continued: &paper

@@ -28,7 +28,6 @@ training:
 decoding: {beam: 5, length_penalty: 0.6}
 rounds:  # The paper goes on until convergence. The numbers are ours.
   count: 3
-  min_gain: 0.1
   training: {max_updates: 100_000}
   auto_settings: false
   closing_share: 0

@@ -7,7 +7,8 @@ repeats too, which `allowed_repeats` decides. The search is denied any subword t
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from rsl_fairseq.text.dictionary import PAD
@@ -15,9 +16,10 @@ from rsl_fairseq.text.dictionary import PAD
 # Lengths are in tenths of a character. The characters of a subword without letters count less, so
 # that 10000000 and 1 000 000 000 can be written whatever the source.
 _LETTER, _DIGIT_OR_SIGN, _SEPARATOR = 10, 6, 1
-_PHRASE_LENGTH = 14 * _LETTER  # Shorter ones, such as "of the", may come any number of times.
+_PHRASE_LENGTH = 10 * _LETTER  # Shorter ones, such as "of the", may come any number of times.
 _MIN_RUN_LENGTH = 4 * _LETTER  # of the copies after the first, so that "Schifffahrt" can be spelled
 _LONG_NUMBER = 8  # characters: the shortest run of digits or signs that could be denied
+_SHORT_WORD = 3  # letters
 _NEVER = 1e9
 
 _NON_LETTERS = re.compile(r"[\W\d_]+")
@@ -26,6 +28,7 @@ _THREE_IN_A_ROW = re.compile(r"(.{1,200}?)\1{2,}")
 _THREE_IN_A_WORD = re.compile(r"(\S{1,200}?)\1{2,}")
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff"  # Thai to Burmese, Khmer, Chinese, Japanese
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")  # There each character counts as a word.
+_SPACED_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 
 
 class Repeats(NamedTuple):
@@ -38,41 +41,41 @@ class Repeats(NamedTuple):
 def allowed_repeats(source: str) -> Repeats:
     """Return how often the translation of `source` may repeat itself: twice, or as it does.
 
-    A phrase may come as often as the source's most frequent word. If the source has something
+    A phrase may come as often as the source's most frequent pair of words, or word. Short words
+    such as "the" do not count alone, since any long sentence has many. If the source has something
     three or more times in a row, case and punctuation aside, the translation may have one more.
     """
-    source = f" {source.lower()} "
+    words, source = _WORD.findall(source), f" {source.lower()} "
+    content = [word.lower() for word in words if len(word) > _SHORT_WORD or not word.islower()]
     # Inflections of one word share its start, and compounds may share their end.
-    words = _WORD.findall(source)
-    stems = Counter([word[:5] for word in words] + [f"-{word[-7:]}" for word in words])
-    most_frequent = max(stems.values(), default=0)
+    stems = [word[:5] for word in content] + [f"-{word[-7:]}" for word in content]
+    words = [word.lower() for word in words]
+    anywhere = max(_top_count(stems), _top_count(pairwise(words)))
     # Looking for runs of whole words is slow, and there are none unless a word comes three times.
-    pattern = _THREE_IN_A_ROW if most_frequent >= 3 else _THREE_IN_A_WORD
+    pattern = _THREE_IN_A_ROW if _top_count(words) >= 3 else _THREE_IN_A_WORD
     runs = list(pattern.finditer(_NON_LETTERS.sub(" ", source)))
     for signs in _NON_LETTERS.findall(source):
         if len(signs) >= _LONG_NUMBER:  # Its translation may have other separators, or none.
             found = _THREE_IN_A_ROW.finditer(f"{signs}\n{_SEPARATORS.sub('', signs)}")
             runs += [run for run in found if len(run[0]) >= _LONG_NUMBER]
     in_a_row = max((len(run[0]) // len(run[1]) + 1 for run in runs), default=2)
-    return Repeats(in_a_row, max(in_a_row, most_frequent))
+    return Repeats(in_a_row, max(in_a_row, anywhere))
 
 
-def is_looping(translation: str, source: str) -> bool:
-    """Return whether `translation` repeats more than its `source` allows, judged word by word."""
-    words = re.findall(r" ?\w+| ?\S", f" {translation}")
-    allowed, phrases = allowed_repeats(source), Counter[tuple[str, ...]]()
-    for end in range(1, len(words) + 1):
-        length = 0
-        for start in reversed(range(end)):
-            length += _length(words[start])
-            if length >= _PHRASE_LENGTH:
-                phrases[tuple(words[start:end])] += 1
-                break
-    # A run may also be inside a word.
-    text = "".join(words).replace(", ", " ")
-    runs = re.finditer(rf"(.{{1,200}}?)\1{{{allowed.in_a_row},}}", text)
-    is_run = any(_length(run[0][len(run[1]) :]) >= _MIN_RUN_LENGTH for run in runs)
-    return is_run or max(phrases.values(), default=0) > allowed.anywhere
+def is_looping(translation: str, references: Iterable[str]) -> bool:
+    """Return whether a pair of words comes at least twice more than any does in the references.
+
+    This judges finished translations (after Raunak et al. 2021), apart from the search's rule.
+    """
+
+    def repetitions(text: str) -> int:
+        return max(_top_count(pairwise(_SPACED_WORD.findall(text.lower()))), 1)
+
+    return repetitions(translation) >= max(map(repetitions, references)) + 2
+
+
+def _top_count(items: Iterable[Hashable]) -> int:
+    return max(Counter(items).values(), default=0)
 
 
 class LoopRule:

@@ -24,6 +24,7 @@ from rsl_fairseq.experiment.execution.locks import try_lock
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
 from rsl_fairseq.inference.hardware import Hardware
 from rsl_fairseq.inference.loading import load_model, load_task
+from rsl_fairseq.text.loops import is_looping
 from rsl_fairseq.text.readers.lines import read_lines
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
@@ -122,6 +123,8 @@ def test_results_are_sacrebleus_scores_of_the_stored_translations(run):
     assert score["bleu"] == sacrebleu.corpus_bleu(translations, [references]).score > 0
     assert score["chrf"] == sacrebleu.corpus_chrf(translations, [references]).score
     assert "tok:13a" in score["signature"]
+    looping = [is_looping(x, [y]) for x, y in zip(translations, references, strict=True)]
+    assert score["looping_share"] == pytest.approx(np.mean(looping))
     best = max(models, key=lambda model: scores[(*model, "dev")]["bleu"])
     assert tuple(results["best"].values())[:3] == best
     own = (x for x in results["comparisons"] if x["control_model"] == x["model"])
@@ -155,7 +158,7 @@ def test_a_copied_run_has_nothing_to_do_and_an_edit_says_what_it_would_redo(run,
     copy = shutil.copytree(run, tmp_path / "copy", copy_function=shutil.copyfile)
     assert "0 of" in rsl("run", copy / "config.yaml", "--out", copy)
     assert "to do" not in rsl("status", copy)
-    edited = (copy / "config.yaml").read_text().replace("count: 1", "count: 2")
+    edited = (copy / "config.yaml").read_text().replace("count: 1", "count: 2\n  min_gain: -100")
     edited = edited.replace("beam: 5", "beam: 3")
     (tmp_path / "edited.yaml").write_text(edited)
     planned = rsl("run", tmp_path / "edited.yaml", "--out", copy, "--dry-run")

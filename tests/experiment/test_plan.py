@@ -186,16 +186,18 @@ def finish(controller, dev_score):
             folder.mark_done(step, status)
 
 
-@pytest.mark.parametrize(("gains", "rounds"), [((1, 0.2), 2), ((0.1, 5), 1), ((1, 1), 3)])
+@pytest.mark.parametrize(("gains", "rounds"), [((1, 0.05), 2), ((-0.1, 5), 1), ((1, 0.2), 3)])
 def test_rounds_stop_after_one_that_gains_too_little(tmp_path, gains, rounds):
     def dev_score(name):
         number = int(re.sub(r"\D", "", name) or 0)
         return 20 + sum(gains[:number]) if number <= min(rounds, 2) else None
 
-    config = write_config(tmp_path, rounds__count=3, rounds__min_gain=0.3, methods=["continued"])
+    config = write_config(tmp_path, rounds__count=3, methods=["continued"])
     finish(Controller(config, tmp_path / "run", Machine()), dev_score)
-    names = " ".join(step.name for step in Controller(config, tmp_path / "run", Machine()).steps)
+    steps = Controller(config, tmp_path / "run", Machine()).steps
+    names = " ".join(step.name for step in steps)
     assert max(map(int, re.findall(r"round_(\d)", names))) == rounds
+    assert (f"continued stopped after round {rounds} of 3" in steps[-1].script) == (rounds < 3)
 
 
 @pytest.mark.parametrize(("two", "best"), [(19, "one"), (21, "two"), (-21, "one")])
@@ -210,7 +212,7 @@ def test_the_last_round_is_spent_on_the_best_sound_base_model(tmp_path, two, bes
     methods = "rsl", "continued", "self_training"
     wanted = {f"{x}/round_{n}/{best}{y}" for x in methods for n in (1, 2) for y in ("", ".seed_2")}
     assert students == wanted | {"rsl/round_1/one", "rsl/round_1/two"}
-    assert controller.next_gate() == "evaluate"
+    assert controller.next_gate() == "m_step_1"
 
 
 def test_a_further_seed_tunes_its_own_student_on_the_same_labels(tmp_path):

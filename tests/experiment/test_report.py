@@ -116,6 +116,15 @@ def test_the_verdict_says_when_copying_the_source_is_as_good(copied, said):
     assert text.count("copying") == said
 
 
+@pytest.mark.parametrize(("share", "said"), [(0.004, False), (0.031, True)])
+def test_the_verdict_says_when_the_kept_model_loops(share, said):
+    stored = results("rsl", base=18, rsl=20)
+    for score in stored["scores"]:
+        score["looping_share"] = share if score["method"] == "rsl" else 0.5
+    text = " ".join(verdict(stored))
+    assert ("repeats itself" in text, "in 3.1% of those lines" in text) == (said, said)
+
+
 def test_a_p_that_an_earlier_release_stored_is_marked_and_makes_no_verdict():
     stored = results("rsl", base=18, continued=19, rsl=20)
     assert "earlier release" not in controls_table(stored).render("markdown")

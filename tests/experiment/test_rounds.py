@@ -68,7 +68,8 @@ def test_the_reverse_model_learns_from_sampled_labels(small_run, tmp_path, run_h
     ]
     method = {"models": ["one"], "pseudo_labels": "restricted_sampling", "top_k": 2}
     changes = {"data__mono_target": "mono.de", "data__mono_sample": 20, "data__test": {}}
-    changes |= {"rounds__count": 2, "methods": {"bt_rsl": method | {"reverse_updates": 40}}}
+    changes |= {"rounds__count": 2, "rounds__min_gain": -100}
+    changes |= {"methods": {"bt_rsl": method | {"reverse_updates": 40}}}
     reverse = {"arch": "rsl_transformer_micro", "flags": sizes, "training": training}
     config = tuning_config(small_run, tmp_path, reverse_model=reverse, **changes)
     run_here(config, run := tmp_path / "run", "rounds")

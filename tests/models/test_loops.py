@@ -50,6 +50,10 @@ RIGHT = [
     ("Score: 0 0 0 0 0 0", "Stand: 0 0 0 0 0 0"),
     ("Index" + "." * 40, "Inhalt" + "." * 40),
     ("Shipping", "Schifffahrt"),
+    (
+        "A car, then a car, and at last a car",
+        "Ein Fahrzeug, dann ein Fahrzeug, zuletzt ein Fahrzeug",
+    ),
 ]
 LOOPS = [
     ("A man.", "Ein Mann Mann Mann"),
@@ -59,6 +63,11 @@ LOOPS = [
         "A boy in a group.",
         "Er sitzt in einer Gruppe, isst in einer Gruppe, ruht in einer Gruppe aus",
     ),
+    (
+        "The end of the road by the sea in the north",
+        "Das Ende der Straße, das Ende der Straße am Meer und das Ende der Straße im Norden",
+    ),
+    ("Events of folk tales", "Ereignisse und Ereignisse wie Ereignisse der Märchen"),
     ("Animals", "Tiere: Hunde, Hunde, Hunde"),
     ("Safety", "Sicherheitsheitsheitsheit"),
     ("About 12,000", "1" + "0" * 8),
@@ -86,15 +95,27 @@ def is_denied(source, target):
 
 @pytest.mark.parametrize(("source", "target"), RIGHT)
 def test_text_that_rightly_repeats_can_be_written_in_any_subwords(source, target):
-    assert not is_looping(target, source)
     assert not any(is_denied(split(source), split(target)) for split in SPLITS.values())
 
 
 @pytest.mark.parametrize(("source", "target"), LOOPS)
 def test_a_loop_cannot_be_written(source, target):
-    assert is_looping(target, source)
     assert is_denied(SPLITS["characters"](source), SPLITS["characters"](target))
     assert is_denied(SPLITS["bpe"](source), SPLITS["bpe"](f"{target}."))
+
+
+@pytest.mark.parametrize(
+    ("translation", "references", "loops"),
+    [
+        ("in der Stadt, in der Nacht", ["nachts in der Stadt"], False),
+        ("In der Stadt in der Nacht in der Stadt", ["nachts in der Stadt"], True),
+        ("in der Stadt in der Nacht in der Stadt", ["nachts", "in der Stadt in der Nacht"], False),
+        ("政府说政府会帮政府", ["政府会帮忙"], True),
+        ("", [""], False),
+    ],
+)
+def test_a_finished_translation_is_judged_by_its_references(translation, references, loops):
+    assert is_looping(translation, references) == loops
 
 
 def test_a_source_can_always_be_copied():
@@ -116,7 +137,7 @@ def ends_in_a_loop(ids, lengths, repeats):
             start -= 1
         if length(ids[start:]) >= max(length(ids[-period:]) * repeats.in_a_row - 2, 40):
             return True
-    size = next((n for n in range(1, len(ids)) if length(ids[-n:]) >= 140), len(ids))
+    size = next((n for n in range(1, len(ids)) if length(ids[-n:]) >= 100), len(ids))
     phrases = Counter(tuple(ids[at : at + size]) for at in range(len(ids)))
     return phrases[tuple(ids[-size:])] > repeats.anywhere
 

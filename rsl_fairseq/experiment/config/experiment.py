@@ -117,7 +117,7 @@ class Experiment:
     outside_teachers: Mapping[str, OutsideTeacher]
     methods: Mapping[str, PlannedMethod]  # none, if there are no rounds
     rounds: int
-    min_gain: float | None  # None does all the rounds
+    min_gain: float
     shard_lines: int
     ensemble_search: Literal["best", "first"]
     written_out: Mapping[str, Any]  # the content of RUN/config.yaml, which resolves to this plan

@@ -100,10 +100,10 @@ class Tuning(Section):
 
 class Rounds(Tuning):
     count: int = Field(1, ge=0, le=100)
-    """The number of rounds. 0 trains the base models alone."""
-    min_gain: float | None = Field(None, ge=-100, le=100)
-    """A method stops after a round that raises its best dev score by no more than this. A control
-    goes on for as long as the method that it `matches`."""
+    """The largest number of rounds. 0 trains the base models alone."""
+    min_gain: float = Field(0.1, ge=-100, le=100)
+    """A method stops after a round that raises its best dev score by no more than this, so -100
+    does every round. A control goes on for as long as the method that it `matches`."""
     shard_lines: Count = 250_000
     """The number of sources in one job of the E-step."""
 

@@ -17,9 +17,7 @@ def gates(experiment: Experiment) -> list[str]:
     methods, found = experiment.methods.values(), []
     if len(experiment.models) > 1 and any(method.follows_ranking for method in methods):
         found.append("base")
-    if experiment.min_gain is not None:
-        found += [f"m_step_{number}" for number in range(1, experiment.rounds)]
-    return found
+    return found + [f"m_step_{number}" for number in range(1, experiment.rounds)]
 
 
 def choose(
@@ -41,12 +39,12 @@ def choose(
     def rounds(method: str) -> int:
         if matched := experiment.methods[method].matches:
             return rounds(matched)
-        for number in range(1, experiment.rounds) if experiment.min_gain is not None else ():
+        for number in range(1, experiment.rounds):
             before, after = scores(method, number - 1), scores(method, number)
             # A round that is finished stays in the run, whatever a later `min_gain` says of it.
             if before and after and not scores(method, number + 1):
                 same = [before[name] for name in after if name in before] or before.values()
-                if max(after.values()).score - max(same).score <= (experiment.min_gain or 0):
+                if max(after.values()).score - max(same).score <= experiment.min_gain:
                     return number
         return experiment.rounds
 

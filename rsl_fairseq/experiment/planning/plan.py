@@ -61,6 +61,8 @@ def make_plan(planner: Planner, choices: Choices) -> list[Step]:
                 tuned[seed] = {x: steps.tune(x, seed, models[seed].get(x)) for x in names}
                 models[seed] = models[seed] | tuned[seed]
             groups.append((name, number, tuned))
+            if number == choices.rounds[name] < experiment.rounds and not method.matches:
+                notes[_stopped(name, number, experiment)] = None
     if names := experiment.data.maybe_trained_on:
         seen = "those pairs were taken from a bitext on which the starting model may have trained"
         notes[f"The scores on {' and '.join(names)} may be too high: {seen}."] = None
@@ -69,6 +71,13 @@ def make_plan(planner: Planner, choices: Choices) -> list[Step]:
         evaluator.add(*group)
     evaluator.finish(list(notes))
     return list(planner.steps.values())
+
+
+def _stopped(method: str, number: int, experiment: Experiment) -> str:
+    return (
+        f"{method} stopped after round {number} of {experiment.rounds}, which gained no more than"
+        f" {experiment.min_gain:g} on dev (rounds.min_gain)."
+    )
 
 
 def _no_result(method: str, number: int, student: str) -> str:

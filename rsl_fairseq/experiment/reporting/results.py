@@ -27,6 +27,7 @@ from rsl_fairseq.inference.metrics import Scorer
 from rsl_fairseq.inference.model_folder import DECODING, DecodingSettings, is_model_folder
 from rsl_fairseq.inference.significance import p_value
 from rsl_fairseq.storage import copy_file, read_json
+from rsl_fairseq.text.loops import is_looping
 from rsl_fairseq.text.readers.lines import read_lines
 from rsl_fairseq.text.text_pipeline import TextSettings, text_files
 
@@ -65,6 +66,7 @@ def publish_results(
             lines = list(read_lines(layout.translation_file(system.path(run.path), name)))
             outputs.setdefault(system.identity, []).append(lines)
             entry = system.entry | {"set": name} | scorer.score(lines)._asdict()
+            entry["looping_share"] = sum(map(is_looping, lines, references)) / len(lines)
             entry |= scorer.uncased_tokenized(lines) if scoring.uncased_tokenized else {}
             scores.append(entry | _description(system, run.path))
         if name == "dev":

@@ -15,6 +15,7 @@ from rsl_fairseq.experiment.reporting.systems import (
 )
 
 _SIGNIFICANT = 0.05
+_MANY_LOOPS = 0.005  # Of the lines. chrF does not show them, since it rewards length.
 _KINDS = {"bitext": "on the bitext alone", "one_model": "with one model and monolingual text"}
 
 
@@ -118,6 +119,8 @@ def _on_set(results: Results, name: str) -> Iterator[str]:
     for copied in results["copying"]:
         if copied["set"] == name and copied[key] >= own[key]:
             yield f"It does not beat copying the source, which gets {copied[key]:.2f} {title}."
+    if (share := own.get("looping_share", 0)) >= _MANY_LOOPS:
+        yield f"It repeats itself more than the references do in {share:.1%} of those lines."
     if len(seeds) > 1:
         yield (
             f"The mean of its {len(seeds)} seeds is {mean(seeds, key):.2f} {title}, with a standard"

@@ -36,7 +36,8 @@ keys:
   rounds:
     {auto_settings: true, students: all, from_scratch: false, closing_share: 0.2, teacher_updates: 0,
      reverse_updates: 0, ensemble_teachers: false, pseudo_labels: beam, top_k: 1, scorers: [], own_outputs: drop,
-     reverse_kl: {form: robust, clip: 1.0}, agent_share: 0.5, count: 1, shard_lines: 250000}
+     reverse_kl: {form: robust, clip: 1.0}, agent_share: 0.5, count: 1, min_gain: -100,
+     shard_lines: 250000}
   evaluation:
     {metric: bleu, ensembles: {}, systems: {}, last_checkpoint: false, uncased_tokenized: false}
   methods: [rsl, continued, self_training]
