@@ -22,7 +22,7 @@ fairseq-train() { alone fairseq-train "$@"; }
 SMALLER = f"""
 training: {{tokens_per_update: 300, learning_rate: 0.02, flags: {NARROW}}}
 decoding: {{beam: 2, min_length_ratio: 0}}
-rounds: {{closing_share: 0}}"""
+rounds: {{closing_share: 0, auto_settings: false}}"""
 
 
 @pytest.fixture

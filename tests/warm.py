@@ -20,6 +20,7 @@ fairseq-generate() {{ warm fairseq-generate "$@"; }}
 
 def serve():
     """Returns only in a fork, once that has taken the client's place."""
+    import contextlib
     import gc
     import importlib
     import select
@@ -65,21 +66,31 @@ def serve():
     with open("functions.sh", "w") as file:
         file.write(FUNCTIONS.format(client=client))
     print("ready", flush=True)
+    commands = {}  # By a file descriptor of its process: each one's pid, and its client.
     while True:
+        ready, *_ = select.select([listener, *commands, *(x for _, x in commands.values())], [], [])
+        for process, (pid, connection) in list(commands.items()):
+            if connection in ready:  # The client, which stands in for the command, was killed.
+                os.kill(pid, signal.SIGKILL)
+            if process in ready or connection in ready:
+                status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+                with connection, contextlib.suppress(OSError):
+                    connection.sendall(b"%d" % status)
+                os.close(process)
+                del commands[process]
+        if listener not in ready:
+            continue
         connection, _ = listener.accept()
-        if not (waiter := os.fork()):
-            break
-        connection.close()
-        os.waitpid(waiter, 0)
-    if os.fork():  # So that the server need not wait for the command.
-        os._exit(0)
-    _, streams, *_ = socket.recv_fds(connection, 1, 3)
-    sys.argv, folder, variables = json.loads(connection.makefile().readline())
-    if command := os.fork():
-        if connection in select.select([connection, os.pidfd_open(command)], [], [])[0]:
-            os.kill(command, signal.SIGKILL)  # Its client was killed, which stands in for it.
-        connection.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(command, 0)[1]))
-        os._exit(0)
+        _, streams, *_ = socket.recv_fds(connection, 1, 3)
+        with connection.makefile() as file:
+            request = file.readline()
+        if request.endswith("\n"):  # Or else the client was killed as it wrote.
+            if not (pid := os.fork()):  # A fork of this large process is the main cost.
+                break
+            commands[os.pidfd_open(pid)] = pid, connection
+        for stream in streams:
+            os.close(stream)
+    sys.argv, folder, variables = json.loads(request)
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
     os.chdir(folder)

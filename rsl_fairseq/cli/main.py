@@ -25,12 +25,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-# `step` and `tool` are what a run is made of. They are in the logs, but no stable interface.
-for name in (*_COMMANDS, "step"):
+for name in _COMMANDS:
     module = importlib.import_module(f"rsl_fairseq.cli.{name}")
-    app.command(hidden=name == "step")(getattr(module, name))
+    app.command()(getattr(module, name))
 app.add_typer(pseudo.app, name="pseudo")
 app.add_typer(checkpoint.app, name="checkpoint")
+# These are what a run is made of. They are in the logs, but no stable interface.
 tools = typer.Typer(help="The commands of a run's steps. They work inside a run folder.")
 for group in (text, teaching, selecting, models, results, trial):
     tools.add_typer(group.app)

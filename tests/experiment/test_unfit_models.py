@@ -45,6 +45,7 @@ def test_a_diverged_teacher_gives_no_label_and_is_not_kept(release_1, tmp_path, 
     }
     methods["rsl_paper"] = {"models": "one"}  # It has nobody to learn from.
     changes = {f"models__{name}": {"from": name} for name in ("two", "three")}
+    changes["rounds__training__learning_rate"] = 1e-7  # So no student overtakes it.
     config = tuning_config(release_1, tmp_path, **changes, data__test={}, methods=methods)
     run_here(config, run := tmp_path / "run")
     assert set(read_lines(run / "rsl/round_1/pseudo/two.txt")) == {""}

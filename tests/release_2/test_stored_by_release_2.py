@@ -59,7 +59,9 @@ def test_it_reports_the_scores_that_it_did_and_nothing_is_changed(release_2, tmp
 def test_only_its_results_are_made_anew_and_it_keeps_its_defaults(copy, run_here):
     run, old = copy / "run", results_of(copy / "run")
     assert run_here(copy / "run.yaml", run) == ["reverse/test", "results"]
-    assert (results_of(run)["scores"], results_of(run)["best"]) == (old["scores"], old["best"])
+    new = results_of(run)
+    assert all(0 <= score.pop("looping_share") <= 1 for score in new["scores"])
+    assert (new["scores"], new["best"]) == (old["scores"], old["best"])
     assert pending(copy / "run.yaml", run) == pending(run / "config.yaml", run) == []
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rsl_fairseq.errors import UserError
 from rsl_fairseq.experiment.config.machine import Machine, visible_gpus
+from rsl_fairseq.experiment.execution import one_step
 from rsl_fairseq.experiment.execution.interruption import interruptible, stop_children
 from rsl_fairseq.experiment.execution.run_folder import RunFolder
 from rsl_fairseq.experiment.execution.slurm import check_requests
@@ -43,7 +44,7 @@ def schedule(run: RunFolder, steps: Sequence[Step], machine: Machine) -> None:
     shutil.rmtree(starts, ignore_errors=True)
     work = starts / uuid.uuid4().hex[:12]
     flags = {step.name: f"flags/{index}" for index, step in enumerate(steps)}
-    rsl_step = sys.executable, "-m", "rsl_fairseq", "step", "--share", machine.jobs_per_gpu
+    program = sys.executable, "-m", one_step.__name__, "--share", machine.jobs_per_gpu
     place = ["--allocated", "."] if machine.slurm else ["../../.."]
     jobs = [
         {
@@ -51,7 +52,7 @@ def schedule(run: RunFolder, steps: Sequence[Step], machine: Machine) -> None:
             "step": step.name,
             "flag": flags[step.name],
             "after": [flags[name] for name in step.after if name in flags],
-            "command": command(*rsl_step, *place, step.name, step.version),
+            "command": command(*program, *place, step.name, step.version),
             "threads": 1 if machine.slurm else step.threads,
             "gpus": step.gpus,
         }
