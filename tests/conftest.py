@@ -20,8 +20,15 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
-def pytest_collection_modifyitems(items):
-    """Files with slow tests go first, so that no worker is left alone with one at the end."""
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="Also run the tests with that mark.")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("thorough") and not config.getoption("thorough"):
+            item.add_marker(pytest.mark.skip(reason="It runs with --thorough."))
+    # Files with slow tests go first, so that no worker is left alone with one at the end.
     slow = {item.path for item in items if item.get_closest_marker("slow")}
     items.sort(key=lambda item: item.path not in slow)
 

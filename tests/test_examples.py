@@ -22,7 +22,7 @@ fairseq-train() { alone fairseq-train "$@"; }
 SMALLER = f"""
 training: {{tokens_per_update: 300, learning_rate: 0.02, flags: {NARROW}}}
 decoding: {{beam: 2, min_length_ratio: 0}}
-rounds: {{closing_share: 0, auto_settings: false}}"""
+rounds: {{closing_share: 0}}"""
 
 
 @pytest.fixture
@@ -38,12 +38,14 @@ def with_functions(quickly, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_plain_fairseq_sorts_digits(tmp_path, with_functions):
     output = call(*with_functions(), *LAUNCHER, EXAMPLES / "plain_fairseq.sh", tmp_path)
     assert printed(output, "H") == {0: "1 3 4 5 9"}
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_the_tatoeba_example_on_a_file_of_its_form(tmp_path, with_functions):
     subjects = {"I": "我", "We": "我们", "You": "你", "They": "他们"}
     verbs = {"like": "喜欢", "want": "想要", "have": "有", "need": "需要", "see": "看见"}

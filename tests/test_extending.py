@@ -31,6 +31,7 @@ def extend(package):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_new_selector_scorer_teacher_and_architecture_work_in_a_run(
     small_run, tmp_path, monkeypatch
 ):

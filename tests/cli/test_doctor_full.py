@@ -28,6 +28,7 @@ def failing_doctor(folder, capfd):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_sound_model_passes_and_a_broken_one_shows_its_cause(
     tmp_path, quickly, monkeypatch, capfd
 ):

@@ -77,6 +77,7 @@ def test_a_bad_fairseq_flag_stops_check_and_run_before_any_step(tmp_path, flags,
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_the_plan_is_a_script_that_does_the_whole_run(tmp_path, quickly):
     from toys import NARROW
 

@@ -120,6 +120,7 @@ def test_redoing_long_students_or_labels_needs_a_flag_once(rerun, small_run, tmp
     assert "rsl/round_1/one/train" in rerun("rounds")
 
 
+@pytest.mark.thorough
 def test_costly_retraining_needs_a_flag_and_a_late_test_set_need_not_cause_it(
     small_run, tmp_path, run_here
 ):

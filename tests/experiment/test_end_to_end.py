@@ -41,8 +41,9 @@ MARKUP = '<script>alert("x")</script> {{ 7 * 7 }} &amp;'
 def config(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs") / "it's $HOME; {x} *"
     folder.mkdir()
-    training = {"max_updates": 150, "tokens_per_update": 300, "flags": NARROW, "dropout": 0.1}
-    training["checkpoint_every"] = 30
+    flags = [*NARROW, "--encoder-layers=1", "--decoder-layers=1"]
+    training = {"max_updates": 150, "tokens_per_update": 300, "flags": flags, "dropout": 0.1}
+    training |= {"learning_rate": 0.02, "checkpoint_every": 30}
     config = write_config(folder, training=training, methods=METHODS, text={"size": 600})
     for side in ("en", "de"):  # A blank line in a test set keeps its place.
         test = folder / f"synthetic.test.{side}"

@@ -114,6 +114,7 @@ def test_exported_labels_are_those_that_the_selector_chose(run, tmp_path):
 
 
 @slow
+@pytest.mark.thorough
 def test_init_from_a_model_folder_tunes_it_beside_its_row_from_before(
     release_1, tmp_path, run_here
 ):

@@ -96,6 +96,7 @@ def test_one_member_can_have_a_parent_of_another_pair(small_run, tmp_path, run_h
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_the_reverse_model_is_scored_and_starts_the_opposite_run(small_run, tmp_path, run_here):
     reverse = {"arch": "rsl_transformer_micro", "training": BRIEF | {"max_updates": 150}}
     changes = {"reverse_model": reverse, "data__mono_target": ["synthetic.mono.de"]}

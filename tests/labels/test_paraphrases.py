@@ -64,6 +64,7 @@ def test_the_filters_of_form_have_the_papers_bounds():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_the_real_encoder_keeps_paraphrases_and_removes_other_sentences():
     judge = ParaphraseFilter(Filters(encoder=pretrained(Filters().encoder)), Tokenizer(), "cpu")
     rows = [
@@ -89,6 +90,7 @@ def test_a_masked_lm_replaces_words_in_place():
 
 @pytest.mark.parametrize("search", ["beam", "sampling"])
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_round_trip_by_pretrained_models_gives_a_row_for_each_line(search):
     legs = dict.fromkeys(("forward", "backward"), pretrained("google-t5/t5-small"))
     lines = ["translate English to German: The house is old.", ""]

@@ -4,6 +4,7 @@ It is no command of `rsl`, whose imports take longer than many steps do.
 """
 
 import argparse
+import signal
 import sys
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from rsl_fairseq.experiment.execution.run_folder import RunFolder
 
 def main() -> None:
     """Run one step of a run folder, unless it is done."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
     parser = argparse.ArgumentParser(description=main.__doc__)
     parser.add_argument("run", type=Path)
     parser.add_argument("name")
@@ -28,8 +30,6 @@ def main() -> None:
         is_done = run_step(folder, steps, args.allocated, args.share)
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
     sys.exit(0 if is_done else 1)
 
 
