@@ -17,6 +17,7 @@ from rsl_fairseq.training.criterions.consistency import ConsistencyConfig, Consi
 from rsl_fairseq.training.criterions.multi_agent import MultiAgentConfig, MultiAgentCriterion
 from rsl_fairseq.training.criterions.reciprocal import ReciprocalConfig, ReciprocalCriterion
 from rsl_fairseq.training.fused_adam import FusedAdam, FusedAdamConfig
+from rsl_fairseq.training.muon import Muon, MuonConfig
 from rsl_fairseq.training.startup import install_startup
 from rsl_fairseq.training.task import RSLTranslationTask
 from rsl_fairseq.training.task_config import RSLTranslationConfig
@@ -29,6 +30,7 @@ register_criterion("reciprocal", dataclass=ReciprocalConfig)(ReciprocalCriterion
 register_criterion("consistency", dataclass=ConsistencyConfig)(ConsistencyCriterion)
 register_criterion("multi_agent", dataclass=MultiAgentConfig)(MultiAgentCriterion)
 register_optimizer("rsl_adam", dataclass=FusedAdamConfig)(FusedAdam)
+register_optimizer("rsl_muon", dataclass=MuonConfig)(Muon)
 for family in FAMILIES:
     register_model(family, dataclass=ModelConfig)(model_class(family))
 for each in architectures():

@@ -72,7 +72,7 @@ KEYS = {
     " existing",
     "text.existing": "source_dictionary source_subwords target_dictionary target_subwords",
     "training": "max_updates tokens_per_update learning_rate warmup_updates schedule dropout"
-    " label_smoothing weight_decay clip_norm checkpoint_every average flags consistency"
+    " label_smoothing optimizer weight_decay clip_norm checkpoint_every average flags consistency"
     " back_translation join_share span_share copy_share",
     "training.consistency": "enabled augmentation ce_weight kl_weight symmetric paraphrases"
     " supervised rate fresh search forward backward masked_lm filters",
@@ -104,6 +104,7 @@ FAIRSEQ_FLAGS = {
     "--criterion=consistency": f"{RECIPROCAL} ce-weight kl-weight symmetric-kl",
     "--criterion=multi_agent": f"{RECIPROCAL} agents agent-share",
     "--optimizer=rsl_adam": "adam-betas adam-eps weight-decay",
+    "--optimizer=rsl_muon": "adam-betas adam-eps weight-decay",
     "--arch=rsl_transformer_micro": "direction encoder-layers decoder-embed-dim"
     " encoder-ffn-embed-dim decoder-attention-heads encoder-normalize-before share-all-embeddings"
     " dropout attention-dropout encoder-kernel-size-list encoder-glu distinct-layers layer-sharing"

@@ -118,14 +118,13 @@ class _Projection(torch.autograd.Function):
         return _linear(padded, weight.T)[: len(gradient)], _summed_outer(padded, x), bias
 
 
-def _is_amd_with_avx512() -> bool:
+def _has_avx512_and(word: str) -> bool:
+    """Whether the CPU has AVX-512, and that word in its description."""
     try:
-        return (
-            torch.backends.cpu.get_cpu_capability() == "AVX512"
-            and "AuthenticAMD" in _CPU.read_text()
-        )
+        return torch.backends.cpu.get_cpu_capability() == "AVX512" and word in _CPU.read_text()
     except (AttributeError, OSError):
         return False
 
 
-USE_ONEDNN = _is_amd_with_avx512() and onednn_works()
+USE_ONEDNN = _has_avx512_and("AuthenticAMD") and onednn_works()
+HAS_BF16 = _has_avx512_and("avx512_bf16")

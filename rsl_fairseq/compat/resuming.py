@@ -25,7 +25,11 @@ def convert_optimizer_state(state: dict[str, Any], trainer: Any) -> None:
     old, new, saved = state["cfg"], trainer.cfg, state.get("last_optimizer_state")
     if not saved or all(old.common.get(name) == new.common.get(name) for name in _PRECISION):
         return
-    if _name(old.optimizer) != _name(new.optimizer) or len(saved.get("param_groups", ())) != 1:
+    if _name(old.optimizer) != _name(new.optimizer):
+        return
+    if _name(new.optimizer) == "rsl_muon":  # Its state is the same in every precision.
+        state["optimizer_history"][-1]["optimizer_name"] = type(trainer.optimizer).__name__
+    if len(saved.get("param_groups", ())) != 1:
         return
     (old_group,), (group,) = saved["param_groups"], trainer.optimizer.optimizer.param_groups
     sizes = [x.numel() for x in trainer.get_model().parameters() if x.requires_grad]

@@ -25,6 +25,17 @@ class FusedAdamConfig(FairseqDataclass):
     lr: List[float] = II("optimization.lr")
 
 
+def adam_settings(cfg: FusedAdamConfig) -> dict[str, Any]:
+    """Return the flags as the arguments of torch's AdamW."""
+    first, second = map(float, cfg.adam_betas.strip("()[] ").split(","))
+    return {
+        "lr": cfg.lr[0],
+        "betas": (first, second),
+        "eps": cfg.adam_eps,
+        "weight_decay": cfg.weight_decay,
+    }
+
+
 class FusedAdam(FairseqOptimizer):
     """AdamW in one kernel. Under `--memory-efficient-fp16` it is fairseq's own Adam instead.
 
@@ -40,13 +51,7 @@ class FusedAdam(FairseqOptimizer):
 
     @property
     def optimizer_config(self) -> dict[str, Any]:
-        first, second = map(float, self.cfg.adam_betas.strip("()[] ").split(","))
-        return {
-            "lr": self.cfg.lr[0],
-            "betas": (first, second),
-            "eps": self.cfg.adam_eps,
-            "weight_decay": self.cfg.weight_decay,
-        }
+        return adam_settings(self.cfg)
 
     @property
     def supports_flat_params(self) -> bool:

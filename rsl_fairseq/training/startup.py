@@ -15,6 +15,7 @@ from rsl_fairseq.compat.batching import LosslessBatches
 from rsl_fairseq.compat.idle_flags import TRAINING, refuse_flags
 from rsl_fairseq.compat.log_file import open_log_once
 from rsl_fairseq.compat.out_of_memory import OutOfMemoryGuard
+from rsl_fairseq.training.muon import prepare_for_muon
 
 
 def install_startup() -> None:
@@ -34,6 +35,8 @@ def _start(trainer: Any, load: Callable[[], Any]) -> Any:
     cfg, read = trainer.cfg, checkpoint_utils.load_checkpoint_to_cpu
     refuse_flags(cfg, TRAINING)
     open_log_once(cfg.common)
+    if getattr(cfg.optimizer, "_name", None) == "rsl_muon":
+        prepare_for_muon(trainer)
     ranks = cfg.distributed_training.distributed_world_size
     trainer.task.train_step = OutOfMemoryGuard(trainer.task, ranks)
     # Sending it from the first rank fails under torch 2.6 and later.

@@ -26,7 +26,8 @@ _COMMITTEE = {
     "hybrid_r2l": ("rsl_hybrid_rnmt", "r2l"),
 }
 _WEAK_AT_MICRO = "transformer_r2l", "hybrid_r2l"  # The labels are as good without them.
-_R_DROP_LENGTH, _R_DROP_DROPOUT = 8 / 3, 0.15  # Its length is over a plain training's.
+_R_DROP_LENGTH, _R_DROP_DROPOUT = 2, 0.15  # Its length is over a plain training's.
+_MUON = {"optimizer": "muon", "weight_decay": 0.4}  # It is measured only at size micro.
 # A model stops early on lines that are longer than those it has seen, unless pairs are joined.
 _LONGER_DEV, _JOIN_SHARE = 1.25, 0.5
 # It invents a word for a name that it has not seen, unless it has learned to copy.
@@ -51,7 +52,8 @@ def for_new_models(
 ) -> Settings:
     """Return the settings that train a committee on a bitext. `data` has that section's keys."""
     size = [name for name, (fewest, _) in _SIZES.items() if bitext.pairs >= fewest][-1]
-    usual, tokens, training = Defaults().sizes[size], bitext.tokens, Settings()
+    usual, tokens = Defaults().sizes[size], bitext.tokens
+    training: Settings = dict(_MUON) if size == "micro" else {}
     if dev.source_length > _LONGER_DEV * bitext.source_length:
         training["join_share"] = _JOIN_SHARE
         tokens *= 1 + 1.5 * _JOIN_SHARE  # A pair is joined with one or two others.

@@ -106,6 +106,8 @@ class Defaults(Section):
     """The teachers' updates on back-translations, over the base training's."""
     many_synthetic_pairs: float = 2
     """For each real pair. From there on a round is longer, and needs less against overfitting."""
+    synthetic_decay: float = 0.25
+    """With that many, Muon's weight decay over the base training's."""
     fewest_real_pairs: float = 0.25
     """For each synthetic pair. The bitext is repeated to make up that many."""
     matched_method: str = "rsl"

@@ -254,12 +254,14 @@ class MethodDraft:
         return merged(base, self.auto_training, *automatic, self.values["training"])
 
     def _against_overfitting(self, name: str, updates: int) -> Settings:
-        """The automatic dropout, and whether R-Drop goes on."""
+        """The automatic dropout and weight decay, and whether R-Drop goes on."""
         base, found = self.models[name], Settings()
         term = base.schedule.consistency
         has_r_drop = term.enabled and term.augmentation == "none"
         if has_r_drop and self.much_synthetic:  # That text does as much, at half the cost.
             found["consistency"] = {"enabled": False}
+        if base.schedule.optimizer == "muon" and self.much_synthetic:
+            found["weight_decay"] = base.schedule.weight_decay * self.defaults.synthetic_decay
         ends_r_drop = has_r_drop and not self._training(name, found)["consistency"]["enabled"]
         # A dropout that was chosen for the model stays, unless it was chosen for R-Drop.
         usual = None, base.architecture.preset()["dropout"]

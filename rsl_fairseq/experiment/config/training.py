@@ -37,8 +37,11 @@ class Training(Section):
     comes from."""
     label_smoothing: Share = 0.1
     """The label smoothing of the cross-entropy. The rows of Eq. 4 get none."""
+    optimizer: Literal["adam", "muon"] = "adam"
+    """AdamW with betas 0.9 and 0.98, or [Muon](fairseq.md#optimizers) for the layers' matrices and
+    that for the rest. They take the same learning rate."""
     weight_decay: float = Field(0.0, ge=0, le=10)
-    """The weight decay. The optimizer is AdamW with betas 0.9 and 0.98."""
+    """The decoupled weight decay."""
     clip_norm: float = Field(1.0, ge=0, le=10**6)
     """The largest norm of a gradient; 0 for no clipping."""
     checkpoint_every: Count | None = None
@@ -74,8 +77,9 @@ class Schedule(Training):
     span_share: float = 0
 
     def identity(self) -> dict[str, Any]:
-        """Return the settings that name a tuned teacher's folder. An unused edit is none."""
-        return {x: y for x, y in self.model_dump().items() if y or x not in EDITS}
+        """Return the settings that name a tuned teacher's folder, without those that are off."""
+        off = dict.fromkeys(EDITS, 0) | {"optimizer": "adam"}
+        return {x: y for x, y in self.model_dump().items() if (x, y) not in off.items()}
 
     def rate_after(self, updates: int) -> float:
         """Return the learning rate that this schedule gives once `updates` are done."""

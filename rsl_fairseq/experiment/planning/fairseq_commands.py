@@ -30,7 +30,7 @@ def training_flags(
         share_decoder_input_output_embed=not joint and not model.sized_by,
         dropout=schedule.dropout,
         label_smoothing=schedule.label_smoothing,
-        optimizer="rsl_adam",
+        optimizer=f"rsl_{schedule.optimizer}",
         adam_betas="0.9,0.98",
         weight_decay=schedule.weight_decay,
         clip_norm=schedule.clip_norm,

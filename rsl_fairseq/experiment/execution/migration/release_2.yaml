@@ -11,6 +11,7 @@ keys:
   training:
     schedule: linear
     label_smoothing: 0.1
+    optimizer: adam
     weight_decay: 0.0
     clip_norm: 1.0
     average: 3
@@ -86,6 +87,7 @@ samples: 20
 round_length: 0.6666666666666666
 teacher_length: 0.6666666666666666
 many_synthetic_pairs: 2
+synthetic_decay: 1
 fewest_real_pairs: 0.25
 matched_method: rsl
 decided:
