@@ -56,7 +56,7 @@ def test_the_size_follows_the_amount_of_text(pairs, size):
     models = suited(Bitext(pairs, 3 * pairs, 24))["models"]
     assert {model["arch"].rpartition("_")[2] for model in models.values()} == {size}
     r_drop = {name: model["training"] for name, model in models.items() if "training" in model}
-    wanted = {"dynamicconv": {"consistency": True, "max_updates": 2700, "dropout": 0.15}}
+    wanted = {"dynamicconv": {"consistency": True, "max_updates": 1500, "dropout": 0.15}}
     assert r_drop == (wanted if size == "micro" else {})
 
 

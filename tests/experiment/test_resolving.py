@@ -65,6 +65,16 @@ def test_one_long_training_with_r_drop_leaves_the_taught_rounds_as_they_are():
 
 
 @pytest.mark.parametrize(
+    ("optimizer", "text", "decay"), [("muon", 90_000, 0.1), ("muon", 0, 0.4), ("adam", 90_000, 0.4)]
+)
+def test_much_synthetic_text_takes_the_place_of_muons_weight_decay(optimizer, text, decay):
+    settings = BOTH_SIDES | {"training": {"optimizer": optimizer, "weight_decay": 0.4}}
+    experiment = plan(settings, Sizes(10_000, text, text))
+    assert schedule(experiment, "rsl").weight_decay == decay
+    assert schedule(experiment, "continued").weight_decay == 0.4
+
+
+@pytest.mark.parametrize(
     ("settings", "text"),
     [
         (with_r_drop(), 0),

@@ -15,7 +15,7 @@ from rsl_fairseq.text.language.codes import has_many_characters
 
 Settings = dict[str, Any]
 # For each size: the pairs from which it is chosen, and how often training should see each.
-_SIZES = {"micro": (0, 22), "tiny": (50_000, 50), "iwslt": (120_000, 40), "base": (1_500_000, 25)}
+_SIZES = {"micro": (0, 15), "tiny": (50_000, 50), "iwslt": (120_000, 40), "base": (1_500_000, 25)}
 _SIZES |= {"big": (10_000_000, 10)}
 _COMMITTEE = {
     "transformer": ("rsl_transformer", "l2r"),
@@ -25,16 +25,16 @@ _COMMITTEE = {
     "hybrid": ("rsl_hybrid_rnmt", "l2r"),
     "hybrid_r2l": ("rsl_hybrid_rnmt", "r2l"),
 }
-_WEAK_AT_MICRO = "transformer_r2l", "hybrid_r2l"  # The labels are as good without them.
-_R_DROP_LENGTH, _R_DROP_DROPOUT = 2, 0.15  # Its length is over a plain training's.
-_MUON = {"optimizer": "muon", "weight_decay": 0.4}  # It is measured only at size micro.
+_WEAK_AT_MICRO = "transformer", "transformer_r2l", "hybrid_r2l"  # They add little for their cost.
+_R_DROP_LENGTH, _R_DROP_DROPOUT = 1.5, 0.15  # Its length is over a plain training's.
+_MUON = {"optimizer": "muon", "weight_decay": 0.3}  # It is measured only at size micro.
 # A model stops early on lines that are longer than those it has seen, unless pairs are joined.
 _LONGER_DEV, _JOIN_SHARE = 1.25, 0.5
 # It invents a word for a name that it has not seen, unless it has learned to copy.
 _COPIED_NAMES, _COPY_SHARE = 0.05, 0.4
 # BLEU is too low to choose by if dev's words are longer than this, or more of them are unseen.
 _LONG_WORDS, _UNSEEN_WORDS = 7, 0.3
-_WEAK_ROUND_LENGTH = 2 / 3  # over a base training's
+_WEAK_ROUND_LENGTH = 1.25  # over a base training's
 _RELATED_LENGTH = 2.5  # over a plain base training, which its last phase then equals
 _TUNING_EPOCHS, _TUNING_RATE = 8, 1 / 6  # of a base training's rate. At twice that, dev falls.
 _SHORT_TUNING = 100  # updates. A shorter tuning gets a lower rate still.
@@ -77,7 +77,6 @@ def for_new_models(
     }
     # Neither of these two is measured at any other size.
     if size == "micro" and dev.unseen_words > _UNSEEN_WORDS:
-        del models["transformer"]  # It is then so far behind that it only dilutes the vote.
         budget = {"max_updates": _rounded(_rounded(updates) * _WEAK_ROUND_LENGTH)}
         settings["rounds"] |= {"pseudo_labels": "restricted_sampling", "training": budget}
         settings["data"] = {"mono_sample": _rounded(bitext.pairs) or bitext.pairs}
