@@ -48,7 +48,9 @@ class Muon(FairseqOptimizer):
 
     def __init__(self, cfg: MuonConfig, params: Iterable[Tensor]) -> None:
         super().__init__(cfg)
-        matrices, tables, vectors = [], [], []
+        matrices: list[Tensor] = []
+        tables: list[Tensor] = []
+        vectors: list[Tensor] = []
         for weight in params:
             if getattr(weight, "param_group", None) == _MATRICES:
                 matrices.append(weight)
