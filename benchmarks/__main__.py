@@ -18,7 +18,6 @@ from benchmarks.scoring import scoring_rows
 from benchmarks.small_run import small_run
 from benchmarks.training import loss_rows, training_rows
 from benchmarks.whole_e_step import restart_rows, table_join_rows, whole_e_step_rows
-from benchmarks.whole_run import whole_run_rows
 from benchmarks.workloads import Workbench
 from rsl_fairseq.inference.hardware import Hardware
 
@@ -32,16 +31,7 @@ def main(
     device: Literal["cpu", "cuda"] = "cpu",
     precision: Literal["fp32", "fp16", "bf16"] = "fp32",
     threads: Annotated[int, typer.Option(min=1, help="With more than one, wall time counts.")] = 1,
-    only: Annotated[
-        list[str] | None, typer.Option(help="Tables to make; default all but whole_run.")
-    ] = None,
-    multi30k: Annotated[Path, typer.Option(help="The text of whole_run.")] = Path("data/multi30k"),
-    share: Annotated[
-        float, typer.Option(min=0.05, max=1, help="Of whole_run's lines and updates.")
-    ] = 1.0,
-    model: Annotated[
-        list[str] | None, typer.Option(help="A model that whole_run keeps; default all six.")
-    ] = None,
+    only: Annotated[list[str] | None, typer.Option(help="Tables to make; by default all.")] = None,
     lines: Annotated[
         int, typer.Option(min=100, help="The smaller size of `scale`'s preparation and loading.")
     ] = 1_000_000,
@@ -69,15 +59,14 @@ def main(
         "scale_e_step": whole_e_step_rows(bench, e_step_lines),
         "scale_joins": table_join_rows(),
         "scale_restart": restart_rows(bench),
-        "whole_run": whole_run_rows(multi30k, share, model or []),
     }
     scale = [name for name in tables if name.startswith("scale_")]
     only = [each for name in only or () for each in (scale if name == "scale" else [name])]
     if unknown := set(only) - set(tables):
         raise typer.BadParameter(f"{unknown.pop()} is none of scale, {', '.join(tables)}.")
-    if not run and only != ["whole_run"]:
+    if not run:
         small_run(_SMALL)
-    for name in only or [name for name in tables if name != "whole_run"]:
+    for name in only or tables:
         print(
             tabulate(list(tables[name]), "keys", "pipe", disable_numparse=True),
             end="\n\n",

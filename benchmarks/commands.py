@@ -60,7 +60,7 @@ def _generate(bench: Workbench, data: Path, flags: list[Any], lines: int) -> tup
     words += ["--max-len-a", "2", "--max-len-b", "10", "--num-workers", "0"]
     words += ["--required-batch-size-multiple", "1"]  # Otherwise stock fairseq drops lines.
     words += ["--cpu"] * (hardware.device == "cpu") + ["--fp16"] * (hardware.precision == "fp16")
-    clock = _time_of_children if hardware.device == "cpu" and threads == 1 else time.perf_counter
+    clock = time_of_children if hardware.device == "cpu" and threads == 1 else time.perf_counter
     # Without the second, stock fairseq reads no checkpoint under torch 2.6 and later.
     more = {"OMP_NUM_THREADS": str(threads), "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"}
     start = clock()
@@ -68,6 +68,7 @@ def _generate(bench: Workbench, data: Path, flags: list[Any], lines: int) -> tup
     return clock() - start, read_generated(generated_file(data), lines)
 
 
-def _time_of_children() -> float:
+def time_of_children() -> float:
+    """Return the core-seconds of all child processes that have ended."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
