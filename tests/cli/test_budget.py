@@ -40,6 +40,7 @@ def init(tmp_path, monkeypatch):
     [
         (3, "the control self_training; R-Drop", "continued"),
         (0.2, "of the updates", "nothing"),
+        (0.2, "half of the layers", "nothing"),
     ],
 )
 def test_the_config_takes_nearly_the_hours_and_says_what_it_lost(init, tmp_path, hours, lost, kept):

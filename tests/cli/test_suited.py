@@ -1,10 +1,13 @@
 """The keys that `rsl init` chooses from the data."""
 
+import re
+
 import pytest
 
 from rsl_fairseq.cli.drafting.dev_traits import dev_traits
 from rsl_fairseq.cli.drafting.suited import Bitext, for_new_models, for_tuning
 from rsl_fairseq.inference.model_folder import DecodingSettings
+from rsl_fairseq.models.families import Architecture
 
 DEV = [("A dog runs on the beach.", "Ein Hund läuft am Strand.")] * 300
 KNOWN = [("A dog runs.", "Am Strand läuft ein Hund.")]
@@ -56,8 +59,18 @@ def test_the_size_follows_the_amount_of_text(pairs, size):
     models = suited(Bitext(pairs, 3 * pairs, 24))["models"]
     assert {model["arch"].rpartition("_")[2] for model in models.values()} == {size}
     r_drop = {name: model["training"] for name, model in models.items() if "training" in model}
-    wanted = {"dynamicconv": {"consistency": True, "max_updates": 1500, "dropout": 0.15}}
+    each = {"consistency": True, "dropout": 0.15}
+    wanted = {"dynamicconv": each | {"max_updates": 1500}, "dynamicconv_r2l": each}
     assert r_drop == (wanted if size == "micro" else {})
+
+
+@pytest.mark.parametrize(("pairs", "layers"), [(300, 4), (60_000, 4), (130_000, 6)])
+def test_no_model_has_a_decoder_of_only_two_layers(pairs, layers):
+    settings = suited(Bitext(pairs, 3 * pairs, 24), data=["mono_target"])
+    for model in (settings["models"]["transformer"], settings["reverse_model"]):
+        given = re.search(r"--decoder-layers (\d+)", model.get("flags", ""))
+        preset = Architecture.parse(model["arch"]).preset()["decoder_layers"]
+        assert (int(given[1]) if given else preset) == layers
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A config for the user's files, written with the meaning of each key."""
 
+import math
 import os
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -182,6 +183,10 @@ def _commented(settings: Settings, schema: type[BaseModel], indent: str) -> Iter
         else:
             flow = None if isinstance(value, dict | list) else False
             text = yaml.safe_dump(
-                {key: value}, default_flow_style=flow, sort_keys=False, allow_unicode=True
+                {key: value},
+                default_flow_style=flow,
+                sort_keys=False,
+                allow_unicode=True,
+                width=math.inf,  # A model's flags stay on one line.
             )
             yield textwrap.indent(text, indent).rstrip("\n")

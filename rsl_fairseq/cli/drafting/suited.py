@@ -25,8 +25,11 @@ _COMMITTEE = {
     "hybrid": ("rsl_hybrid_rnmt", "l2r"),
     "hybrid_r2l": ("rsl_hybrid_rnmt", "r2l"),
 }
-_WEAK_AT_MICRO = "transformer", "transformer_r2l", "hybrid_r2l"  # They add little for their cost.
-_R_DROP_LENGTH, _R_DROP_DROPOUT = 1.5, 0.15  # Its length is over a plain training's.
+_WEAK_AT_MICRO = "transformer_r2l", "hybrid", "hybrid_r2l"  # They add little for their cost.
+# With micro's own two layers, a model repeats and drops words far more often.
+_DEEPER = {"flags": "--encoder-layers 4 --decoder-layers 4"}
+_R_DROP_DROPOUT = 0.15
+_STUDENT_LENGTH = 1.5  # of the likeliest student's base training, over the others'
 _MUON = {"optimizer": "muon", "weight_decay": 0.3}  # It is measured only at size micro.
 # A model stops early on lines that are longer than those it has seen, unless pairs are joined.
 _LONGER_DEV, _JOIN_SHARE = 1.25, 0.5
@@ -62,8 +65,9 @@ def for_new_models(
     wanted = _SIZES[size][1] * tokens / usual.tokens_per_update
     updates = min(max(wanted, usual.max_updates / 3), 3 * usual.max_updates)
     base_updates = _rounded(updates * (_RELATED_LENGTH if "related" in data else 1))
+    depth = _DEEPER if size == "micro" else {}
     models: Settings = {
-        name: {"arch": Architecture(family, size).name, "direction": direction}
+        name: {"arch": Architecture(family, size).name, "direction": direction} | depth
         for name, (family, direction) in _COMMITTEE.items()
         if size != "micro" or name not in _WEAK_AT_MICRO
     }
@@ -80,14 +84,15 @@ def for_new_models(
         budget = {"max_updates": _rounded(_rounded(updates) * _WEAK_ROUND_LENGTH)}
         settings["rounds"] |= {"pseudo_labels": "restricted_sampling", "training": budget}
         settings["data"] = {"mono_sample": _rounded(bitext.pairs) or bitext.pairs}
-    elif size == "micro":  # for the likeliest student
-        longer = _rounded(base_updates * _R_DROP_LENGTH)
-        r_drop = {"consistency": True, "max_updates": longer, "dropout": _R_DROP_DROPOUT}
-        models["dynamicconv"]["training"] = r_drop
+    elif size == "micro":
+        r_drop = {"consistency": True, "dropout": _R_DROP_DROPOUT}
+        longer = {"max_updates": _rounded(base_updates * _STUDENT_LENGTH)}
+        models["dynamicconv"]["training"] = r_drop | longer
+        models["dynamicconv_r2l"]["training"] = r_drop
     if "join_share" in training:  # A forced length would then only add repeated words.
         settings["decoding"] = {"min_length_ratio": 0}
     if "mono_target" in data:
-        settings["reverse_model"] = {"arch": models["dynamicconv"]["arch"]}
+        settings["reverse_model"] = {"arch": models["dynamicconv"]["arch"]} | depth
     if dev.word_length > _LONG_WORDS or dev.unseen_words > _UNSEEN_WORDS:
         settings["evaluation"] = {"metric": "chrf++"}
     return settings
