@@ -38,15 +38,16 @@ def init(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("hours", "lost", "kept"),
     [
-        (3, "the control self_training; R-Drop", "continued"),
+        (6, "the control self_training", "continued"),
         (0.2, "of the updates", "nothing"),
-        (0.2, "half of the layers", "nothing"),
     ],
 )
 def test_the_config_takes_nearly_the_hours_and_says_what_it_lost(init, tmp_path, hours, lost, kept):
     said = init("--hours", hours).partition("gives up")[2]
     assert lost in said and kept not in said
     settings = load(Config, tmp_path / "new.yaml").given()
+    best = settings["models"]["dynamicconv"]
+    assert best["training"]["consistency"] and "--decoder-layers 4" in best["flags"]
     estimate = budget.Estimator(settings, Machine(cores=1)).seconds(settings) / 3600
     assert 0.85 * hours < estimate <= hours
 

@@ -86,11 +86,9 @@ def fitted(settings: Settings, estimator: Estimator, hours: float) -> tuple[Sett
     savings: list[Callable[[Settings], Saving]] = [
         lambda x: _without_method(x, "self_training"),
         lambda x: _less_text(x, 4 * pairs, estimator.inputs),
-        lambda x: _without_key(x, "training", "R-Drop"),
         lambda x: _less_text(x, 2 * pairs, estimator.inputs),
         lambda x: _without_method(x, "continued"),
         _two_models,
-        lambda x: _without_key(x, "flags", "half of the layers"),
         _one_model,
     ]
     for save in savings:
@@ -124,18 +122,6 @@ def _less_text(settings: Settings, lines: int, inputs: Inputs) -> Saving:
     return Saving(
         "a part of the monolingual text", merged(settings, {"data": {"mono_sample": lines}})
     )
-
-
-def _without_key(settings: Settings, key: str, loss: str) -> Saving:
-    """The settings without a key of the models' sections."""
-
-    def without(model: Settings) -> Settings:
-        return {name: value for name, value in model.items() if name != key}
-
-    changed = settings | {"models": {name: without(x) for name, x in settings["models"].items()}}
-    if "reverse_model" in settings:
-        changed["reverse_model"] = without(settings["reverse_model"])
-    return Saving(loss if changed != settings else "", changed)
 
 
 def _two_models(settings: Settings) -> Saving:
