@@ -12,6 +12,7 @@ from rsl_fairseq import UserError
 from rsl_fairseq.cli.checks.costs.disk import Disk, check_disk
 from rsl_fairseq.cli.checks.costs.sizes import shape, weights
 from rsl_fairseq.cli.checks.costs.table import _wall
+from rsl_fairseq.cli.checks.costs.timing import steady_seconds
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.controller import Controller
 from rsl_fairseq.experiment.execution.run_folder import Status
@@ -27,6 +28,11 @@ def test_the_weights_are_counted_without_building_the_model(tmp_path, family):
         shape(resolved(write_config(tmp_path, models__one=model)).models["one"]), 1000, joint=False
     )
     assert found == pytest.approx(real, rel=0.15)
+
+
+def test_a_timing_is_not_misled_by_slow_first_tries_or_by_one_odd_try():
+    tries = iter([0.25, 0.14, 0.08, 0.01, 0.08, 0.2, 0.08])
+    assert steady_seconds(lambda: next(tries)) == 0.08
 
 
 def test_steps_share_the_devices_and_wait_for_each_other():

@@ -26,7 +26,7 @@ _COMMITTEE = {
     "hybrid_r2l": ("rsl_hybrid_rnmt", "r2l"),
 }
 _WEAK_AT_MICRO = "transformer_r2l", "hybrid", "hybrid_r2l"  # They add little for their cost.
-# With micro's own two layers, a model repeats and drops words far more often.
+# With micro's own two layers, a model repeats words far more often.
 _DEEPER = {"flags": "--encoder-layers 4 --decoder-layers 4"}
 _R_DROP_DROPOUT = 0.15
 _STUDENT_LENGTH = 1.5  # of the likeliest student's base training, over the others'

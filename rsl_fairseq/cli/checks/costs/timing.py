@@ -1,5 +1,6 @@
 """Timing an untrained model on this machine: an update, and a few steps of a search."""
 
+import statistics
 import time
 from argparse import Namespace
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss
 # A CPU's time is linear in the batch, so a large model is timed on a small one.
 _MAX_WEIGHTS_TIMES_TOKENS, _MIN_TOKENS = 10**9, 300
 _STEPS = 8
+_WARM_UP, _MOST_TRIES, _ENOUGH_SECONDS = 2, 7, 0.4
 
 
 class Stopwatch:
@@ -77,13 +79,24 @@ class Stopwatch:
         return lines.to(self._device)
 
     def _seconds(self, work: Callable[[], object]) -> float:
-        """Return the quickest of a few tries, since the first fills caches."""
-        on_gpu, found = bool(self._machine.gpus), list[float]()
+        on_gpu = bool(self._machine.gpus)
         clock = time.perf_counter if on_gpu else time.thread_time
-        while len(found) < 2 or (len(found) < 4 and sum(found) < 0.3):
+
+        def once() -> float:
             start = clock()
             work()
             if on_gpu:
                 torch.cuda.synchronize()
-            found.append(clock() - start)
-        return min(found)
+            return clock() - start
+
+        return steady_seconds(once)
+
+
+def steady_seconds(once: Callable[[], float]) -> float:
+    """Return the median of a few timings. The first are left out, since they allocate memory."""
+    for _ in range(_WARM_UP):
+        once()
+    found = [once()]
+    while len(found) < _MOST_TRIES and sum(found) < _ENOUGH_SECONDS:
+        found.append(once())
+    return statistics.median(found)
