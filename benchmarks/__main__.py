@@ -1,4 +1,4 @@
-"""Usage: python -m benchmarks [RUN], where RUN is a run of configs/multi30k_cpu.yaml."""
+"""Usage: python -m benchmarks [RUN], where RUN is a run of `rsl init`'s config."""
 
 import logging
 import warnings
@@ -66,6 +66,8 @@ def main(
         raise typer.BadParameter(f"{unknown.pop()} is none of scale, {', '.join(tables)}.")
     if not run:
         small_run(_SMALL)
+    elif "transformer" not in bench.names():
+        raise typer.BadParameter(f"{run} has no base model named transformer.")
     for name in only or tables:
         print(
             tabulate(list(tables[name]), "keys", "pipe", disable_numparse=True),

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from benchmarks.workloads import MODELS, Workbench
+from benchmarks.workloads import Workbench
 from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.inference.conversion.exporting import write_stock
 from rsl_fairseq.inference.hardware import Hardware
@@ -29,7 +29,7 @@ def command_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
     generator on our model. In bf16 the peers have fp32.
     """
     text, lines = bench.text, bench.sources() * _COPIES
-    for name in MODELS:
+    for name in bench.names():
         with tempfile.TemporaryDirectory() as folder:
             data = Path(folder, "data")
             write_data_bin(data, [Source("", ids) for ids in lines], text)

@@ -55,7 +55,7 @@ def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
     peers = Workbench(bench.run, Hardware()) if hardware.device == "cpu" else bench
     stride = _ON_A_CPU[size][0] if hardware.device == "cpu" else 1
     sources, trained = bench.sources()[::stride], size == "micro"
-    for name in MODELS:
+    for name in bench.names() if trained else MODELS:
         (model, task), (peer, _) = (
             side.trained(name) if trained else side.untrained(name, size, _VOCABULARY[size])
             for side in (bench, peers)
@@ -75,9 +75,9 @@ def decoding_rows(bench: Workbench, size: str) -> Iterator[dict[str, Any]]:
 
 
 def ensemble_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
-    """Yield the speed and agreement of the three families' joint search, as teachers do it."""
+    """Yield the speed and agreement of the joint search of the run's l2r base models."""
     hardware, sources = bench.hardware, bench.sources()
-    models, tasks = zip(*map(bench.trained, MODELS), strict=True)
+    models, tasks = zip(*map(bench.trained, bench.names()), strict=True)
     twins = [_twin(model, hardware) for model in models]
     engines = {
         "fairseq": generator_engine(twins, stock_task(models[0]), BEAM, 1.0),
@@ -162,7 +162,7 @@ def loop_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
 
 def _calibrated_models(bench: Workbench) -> Iterator[tuple[str, Any, Any, float]]:
     """Each trained model's name, the model, its task and its length penalty."""
-    for name in MODELS:
+    for name in bench.names():
         penalty = DecodingSettings.load(bench.run / "base" / name).length_penalty
         yield name, *bench.trained(name), penalty
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from benchmarks.measuring import measure
-from benchmarks.workloads import MODELS, Workbench
+from benchmarks.workloads import Workbench
 from rsl_fairseq import Translator
 from rsl_fairseq.experiment.planning.sets import read_set
 from rsl_fairseq.inference.conversion.exporting import export
@@ -20,7 +20,7 @@ def onnx_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
     from rsl_fairseq.inference.conversion.onnx import translator
 
     lines = [row[0] for row in read_set("dev", bench.run)]
-    for name in (family + side for family in MODELS for side in ("", "_r2l")):
+    for name in bench.names(("", "_r2l")):
         with tempfile.TemporaryDirectory() as folder:
             export(
                 model := bench.run / "base" / name, out := Path(folder, "out"), "onnx", lines[:8]

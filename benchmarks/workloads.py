@@ -1,6 +1,7 @@
 """The models and sentences that are timed."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from rsl_fairseq.models.families import model_class
 from rsl_fairseq.models.presets import apply_preset
 from rsl_fairseq.text.text_pipeline import TextPipeline
 
-# The names of the base models in configs/multi30k_cpu.yaml.
+# Each family, by the name that `rsl init` gives to its model from left to right.
 MODELS = {
     "transformer": "rsl_transformer",
     "dynamicconv": "rsl_dynamicconv",
@@ -28,7 +29,7 @@ MODELS = {
 
 @dataclass(frozen=True)
 class Workbench:
-    """A finished run of the Multi30k CPU recipe, and the device to measure on."""
+    """A run that has made its first labels, and the device to measure on."""
 
     run: Path
     hardware: Hardware
@@ -36,6 +37,11 @@ class Workbench:
     @property
     def text(self) -> TextPipeline:
         return TextPipeline(self.run / layout.DATA)
+
+    def names(self, suffixes: Sequence[str] = ("",)) -> list[str]:
+        """Return those of `MODELS`, with each suffix, that the run has as base models."""
+        wanted = (name + suffix for name in MODELS for suffix in suffixes)
+        return [name for name in wanted if (self.run / "base" / name).exists()]
 
     def dev(self) -> list[tuple[list[int], list[str]]]:
         """Each source's ids and its references, from the shortest on."""
