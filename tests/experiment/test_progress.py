@@ -55,6 +55,15 @@ def test_the_time_left_follows_the_pace_since_this_start(run, monkeypatch):
     assert at(7000).time_left(start).startswith("about 42 min left")
 
 
+def test_the_time_left_is_never_less_than_a_training_needs_alone(run, monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 0)
+    start = Progress(run)
+    log_updates(run.path / "a2", 2000)
+    log_updates(run.path / "b2", 800)  # The two ran side by side, but now one is left.
+    monkeypatch.setattr(time, "monotonic", lambda: 1500)
+    assert Progress(run).time_left(start).startswith("about 10 min left")
+
+
 def test_piped_lines_count_the_steps_and_pass_other_lines_on(run, capsys):
     finish(run, SHARDS[0], 5)
     log_updates(run.path / "a1", 10)

@@ -48,7 +48,9 @@ class Progress:
             return ""
         # Time that went into unfinished steps is no sign of a pace below one step after another.
         pace = min((self._time - start._time) / done, 1)
-        words = f"about {duration(left * pace)} left in the run"
+        # Other devices cannot shorten a training, and it may be slower than the others.
+        longest = max(map(self._training_seconds_left, self.steps))
+        words = f"about {duration(max(left * pace, longest))} left in the run"
         return f"{words}, and {untimed} not yet timed" if untimed else words
 
     def running(self) -> list[str]:
@@ -95,6 +97,11 @@ class Progress:
         updates, _ = self._trainings.get(step.name, (0, 0))
         return max(sum(step.phases.values()) - updates, 1)
 
+    def _training_seconds_left(self, step: Step) -> float:
+        """Return the time that a training needs at its own rate, or 0 if it has logged none."""
+        _, rate = self._trainings.get(step.name, (0, 0))
+        return self._units_left(step) / rate if rate else 0
+
     def _seconds_per_unit(self) -> dict[str, float]:
         seen = defaultdict(list)
         for step in self.steps:
@@ -119,8 +126,8 @@ class Progress:
         if step is None:
             return ["to do" if left else "done", share, bleu, "", ""]
         if step.phases:
-            share, rate = self._updates(step), self._trainings[step.name][1]
-            remaining = duration(self._units_left(step) / rate) if rate else ""
+            share, seconds = self._updates(step), self._training_seconds_left(step)
+            remaining = duration(seconds) if seconds else ""
         log = self._run.path / layout.log_file(step.name)
         quiet = duration(max(time.time() - log.stat().st_mtime, 0) if log.exists() else 0)
         stage = f"{step.stage}: {Path(step.name).name}".removeprefix("on_demand: ")
