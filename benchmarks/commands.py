@@ -26,7 +26,7 @@ def command_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
     """Yield each family's speed beside the peer's.
 
     The Transformer's peer is its stock export without the plugin. The others' is fairseq's
-    generator on our model. In bf16 the peers have fp32.
+    generator on our model. In bf16 the peers have fp32. Ours may loop, as they do.
     """
     text, lines = bench.text, bench.sources() * _COPIES
     for name in bench.names():
@@ -35,6 +35,7 @@ def command_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
             write_data_bin(data, [Source("", ids) for ids in lines], text)
             ours = ["--user-dir", USER_DIR, "--path", bench.run / "base" / name / layout.MODEL]
             peer = [*ours, "--model-overrides", "{'search': 'fairseq'}"]
+            ours += ["--task", "rsl_translation", "--allow-loops"]
             if bench.hardware.precision == "bf16":
                 ours += ["--model-overrides", "{'search_bf16': True}"]
             if name == "transformer":
