@@ -1,5 +1,7 @@
 """`rsl init --hours`, with a clock on which only the amount of work counts."""
 
+import random
+
 import pytest
 import yaml
 from experiments import rsl, write_config
@@ -50,6 +52,20 @@ def test_the_config_takes_nearly_the_hours_and_says_what_it_lost(init, tmp_path,
     assert best["training"]["consistency"] and "--decoder-layers 4" in best["flags"]
     estimate = budget.Estimator(settings, Machine(cores=1)).seconds(settings) / 3600
     assert 0.85 * hours < estimate <= hours
+
+
+@pytest.mark.parametrize("cores", [1, 2, 8])
+def test_any_budget_below_the_whole_runs_is_used_to_within_a_quarter(init, tmp_path, cores):
+    init()
+    whole = load(Config, tmp_path / "new.yaml").given()
+    estimator = budget.Estimator(whole, Machine(cores=cores))
+    most, draw = estimator.seconds(whole), random.Random(cores)
+    for tenth in range(10):
+        seconds = most * 0.05 ** ((tenth + draw.random()) / 10)
+        settings, lost = budget.fitted(whole, estimator, seconds / 3600)
+        assert lost and 0.75 * seconds < estimator.seconds(settings) <= seconds
+        if len(settings["models"]) == 1:
+            assert lost[0].startswith("RSL") and settings["data"] == whole["data"]
 
 
 @pytest.mark.parametrize("more", [(), ("--hours", 100)])

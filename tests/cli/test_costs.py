@@ -11,7 +11,7 @@ from toys import STEPWISE, make_model, make_task
 from rsl_fairseq import UserError
 from rsl_fairseq.cli.checks.costs.disk import Disk, check_disk
 from rsl_fairseq.cli.checks.costs.sizes import shape, weights
-from rsl_fairseq.cli.checks.costs.table import _wall
+from rsl_fairseq.cli.checks.costs.table import _wall, wall_time
 from rsl_fairseq.cli.checks.costs.timing import steady_seconds
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.controller import Controller
@@ -40,6 +40,16 @@ def test_steps_share_the_devices_and_wait_for_each_other():
     steps = [Step(x, "", "", [], after=["a"] * (x == "a2"), gpus=1) for x in seconds]
     machines = Machine(cores=1), Machine(cores=2), Machine(gpus=8)
     assert [_wall(steps, seconds, each) for each in machines] == [25, 14, 11]
+
+
+def test_the_reverse_model_trains_beside_the_base_models():
+    steps = [
+        Step("base/one/train", "base", "", []),
+        Step("reverse/train", "on_demand", "", []),
+        Step("rsl/round_1/one/train", "m_step_1", "", [], after=["reverse/train"]),
+    ]
+    seconds = dict(zip((step.name for step in steps), (10, 6, 3), strict=True))
+    assert [wall_time(steps, seconds, 1, Machine(cores=x)) for x in (1, 2)] == [19, 13]
 
 
 def test_the_disk_grows_with_the_monolingual_text_and_a_full_one_is_refused(tmp_path, monkeypatch):

@@ -21,7 +21,7 @@ from rsl_fairseq.experiment.reporting.progress import duration
 from rsl_fairseq.schema import merged
 
 Settings = dict[str, Any]
-_FEWEST_UPDATES, _MOST_GROWTH = 0.05, 1.5  # over those of the full config
+_FEWEST_UPDATES, _MOST_GROWTH = 0.05, 3.0  # over those of the full config
 
 
 class Estimator:
@@ -79,7 +79,7 @@ def describe_cost(settings: Settings, estimator: Estimator) -> str:
 
 def fitted(settings: Settings, estimator: Estimator, hours: float) -> tuple[Settings, list[str]]:
     """Return `rsl init`'s own settings, cut down to so many hours, and what they have lost."""
-    limit, lost = 3600 * hours, list[str]()
+    limit, lost, whole = 3600 * hours, list[str](), settings
     if estimator.seconds(settings) <= limit:
         return settings, lost
     pairs = estimator.inputs.training["train"].rows
@@ -89,13 +89,15 @@ def fitted(settings: Settings, estimator: Estimator, hours: float) -> tuple[Sett
         lambda x: _less_text(x, 2 * pairs, estimator.inputs),
         lambda x: _without_method(x, "continued"),
         _two_models,
-        _one_model,
     ]
     for save in savings:
         loss, settings = save(settings)
         lost += [loss] if loss and loss not in lost else []
         if estimator.seconds(settings) <= limit:
             break
+    else:
+        settings = _one_model(whole)
+        lost = ["RSL, its controls and all monolingual text, which leaves one base model"]
     # The updates then take up what time is left, or give up what is still lacking.
     low, high = _FEWEST_UPDATES, _MOST_GROWTH
     if (shortest := estimator.seconds(_scaled(settings, low))) > limit:
@@ -129,12 +131,10 @@ def _two_models(settings: Settings) -> Saving:
     return Saving("the models other than DynamicConv", settings | {"models": models})
 
 
-def _one_model(settings: Settings) -> Saving:
+def _one_model(settings: Settings) -> Settings:
     kept = {key: x for key, x in settings.items() if key not in ("methods", "reverse_model")}
-    changes = {"models": {"dynamicconv": settings["models"]["dynamicconv"]}, "rounds": {"count": 0}}
-    return Saving(
-        "RSL and all monolingual text, since one base model is all that fits", kept | changes
-    )
+    models = {"dynamicconv": settings["models"]["dynamicconv"]}
+    return kept | {"models": models, "rounds": {"count": 0}}
 
 
 def _scaled(settings: Settings, factor: float) -> Settings:

@@ -40,7 +40,6 @@ from rsl_fairseq.storage import write_json
 
 Watcher = Callable[[RunFolder], AbstractContextManager[object]]
 _FULL = 50 * 2**20  # bytes left
-_REVERSE_MODEL = {f"{layout.REVERSE}/{name}" for name in ("train", "import", "calibrate")}
 _TOOLS_ERROR = re.compile(r"^Error: (.*(?:\n[^+].*)*)\Z", re.MULTILINE)  # with no command after it
 _DIVERGED = re.compile("FloatingPointError|diverged")
 
@@ -123,7 +122,7 @@ class Controller:
         # The base models come first, since their dev scores say whether they can teach.
         gate = "base" if self.pending("base") else self.next_gate(stage)
         wanted = {step.name for step in self.pending(gate)}
-        wanted |= _REVERSE_MODEL  # No choice changes it, so it need not wait for one.
+        wanted |= layout.REVERSE_MODEL_STEPS  # No choice changes it, so it need not wait for one.
         return [step for step in self.pending(stage) if step.name in wanted]
 
     def _plan(self, folder: RunFolder, restore: bool = False) -> None:

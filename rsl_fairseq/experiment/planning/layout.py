@@ -8,6 +8,7 @@ LOGS = Path("logs")
 EVENTS = LOGS / "events.log"
 BEST = Path("best")
 REVERSE = Path("reverse")
+REVERSE_MODEL_STEPS = {f"{REVERSE}/{name}" for name in ("train", "import", "calibrate")}
 TEACHERS = Path("teachers")  # ensembles, and models that are tuned before they first teach
 OUTSIDE = Path("outside")  # the output of `evaluation.systems`
 OUTSIDE_TEACHERS = Path("outside_teachers")

@@ -7,6 +7,7 @@ from rsl_fairseq.cli.checks.costs.seconds import step_seconds
 from rsl_fairseq.cli.checks.preflight import in_own_process
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.execution.controller import Controller
+from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.plan import stages
 from rsl_fairseq.experiment.planning.step import Step, with_ancestors
 from rsl_fairseq.experiment.reporting.progress import duration
@@ -50,7 +51,8 @@ def _by_stage(plan: Sequence[Step], rounds: int, steps: Sequence[Step]) -> dict[
     """Group the steps by stage. One that is made on demand belongs to the first that needs it."""
     found, left = {}, {step.name: step for step in steps}
     for stage in stages(rounds):
-        names = (step.name for step in plan if step.stage == stage)
+        early = layout.REVERSE_MODEL_STEPS if stage == "base" else ()  # It trains beside those.
+        names = (step.name for step in plan if step.stage == stage or step.name in early)
         needed = with_ancestors(plan, names)
         found[stage] = [left.pop(name) for name in list(left) if name in needed]
     return {stage: own for stage, own in found.items() if own}
