@@ -5,7 +5,6 @@ It has our vocabulary size, batch size, learning rate and schedule, and averages
 
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -34,8 +33,6 @@ _SEARCH += " --required-batch-size-multiple 1"  # Otherwise stock fairseq drops 
 
 def stock_translations(multi30k: Path, folder: Path, seconds: float) -> tuple[float, list[str]]:
     """Spend about so many core-seconds, from raw text on. Return those spent, and dev's output."""
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
     start, pipeline = time_of_children(), _Pipeline(multi30k, folder)
     english, german = pipeline.split("train.en"), pipeline.split("train.de")
     pipeline.binarize("reverse", "train", german, english)
