@@ -1,7 +1,8 @@
 """Usage: python -m benchmarks.time_to_quality MULTI30K OUT [--hours H]... [--no-release-2]
 
 The time and dev BLEU of whole runs from raw text: of `rsl init --hours H`, of a stock Transformer
-with back-translation that gets as many core-hours, and of release 2's default without its controls.
+with back-translation that gets the core-hours of the shortest of those, and of release 2's default
+without its controls.
 """
 
 import json
@@ -53,10 +54,11 @@ def main(
     """
     multi30k, out = multi30k.resolve(), out.resolve()
     found: dict[tuple[str, float | None], Measured] = {}
-    for budget in sorted(hours or (0.5, 1, 2)):
-        ours = _once(out / f"hours_{budget:g}", partial(_fitted_run, multi30k, budget))
-        stock = partial(_stock_run, multi30k, ours.core_seconds)
-        found |= {(_OURS, budget): ours, (_STOCK, budget): _once(out / f"stock_{budget:g}", stock)}
+    for budget in (budgets := sorted(hours or (0.5, 1, 2))):
+        ours = partial(_fitted_run, multi30k, budget)
+        found[_OURS, budget] = _once(out / f"hours_{budget:g}", ours)
+    stock = partial(_stock_run, multi30k, found[_OURS, budgets[0]].core_seconds)
+    found[_STOCK, budgets[0]] = _once(out / f"stock_{budgets[0]:g}", stock)
     if release_2:
         found["release 2", None] = _once(out / "release_2", partial(_release_2_run, multi30k))
     bleu = sacrebleu.BLEU(references=[list(read_lines(multi30k / "val.de"))])

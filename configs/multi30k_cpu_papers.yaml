@@ -33,6 +33,7 @@ methods:
     kind: rsl_paper
     training: {consistency: false, dropout: 0.1, weight_decay: 0.075}
   without_eq4: {<<: *paper, own_outputs: drop}
+  exact_eq4: {<<: *paper, reverse_kl: {form: exact}}
   # These two train new weights for as long as the base model, which is their row for R-Drop.
   plain:
     kind: continued
