@@ -34,11 +34,16 @@ methods:
     training: {consistency: false, dropout: 0.1, weight_decay: 0.075}
   without_eq4: {<<: *paper, own_outputs: drop}
   exact_eq4: {<<: *paper, reverse_kl: {form: exact}}
-  # These two train new weights for as long as the base model, which is their row for R-Drop.
+  # These train new weights. The base model is their row for R-Drop. An update with either term
+  # costs two plain ones, so `plain_long` is the control with as much compute.
   plain:
     kind: continued
     from_scratch: true
     training: {consistency: false, max_updates: 3000, dropout: 0.2}
+  plain_long:
+    kind: continued
+    from_scratch: true
+    training: {consistency: false, max_updates: 6000, dropout: 0.25}
   round_trip:
     kind: consistency
     from_scratch: true

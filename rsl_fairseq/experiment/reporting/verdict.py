@@ -44,10 +44,11 @@ def _warnings(results: Results) -> Iterator[str]:
     models = [x for x in results["scores"] if x["set"] == "dev" and x["role"] == "model"]
     kept = next(x for x in models if (identity(x), x["seed"]) == (identity(best), best["seed"]))
     tuned = [x for x in models if x["round"]]
-    beaten = dict.fromkeys(x["method"] for x in tuned if not (number and x["control"]))
+    beaten = list(dict.fromkeys(x["method"] for x in tuned if not (number and x["control"])))
     on_bitext = [x for x in tuned if x["control"] == "bitext" and x["model"] == model]
     if kept["control"] and beaten:
-        yield f"It is a control, and {' and '.join(beaten)} did not beat it on dev: no gain."
+        names = " and ".join(filter(None, (", ".join(beaten[:-1]), beaten[-1])))
+        yield f"It is a control, and {names} did not beat it on dev: no gain."
     elif number and all(each["updates"] < kept["updates"] for each in on_bitext):
         yield (
             f"No control on the bitext tuned {model} for as long, so any gain may be from more"
