@@ -6,6 +6,7 @@ without its controls.
 """
 
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -52,6 +53,7 @@ def main(
 
     The same command keeps the finished runs. An unfinished one starts again, so its time is whole.
     """
+    logging.disable(logging.WARNING)
     multi30k, out = multi30k.resolve(), out.resolve()
     found: dict[tuple[str, float | None], Measured] = {}
     for budget in (budgets := sorted(hours or (0.5, 1, 2))):
@@ -83,7 +85,8 @@ def _once(folder: Path, run: Callable[[Path], Measured]) -> Measured:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         write_json(record, run(folder)._asdict())
-    return Measured(**json.loads(record.read_text(encoding="utf-8")))
+    stored = json.loads(record.read_text(encoding="utf-8"))
+    return Measured(*(stored[name] for name in Measured._fields))
 
 
 def _fitted_run(multi30k: Path, hours: float, folder: Path) -> Measured:

@@ -89,8 +89,11 @@ def results(best, p=0.01, updates=None, **bleu):
             ],
         ),
         (
-            results("base", base=20, rsl=19),
-            ["It is a control, and rsl did not beat it on dev: no gain."],
+            results("base", base=20, continued=18, self_training=18, rsl=19),
+            [
+                "It is a control, and continued, self_training and rsl did not beat it on dev:"
+                " no gain."
+            ],
         ),
         (
             results("continued", base=18, continued=20, rsl=19),
