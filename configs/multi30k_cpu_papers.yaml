@@ -33,7 +33,7 @@ methods:
     kind: rsl_paper
     training: {consistency: false, dropout: 0.1, weight_decay: 0.075}
   without_eq4: {<<: *paper, own_outputs: drop}
-  exact_eq4: {<<: *paper, reverse_kl: {form: exact}}
+  exact_eq4: {<<: *paper, reverse_kl: {form: exact}}  # It does harm, and is here to show that.
   # These train new weights. The base model is their row for R-Drop. An update with either term
   # costs two plain ones, so `plain_long` is the control with as much compute.
   plain:
