@@ -5,7 +5,6 @@ with back-translation that gets the core-hours of the shortest of those, and of 
 without its controls.
 """
 
-import json
 import logging
 import os
 import shutil
@@ -26,7 +25,7 @@ from tabulate import tabulate
 from benchmarks.commands import time_of_children
 from benchmarks.stock_pipeline import stock_translations
 from rsl_fairseq.shell import USER_DIR
-from rsl_fairseq.storage import write_json
+from rsl_fairseq.storage import read_json, write_json
 from rsl_fairseq.text.readers.lines import read_lines
 
 _RELEASE_2 = "2d3c5cc"
@@ -85,8 +84,7 @@ def _once(folder: Path, run: Callable[[Path], Measured]) -> Measured:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         write_json(record, run(folder)._asdict())
-    stored = json.loads(record.read_text(encoding="utf-8"))
-    return Measured(*(stored[name] for name in Measured._fields))
+    return Measured(**read_json(record))
 
 
 def _fitted_run(multi30k: Path, hours: float, folder: Path) -> Measured:
