@@ -157,7 +157,7 @@ def _timed(
     if not hours and budget.text_size(settings) > MOST_BYTES_TO_TIME:
         return ["`rsl check` estimates how long the run will take."]
     try:
-        estimator = budget.Estimator(settings, machine)
+        estimator = budget.Estimator(settings, machine, hours or 0)
     except UserError as error:
         if hours:
             raise

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from itertools import cycle
 from types import SimpleNamespace
 
 import pytest
@@ -32,7 +33,15 @@ def test_the_weights_are_counted_without_building_the_model(tmp_path, family):
 
 def test_a_timing_is_not_misled_by_slow_first_tries_or_by_one_odd_try():
     tries = iter([0.25, 0.14, 0.08, 0.01, 0.08, 0.2, 0.08])
-    assert steady_seconds(lambda: next(tries)) == 0.08
+    assert steady_seconds(lambda: next(tries), 0) == pytest.approx(0.08)
+
+
+def test_a_long_timing_evens_out_a_machine_whose_speed_changes():
+    def machine():
+        return cycle([0.1] * 20 + [0.2] * 10).__next__  # It is slow for half of the time.
+
+    assert steady_seconds(machine(), 0) == pytest.approx(0.1)
+    assert steady_seconds(machine(), 8) == pytest.approx(4 / 30, rel=0.03)
 
 
 def test_steps_share_the_devices_and_wait_for_each_other():

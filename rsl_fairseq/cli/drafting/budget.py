@@ -22,15 +22,20 @@ from rsl_fairseq.schema import merged
 
 Settings = dict[str, Any]
 _FEWEST_UPDATES, _MOST_GROWTH = 0.05, 3.0  # over those of the full config
+_TIMING_SECONDS_PER_HOUR, _MOST_TIMING_SECONDS = 8, 10  # for each of about eight timings
 
 
 class Estimator:
-    """Estimates the wall time of configs that have the same data. It reads that only once."""
+    """Estimates the wall time of configs that have the same data. It reads that only once.
 
-    def __init__(self, settings: Settings, machine: Machine) -> None:
+    It times the machine for longer if there are `hours` to meet.
+    """
+
+    def __init__(self, settings: Settings, machine: Machine, hours: float = 0) -> None:
         self._machine = machine
         self.inputs: Inputs = inspect_inputs(first := self._resolved(settings, None))
-        self._timer = StepTimer(first, self.inputs, machine)
+        timing = min(hours * _TIMING_SECONDS_PER_HOUR, _MOST_TIMING_SECONDS)
+        self._timer = StepTimer(first, self.inputs, machine, timing)
 
     @property
     def can_time(self) -> bool:

@@ -1,5 +1,6 @@
 """The time of each step, from timed updates and searches. Its factors are rough guesses."""
 
+import ctypes
 import time
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from rsl_fairseq.cli.checks.costs.sizes import shape, vocabulary_size
 from rsl_fairseq.cli.checks.fairseq_flags import check_flags
 from rsl_fairseq.experiment.config.experiment import Experiment, PlannedModel
 from rsl_fairseq.experiment.config.machine import Machine
+from rsl_fairseq.experiment.execution.job import KEEP_MEMORY
 from rsl_fairseq.experiment.planning.inputs import Inputs
 from rsl_fairseq.experiment.planning.step import Step
 from rsl_fairseq.experiment.planning.work import Work
@@ -17,6 +19,7 @@ _SEARCH_OVERHEAD = 1.25  # for the steps after the best translation's end, and f
 _SCORING_OVER_TRAINING = 0.17  # Scoring has no backward pass, and candidates share prefixes.
 _STORING_OVER_CHRF = 0.04  # the time to store a line, over that to compare it by chrF
 _TOOL_START_OVER_IMPORT = 0.25  # the time to start a tool, over that to import fairseq
+_MALLOPT_NUMBERS = {"MALLOC_TRIM_THRESHOLD_": -1, "MALLOC_MMAP_THRESHOLD_": -3}  # from malloc.h
 
 
 def step_seconds(
@@ -28,9 +31,15 @@ def step_seconds(
 
 
 class StepTimer:
-    """Times each kind of work once, on this machine. Making one checks the config's flags."""
+    """Times each kind of work once, on this machine. Making one checks the config's flags.
 
-    def __init__(self, experiment: Experiment, inputs: Inputs, machine: Machine) -> None:
+    With `least_seconds` for each timing, it evens out a shared machine's changes of speed.
+    """
+
+    def __init__(
+        self, experiment: Experiment, inputs: Inputs, machine: Machine, least_seconds: float = 0
+    ) -> None:
+        self._least_seconds = least_seconds
         start = time.thread_time()
         import torch
 
@@ -40,6 +49,8 @@ class StepTimer:
         check_flags(experiment, on_gpu=bool(machine.gpus))  # The models are built with them.
         self.has_devices = not machine.gpus or torch.cuda.is_available()
         torch.set_num_threads(machine.threads_per_job)
+        for name, value in KEEP_MEMORY.items():  # A run's jobs have these, and are faster for it.
+            ctypes.CDLL(None).mallopt(_MALLOPT_NUMBERS[name], int(value))
         self._vocabulary = vocabulary_size(experiment, inputs)
         self._lengths = Lengths(experiment, inputs, self._vocabulary)
         self._rates: dict[tuple[str, str, int], float] = {}
@@ -84,6 +95,7 @@ class StepTimer:
 
         found = shape(model)
         if (key := (what, repr(sorted(vars(found).items())), size)) not in self._rates:
-            watch = Stopwatch(found, self._vocabulary, self._machine, self._lengths.of("train"))
+            lengths = self._lengths.of("train")
+            watch = Stopwatch(found, self._vocabulary, self._machine, lengths, self._least_seconds)
             self._rates[key] = getattr(watch, what)(size)
         return self._rates[key]

@@ -17,18 +17,27 @@ from rsl_fairseq.models.families import model_class
 from rsl_fairseq.text.dictionary import EOS, SPECIALS
 from rsl_fairseq.training.objectives.likelihood import Labels, likelihood_loss
 
-# A CPU's time is linear in the batch, so a large model is timed on a small one.
-_MAX_WEIGHTS_TIMES_TOKENS, _MIN_TOKENS = 10**9, 300
+# A large model's time on a CPU is linear in the batch, so it is timed on a small one.
+_MAX_WEIGHTS_TIMES_TOKENS, _MIN_TOKENS = 4 * 10**9, 300
 _STEPS = 8
 _WARM_UP, _MOST_TRIES, _ENOUGH_SECONDS = 2, 7, 0.4
 
 
 class Stopwatch:
-    """Times a model of one shape, on sources of `source` subwords and targets of `target`."""
+    """Times a model of one shape, on sources and targets with `lengths` subwords.
+
+    Each timing takes at least `least_seconds`.
+    """
 
     def __init__(
-        self, shape: Namespace, vocabulary: int, machine: Machine, lengths: tuple[float, float]
+        self,
+        shape: Namespace,
+        vocabulary: int,
+        machine: Machine,
+        lengths: tuple[float, float],
+        least_seconds: float,
     ) -> None:
+        self._least_seconds = least_seconds
         dictionary, settings = Dictionary(), dict(vars(shape))
         for index in range(vocabulary - len(dictionary)):
             dictionary.add_symbol(str(index))
@@ -89,14 +98,18 @@ class Stopwatch:
                 torch.cuda.synchronize()
             return clock() - start
 
-        return steady_seconds(once)
+        return steady_seconds(once, self._least_seconds)
 
 
-def steady_seconds(once: Callable[[], float]) -> float:
-    """Return the median of a few timings. The first are left out, since they allocate memory."""
+def steady_seconds(once: Callable[[], float], least_seconds: float) -> float:
+    """Return the mean of several timings, without the shortest and the longest.
+
+    The first are left out too, since they allocate memory.
+    """
     for _ in range(_WARM_UP):
         once()
-    found = [once()]
-    while len(found) < _MOST_TRIES and sum(found) < _ENOUGH_SECONDS:
+    found, spent = list[float](), 0.0
+    while spent < least_seconds or (len(found) < _MOST_TRIES and spent < _ENOUGH_SECONDS):
         found.append(once())
-    return statistics.median(found)
+        spent += found[-1]
+    return statistics.mean(sorted(found)[1:-1] or found)
