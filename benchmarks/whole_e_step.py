@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,9 +21,9 @@ from benchmarks.workloads import Workbench
 from rsl_fairseq.experiment.commands import selecting
 from rsl_fairseq.experiment.config.machine import Machine
 from rsl_fairseq.experiment.config.rounds import Rounds
+from rsl_fairseq.experiment.execution import one_step
 from rsl_fairseq.experiment.execution.controller import Controller
 from rsl_fairseq.experiment.execution.run_folder import Status
-from rsl_fairseq.experiment.planning import layout
 from rsl_fairseq.experiment.planning.step import Step, with_ancestors
 from rsl_fairseq.labels.pseudo_corpus import save_table
 from rsl_fairseq.shell import command
@@ -37,6 +38,7 @@ _TOOLS = {
     "select": _SHARD,
     "join-pseudo": _PAPER,
 }
+_RUN, _STEP = ("rsl_fairseq", "run"), one_step.__name__
 _FUNCTIONS = """
 fairseq-generate() {{ {0} "$@"; }}
 rsl() {{ if [ "$2" = score ]; then {0} "${{@:2}}"; else command rsl "$@"; fi; }}
@@ -101,16 +103,16 @@ def restart_rows(bench: Workbench) -> Iterator[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as name:
         config = _write_config(bench, Path(name), lines, TEACHERS, shard_lines=3)
         (controller := Controller(config, run := Path(name, "run"), Machine())).run("start")
-        _make_up(controller, steps := controller.steps)
+        _make_up(bench, controller, steps := controller.steps)
         shard = next(step for step in steps if "select" in step.revisions)
         student = next(step for step in reversed(steps) if step.phases)
         commands = {
-            "`rsl run --dry-run`": ("run", config, "--out", run, "--dry-run"),
-            "A shard's job": ("step", run, shard.name, shard.version),
-            "A student's job": ("step", run, student.name, student.version),
+            "`rsl run --dry-run`": (*_RUN, config, "--out", run, "--dry-run"),
+            "A shard's job": (_STEP, run, shard.name, shard.version),
+            "A student's job": (_STEP, run, student.name, student.version),
         }
         for title, words in commands.items():
-            seconds, megabytes = _rsl(*words)
+            seconds, megabytes = _python(*words)
             found = {"core-s": f"{seconds:.1f}", "peak MB": megabytes}
             yield {f"planning and surveying {len(steps):,} steps": title} | found
 
@@ -121,15 +123,15 @@ def _costs(bench: Workbench, lines: int) -> dict[str, _Cost]:
         config, run = _write_config(bench, Path(name), lines, TEACHERS[:1]), Path(name, "run")
         functions = Path(name, "functions.sh")
         functions.write_text(_FUNCTIONS.format(command(sys.executable, stand_in.__file__)))
-        _rsl("run", config, "--out", run, "--until", "prepare")
+        _python(*_RUN, config, "--out", run, "--until", "prepare")
         plan = (controller := Controller(config, run, Machine())).steps
-        _make_up(controller, (step for step in plan if step.stage == "base"))
+        _make_up(bench, controller, (step for step in plan if step.stage == "base"))
         names = with_ancestors(plan, (step.name for step in plan if step.stage == "e_step_1"))
         found: dict[str, list[_Cost]] = {tool: [] for tool in _TOOLS}
         for step in (x for x in controller.folder.pending(plan) if x.name in names):
             (run / stand_in.SECONDS).write_text("0")
             with mock.patch.dict(os.environ, BASH_ENV=str(functions)):
-                _rsl("step", run, step.name, step.version)
+                _python(_STEP, run, step.name, step.version)
             usage = controller.folder.records(step)[0].usage
             seconds = usage["core_seconds"] - float((run / stand_in.SECONDS).read_text())
             for tool in _TOOLS.keys() & step.revisions:
@@ -144,28 +146,33 @@ def _costs(bench: Workbench, lines: int) -> dict[str, _Cost]:
 def _write_config(bench: Workbench, folder: Path, lines: int, students: str, **rounds: int) -> Path:
     settings = {
         "models": {name: {"arch": "rsl_transformer_base"} for name in TEACHERS},
-        "rounds": {"count": 1, "own_outputs": "reverse_kl"} | rounds,
+        "cleaning": {"split_sentences": False},  # It would change the number of lines.
+        "rounds": {"count": 1, "own_outputs": "reverse_kl", "selector": "consensus"} | rounds,
         "methods": {"rsl": {"models": list(students)}},
     }
     return write_experiment(bench, folder, lines, _SENTENCES, settings)
 
 
-def _make_up(controller: Controller, steps: Iterable[Step]) -> None:
-    """Record steps as done, with outputs that say 1, and no model's fault."""
+def _make_up(bench: Workbench, controller: Controller, steps: Iterable[Step]) -> None:
+    """Record steps as done. A model's files are those of a real one, and other outputs say 1."""
+    model = min((bench.run / "base").iterdir())
     run, surveyed = controller.folder, controller.folder.survey(controller.steps).values()
     records = (status.record for status in surveyed if status.record)
     checksums = {path: x.checksum for record in records for path, x in record.outputs.items()}
     for step in steps:
         for output in step.outputs:
             (path := run.path / output).parent.mkdir(parents=True, exist_ok=True)
-            path.write_text("" if path.name == layout.FAULT else "1")
+            if (model / path.name).is_file():
+                shutil.copy(model / path.name, path)
+            else:
+                path.write_text("1")
             checksums[output] = checksum(path)
         inputs = {path: checksums[path] for path in step.inputs}
         run.mark_done(step, Status("will run", key=step.key(inputs), inputs=inputs))
 
 
-def _rsl(*words: object) -> tuple[float, int]:
-    """A command's CPU seconds and peak MB. It is not forked from here, where torch's memory is."""
-    program = [sys.executable, "-m", "rsl_fairseq", *map(str, words)]
+def _python(*words: object) -> tuple[float, int]:
+    """A module's CPU seconds and peak MB. It is not forked from here, where torch's memory is."""
+    program = [sys.executable, "-m", *map(str, words)]
     found = subprocess.check_output([sys.executable, "-c", _MEASURE, *program]).split()
     return float(found[0]), int(found[1])
